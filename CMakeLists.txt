@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/hotpath/version.h hotpath_version REGEX "^#define HP_VERSION_[A-Z]+ [0-9]+$")
+string(REGEX MATCHALL "[0-9]+" hotpath_version "${hotpath_version}")
+list(JOIN hotpath_version . hotpath_version)
+project(hotpath VERSION ${hotpath_version} LANGUAGES C)
+
+option(HOTPATH_PROGRAMS "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HOTPATH_TESTS "Build the tests" OFF)
+option(HOTPATH_WERROR "Treat warnings as errors" OFF)
+set(HOTPATH_SANITIZE "" CACHE STRING "Passed to -fsanitize=, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+    endif()
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+
+include(cmake/Targets.cmake)
+include(cmake/Optional.cmake)
+
+add_subdirectory(lib)
+if(HOTPATH_PROGRAMS)
+    add_subdirectory(examples)
+endif()
+if(HOTPATH_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,33 @@
+# The settings of our own targets. All are private, so none reaches a consumer.
+
+function(hotpath_own_target target)
+    set_target_properties(${target} PROPERTIES C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+    target_compile_options(${target} PRIVATE
+        -Wall -Wextra -Wconversion -Wshadow -Wundef -Wvla
+        $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+        -fno-omit-frame-pointer
+        $<$<BOOL:${HOTPATH_WERROR}>:-Werror>)
+    # A lazily bound symbol would run the dynamic linker in the middle of a tick.
+    target_link_options(${target} PRIVATE LINKER:-z,now)
+    if(HOTPATH_SANITIZE)
+        target_compile_options(${target} PRIVATE -fsanitize=${HOTPATH_SANITIZE} -fno-sanitize-recover=all)
+        target_link_options(${target} PRIVATE -fsanitize=${HOTPATH_SANITIZE})
+    endif()
+endfunction()
+
+# hotpath_archive(NAME SOURCE...) makes hotpath::NAME.
+function(hotpath_archive name)
+    set(target hotpath_${name})
+    if(name STREQUAL "hotpath")
+        set(target hotpath)
+    endif()
+    add_library(${target} STATIC ${ARGN})
+    add_library(hotpath::${name} ALIAS ${target})
+    hotpath_own_target(${target})
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME ${name})
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+    target_include_directories(${target}
+        PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+        PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+endfunction()

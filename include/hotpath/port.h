@@ -1,0 +1,186 @@
+/* One interface for sending and receiving datagrams, whatever carries them.
+ *
+ * Each back end has an open call in a header of its own. To write another, begin a struct with a
+ * zeroed struct hp_port, fill the fields marked so, and supply a struct hp_port_ops.
+ *
+ * Threads: one at a time, for every call here.
+ * Lifetime: from the back end's open call to hp_port_close(), within that of its arena.
+ */
+#ifndef HP_PORT_H
+#define HP_PORT_H
+
+#include <hotpath/endpoint.h>
+
+#include <errno.h>
+#include <string.h>
+
+HP_BEGIN_DECLS
+
+/* Which clock a stamp is on. Never subtract stamps of different clocks. */
+enum hp_stamp {
+    HP_STAMP_NONE,
+    HP_STAMP_MONOTONIC, /* CLOCK_MONOTONIC, in the kernel */
+    HP_STAMP_WALL,      /* CLOCK_REALTIME, in the kernel */
+    HP_STAMP_NIC,       /* the NIC's own clock */
+    HP_STAMP_CAPTURE,   /* whatever clock stamped a capture file */
+};
+
+struct hp_packet {
+    const unsigned char *data; /* the UDP payload, at any alignment; valid until released */
+    uint32_t size_bytes;
+    uint16_t line;
+    uint16_t stamp_clock; /* an enum hp_stamp */
+    uint64_t stamp_ns;    /* of arrival */
+    struct hp_endpoint from;
+    void *handle; /* the back end's own */
+};
+
+enum hp_send {
+    HP_SEND_SENT,   /* handed to the kernel or the device */
+    HP_SEND_QUEUED, /* will leave once, in order, at a later commit or idle; it cannot be recalled
+                     */
+    HP_SEND_FULL,   /* not sent, for lack of room; it is safe to send again */
+    HP_SEND_FAILED, /* not sent; port->last_error says why */
+};
+
+/* What hp_port_idle() does about an empty port, in the back ends that offer a choice. */
+enum hp_wait {
+    HP_WAIT_SPIN,      /* returns at once; interrupts deliver the packets */
+    HP_WAIT_BLOCK,     /* sleeps in poll() until a packet comes, for at most a millisecond */
+    HP_WAIT_BUSY_POLL, /* the receiving thread polls the NIC's queue itself */
+};
+
+#define HP_COUNT_UNKNOWN UINT64_MAX
+
+/* Totals since the port was opened. Those that a back end cannot see are HP_COUNT_UNKNOWN.
+ * A lost packet can show in more than one, so do not add them up.
+ */
+struct hp_port_counters {
+    uint64_t received;
+    uint64_t sent; /* queued ones included */
+    uint64_t send_full;
+    uint64_t send_failed;
+    uint64_t send_dropped;   /* answered "queued", then dropped by the device */
+    uint64_t send_kicks;     /* system calls made for sending */
+    uint64_t rx_dropped;     /* by the kernel or the NIC */
+    uint64_t rx_ring_full;   /* the reader was too slow */
+    uint64_t rx_no_buffer;   /* times that no buffer was free: too many packets are unreleased */
+    uint64_t rx_malformed;   /* cut, too long, a fragment, or with a bad checksum */
+    uint64_t rx_wrong_queue; /* ours, but steered to a queue that the port does not read */
+    uint64_t rx_other;       /* frames that reached the port and belong to no line */
+};
+
+struct hp_port;
+
+/* Each does what the hp_port_ call of its name describes; arguments arrive checked. The last three
+ * may be NULL. Members are only ever added at the end, and may be NULL.
+ */
+struct hp_port_ops {
+    size_t (*receive)(struct hp_port *port, struct hp_packet *packets, size_t max_count);
+    void (*release)(struct hp_port *port, const struct hp_packet *packets, size_t count);
+    void *(*reserve)(struct hp_port *port);
+    enum hp_send (*commit)(struct hp_port *port, size_t destination, size_t size_bytes);
+    void (*abort)(struct hp_port *port);
+    void (*idle)(struct hp_port *port);
+    void (*read_counters)(struct hp_port *port, struct hp_port_counters *counters);
+    void (*close)(struct hp_port *port);
+};
+
+/* Users read any field. */
+struct hp_port {
+    /* Filled by the back end. */
+    const struct hp_port_ops *ops;
+    size_t destination_count;
+    size_t max_payload_bytes; /* of a send */
+    const char *name;         /* "socket", "xdp", ... */
+    const char *mode;         /* what was obtained, for reports: "native, copy" */
+
+    /* Kept by the back end. */
+    uint32_t queued; /* committed packets that have not left yet */
+    int last_error;  /* -errno of the latest failure */
+
+    /* Kept by the calls below. */
+    uint64_t received;
+    uint64_t sends[HP_SEND_FAILED + 1];
+};
+
+/* Hot. Fills up to max_count packets and returns how many; never waits. Each line's packets come
+ * in the order they arrived.
+ */
+static inline size_t hp_port_receive(struct hp_port *port, struct hp_packet *packets,
+                                     size_t max_count)
+{
+    size_t count = port->ops->receive(port, packets, max_count);
+    port->received += count;
+    return count;
+}
+
+/* Hot. Gives received packets back, each once, at any time and in any order. */
+static inline void hp_port_release(struct hp_port *port, const struct hp_packet *packets,
+                                   size_t count)
+{
+    port->ops->release(port, packets, count);
+}
+
+/* Hot. Room for one payload of up to max_payload_bytes, or NULL if the port is full. Commit or
+ * abort it before reserving again.
+ */
+static inline void *hp_port_reserve(struct hp_port *port)
+{
+    void *payload = port->ops->reserve(port);
+    if (HP_UNLIKELY(!payload))
+        port->sends[HP_SEND_FULL]++;
+    return payload;
+}
+
+/* Hot. Drops the reservation; nothing is sent. */
+static inline void hp_port_abort(struct hp_port *port)
+{
+    port->ops->abort(port);
+}
+
+/* Hot. Sends the first size_bytes of the reservation, which is over whatever the answer. */
+HP_MUST_USE static inline enum hp_send hp_port_commit(struct hp_port *port, size_t destination,
+                                                      size_t size_bytes)
+{
+    enum hp_send answer = HP_SEND_FAILED;
+    if (HP_LIKELY(destination < port->destination_count && size_bytes <= port->max_payload_bytes)) {
+        answer = port->ops->commit(port, destination, size_bytes);
+    } else {
+        port->last_error = destination < port->destination_count ? -EMSGSIZE : -EDESTADDRREQ;
+        hp_port_abort(port);
+    }
+    port->sends[answer]++;
+    return answer;
+}
+
+/* Hot. Reserve, copy and commit. */
+HP_MUST_USE static inline enum hp_send hp_port_send(struct hp_port *port, size_t destination,
+                                                    const void *payload, size_t size_bytes)
+{
+    void *room = hp_port_reserve(port);
+    if (HP_UNLIKELY(!room))
+        return HP_SEND_FULL;
+    if (HP_LIKELY(size_bytes <= port->max_payload_bytes))
+        memcpy(room, payload, size_bytes);
+    return hp_port_commit(port, destination, size_bytes);
+}
+
+/* Hot. Call whenever a receive finds nothing. It recycles sent buffers, retries queued sends and
+ * does the back end's other chores, so that none of them falls into a send.
+ */
+static inline void hp_port_idle(struct hp_port *port)
+{
+    if (port->ops->idle)
+        port->ops->idle(port);
+}
+
+/* Cold: may enter the kernel. */
+void hp_port_read_counters(struct hp_port *port, struct hp_port_counters *counters);
+
+/* Cold. Ends the port and the packets still held. NULL is harmless. The arena keeps the memory. */
+void hp_port_close(struct hp_port *port);
+
+HP_END_DECLS
+
+#endif

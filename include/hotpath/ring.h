@@ -1,0 +1,233 @@
+/* Single-producer, single-consumer ring of fixed-size messages. Wait-free at both ends.
+ *
+ * Each slot ends in a sequence word. The consumer polls that word and never writes the slot, and
+ * the producer reads the consumer's position only when its last copy says full. So a message of
+ * up to 56 bytes moves one cache line between the cores.
+ *
+ * Threads: one at a time uses ring.producer, and one ring.consumer. Any may read the statistics.
+ * Lifetime: the arena owns an initialised ring's memory; an opened one needs hp_ring_close().
+ */
+#ifndef HP_RING_H
+#define HP_RING_H
+
+#include <hotpath/clock.h>
+#include <hotpath/ring_common.h>
+
+#include <string.h>
+
+HP_BEGIN_DECLS
+
+#define HP_RING_MAX_SIZE_BYTES ((size_t)1 << 30)
+
+struct hp_priv_ring_view {
+    unsigned char *data;
+    struct hp_priv_ring_header *header;
+    uint64_t mask;
+    uint32_t stride_bytes;
+    uint32_t size_bytes;
+};
+
+struct HP_ALIGNED(HP_APART_BYTES) hp_ring_producer {
+    struct hp_priv_ring_view view;
+    uint64_t next;
+    uint64_t limit; /* the first position that was not free at the last look */
+    uint64_t ahead; /* how many slots before a write its line is prefetched */
+};
+
+struct HP_ALIGNED(HP_APART_BYTES) hp_ring_consumer {
+    struct hp_priv_ring_view view;
+    uint64_t next;
+};
+
+/* Pass the ends' addresses to the hot calls, and read the three fields after them. */
+struct hp_ring {
+    struct hp_ring_producer producer;
+    struct hp_ring_consumer consumer;
+    size_t size_bytes;
+    size_t capacity;        /* count, rounded up to a power of two; every slot is usable */
+    struct hp_arena memory; /* what an opened ring got: locked, node and pages */
+    struct hp_priv_ring_link link;
+};
+
+/* Cold. The arena bytes that hp_ring_init() needs at most, or 0 if it would refuse the values. */
+size_t hp_ring_footprint(size_t size_bytes, size_t count);
+
+/* Cold. Makes a ring of at least count messages of size_bytes, each aligned for any type of that
+ * size, up to 64. Returns 0, or leaves arena as it was and returns:
+ *   -EINVAL  zero size or count, or above HP_RING_MAX_SIZE_BYTES or HP_RING_MAX_BYTES
+ *   -ENOSPC  arena too small; err says how many bytes are missing
+ */
+HP_MUST_USE int hp_ring_init(struct hp_ring *ring, struct hp_arena *arena, size_t size_bytes,
+                             size_t count, struct hp_error *err);
+
+/* Cold. Takes one end of the ring with this name, and goes on where the last holder stopped. Makes
+ * the ring if there is none, unless size_bytes or count is 0, which accepts whatever it has.
+ * A forked child inherits neither the memory nor the end. Returns 0, an arena's error, or:
+ *   -ENOENT  no such ring, and too little given to make one
+ *   -EBUSY   a live process holds that end
+ *   -EEXIST  the ring has another size or capacity
+ *   -EPROTO  the file is foreign, cut, damaged or of a newer version
+ *   -ENOSPC  the file system is too small
+ */
+HP_MUST_USE int hp_ring_open(struct hp_ring *ring, const char *name, enum hp_end end,
+                             size_t size_bytes, size_t count, const struct hp_ring_opts *opts,
+                             struct hp_error *err);
+
+/* Cold. Gives up an opened ring's end. Does nothing for an initialised ring. */
+void hp_ring_close(struct hp_ring *ring);
+
+/* Cold. Reads what the ends write anyway, so they do no work for it. */
+void hp_ring_read_stats(const struct hp_ring *ring, struct hp_ring_stats *stats);
+
+static inline unsigned char *hp_priv_ring_slot(const struct hp_priv_ring_view *view, uint64_t at)
+{
+    return view->data + (at & view->mask) * view->stride_bytes;
+}
+
+/* Holds at + 1 once the message at that position is committed. */
+static inline uint64_t *hp_priv_ring_mark(const struct hp_priv_ring_view *view, uint64_t at)
+{
+    return (uint64_t *)(void *)(hp_priv_ring_slot(view, at) + view->stride_bytes) - 1;
+}
+
+static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint64_t wanted)
+{
+    if (HP_UNLIKELY(producer->limit - producer->next < wanted))
+        producer->limit = hp_priv_ring_released(producer->view.header) + producer->view.mask + 1;
+    return producer->limit - producer->next;
+}
+
+/* Hot. The next slot to fill, or NULL if the ring is full. Until the commit, it returns the same
+ * slot again, so a reservation is dropped by not committing it.
+ */
+static inline void *hp_ring_reserve(struct hp_ring_producer *producer)
+{
+    if (HP_LIKELY(hp_priv_ring_room(producer, 1)))
+        return hp_priv_ring_slot(&producer->view, producer->next);
+    hp_priv_ring_count_full(producer->view.header);
+    return NULL;
+}
+
+/* Hot. Publishes the reserved slot. */
+static inline void hp_ring_commit(struct hp_ring_producer *producer)
+{
+    const struct hp_priv_ring_view view = producer->view;
+    uint64_t at = producer->next++;
+    bool ahead_is_free = producer->limit - at > producer->ahead;
+    uint64_t ahead = at + producer->ahead;
+    hp_priv_ring_publish(hp_priv_ring_mark(&view, at), at + 1);
+    if (ahead_is_free)
+        hp_prefetch_write(hp_priv_ring_slot(&view, ahead));
+}
+
+/* Hot. The oldest message, or NULL if the ring is empty. It stays valid until the release. */
+static inline const void *hp_ring_peek(const struct hp_ring_consumer *consumer)
+{
+    uint64_t at = consumer->next;
+    const unsigned char *slot = hp_priv_ring_slot(&consumer->view, at);
+    return hp_priv_ring_poll(hp_priv_ring_mark(&consumer->view, at)) == at + 1 ? slot : NULL;
+}
+
+/* Hot. Frees the message that was peeked. */
+static inline void hp_ring_release(struct hp_ring_consumer *consumer)
+{
+    hp_priv_ring_release(consumer->view.header, ++consumer->next);
+}
+
+/* The copying calls take the size, so that a sizeof compiles to a few moves. They move nothing if
+ * it is above the ring's.
+ */
+
+/* Hot. Copies one message in. False if the ring is full. */
+HP_MUST_USE static inline bool hp_ring_push(struct hp_ring_producer *producer, const void *message,
+                                            size_t size_bytes)
+{
+    void *slot = size_bytes <= producer->view.size_bytes ? hp_ring_reserve(producer) : NULL;
+    if (HP_UNLIKELY(!slot))
+        return false;
+    memcpy(slot, message, size_bytes);
+    hp_ring_commit(producer);
+    return true;
+}
+
+/* Hot. Copies one message out. False if the ring is empty. */
+HP_MUST_USE static inline bool hp_ring_pop(struct hp_ring_consumer *consumer, void *message,
+                                           size_t size_bytes)
+{
+    const void *slot = size_bytes <= consumer->view.size_bytes ? hp_ring_peek(consumer) : NULL;
+    if (!slot)
+        return false;
+    memcpy(message, slot, size_bytes);
+    hp_ring_release(consumer);
+    return true;
+}
+
+/* Hot. Copies in as many of an array's first count messages as fit, and returns how many. Fewer
+ * than count is one "full" answer.
+ */
+HP_MUST_USE static inline size_t hp_ring_push_batch(struct hp_ring_producer *producer,
+                                                    const void *messages, size_t size_bytes,
+                                                    size_t count)
+{
+    if (HP_UNLIKELY(size_bytes > producer->view.size_bytes))
+        return 0;
+    uint64_t room = hp_priv_ring_room(producer, count);
+    if (HP_UNLIKELY(room < count)) {
+        hp_priv_ring_count_full(producer->view.header);
+        count = room;
+    }
+    /* A local copy stays in registers, where the handle would be reloaded after every store. */
+    struct hp_ring_producer local = *producer;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(hp_priv_ring_slot(&local.view, local.next),
+               (const unsigned char *)messages + i * size_bytes, size_bytes);
+        hp_ring_commit(&local);
+    }
+    producer->next = local.next;
+    return count;
+}
+
+/* Hot. Copies out up to count messages into an array, and returns how many. */
+HP_MUST_USE static inline size_t hp_ring_pop_batch(struct hp_ring_consumer *consumer,
+                                                   void *messages, size_t size_bytes, size_t count)
+{
+    if (HP_UNLIKELY(size_bytes > consumer->view.size_bytes))
+        return 0;
+    struct hp_ring_consumer local = *consumer;
+    size_t done = 0;
+    for (const void *slot; done < count && (slot = hp_ring_peek(&local)) != NULL; local.next++)
+        memcpy((unsigned char *)messages + done++ * size_bytes, slot, size_bytes);
+    if (done)
+        hp_priv_ring_release(local.view.header, consumer->next = local.next);
+    return done;
+}
+
+/* The waits spin on `pause` until hp_clock_now_ns() reaches deadline_ns, which they notice within
+ * about two microseconds. UINT64_MAX waits for ever.
+ */
+
+/* Hot. hp_ring_reserve(), waiting for room. Only running out of time is a "full" answer. */
+static inline void *hp_ring_reserve_until(struct hp_ring_producer *producer,
+                                          const struct hp_clock *clock, uint64_t deadline_ns)
+{
+    unsigned turns = 0;
+    while (!hp_priv_ring_room(producer, 1) && hp_priv_clock_spin(clock, deadline_ns, &turns)) {
+    }
+    return hp_ring_reserve(producer);
+}
+
+/* Hot. hp_ring_peek(), waiting for a message. */
+static inline const void *hp_ring_peek_until(const struct hp_ring_consumer *consumer,
+                                             const struct hp_clock *clock, uint64_t deadline_ns)
+{
+    unsigned turns = 0;
+    const void *message;
+    while ((message = hp_ring_peek(consumer)) == NULL)
+        if (!hp_priv_clock_spin(clock, deadline_ns, &turns))
+            return hp_ring_peek(consumer);
+    return message;
+}
+
+HP_END_DECLS
+
+#endif

@@ -1,0 +1,106 @@
+/* What the fixed-size ring (ring.h) and the message ring (msgring.h) have in common.
+ *
+ * A ring made by an init call joins two threads. One made by an open call lives in a file in
+ * shared memory and joins two processes, either of which may die and be replaced:
+ *   - A committed message arrives whole and in order. One that was only reserved never arrives.
+ *   - A message is gone once released. One that a dead consumer had only peeked arrives again,
+ *     so act and then release for at least once; release and then act for at most once.
+ * The file lasts until hp_ring_unlink() or a reboot. Whoever can write to it is trusted.
+ */
+#ifndef HP_RING_COMMON_H
+#define HP_RING_COMMON_H
+
+#include <hotpath/arena.h>
+
+HP_BEGIN_DECLS
+
+#define HP_RING_MAX_BYTES ((size_t)1 << 40)
+
+enum hp_end {
+    HP_END_PRODUCER,
+    HP_END_CONSUMER,
+    HP_END_OBSERVER, /* only reads statistics; any number, and it needs only read permission */
+};
+
+enum hp_end_state {
+    HP_END_ABSENT, /* nobody has attached yet */
+    HP_END_ALIVE,  /* attached, though perhaps stopped or stuck */
+    HP_END_CLOSED,
+    HP_END_DEAD, /* its process ended without closing */
+};
+
+/* For the open calls. */
+struct hp_ring_opts {
+    /* Where a new file's pages go, and whether unlocked ones will do. For huge pages, name a
+     * file on hugetlbfs; memory.pages stays 0.
+     */
+    struct hp_arena_opts memory;
+    unsigned mode; /* of a new file, whatever the umask; 0 means 0600 */
+};
+
+struct hp_ring_stats {
+    uint64_t depth;      /* committed and unreleased: messages, or bytes in a message ring */
+    uint64_t full_count; /* how often any producer was answered "full"; exact */
+    enum hp_end_state producer;
+    enum hp_end_state consumer;
+};
+
+/* Cold. Removes the name of a ring of either kind; open ends go on working. A name is a file in
+ * /dev/shm ("ticks" or "/ticks"), or a path if it has a further slash.
+ * Returns 0, -ENOENT, or -EPROTO for a file that is no ring, which it leaves alone.
+ */
+HP_MUST_USE int hp_ring_unlink(const char *name, struct hp_error *err);
+
+/* The start of a ring's memory: see docs/formats.md. */
+struct hp_priv_ring_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t unit_bytes;
+    uint64_t size_bytes;
+    uint64_t capacity;
+    uint32_t end_states[2];
+    HP_ALIGNED(HP_APART_BYTES) uint64_t released;   /* written by the consumer alone */
+    HP_ALIGNED(HP_APART_BYTES) uint64_t full_count; /* written by the producer alone */
+};
+
+/* How a handle is tied to a ring's memory. */
+struct hp_priv_ring_link {
+    struct hp_priv_ring_header *header;
+    int fd; /* -1 unless opened by name */
+    enum hp_end end;
+};
+
+static inline uint64_t hp_priv_ring_released(const struct hp_priv_ring_header *header)
+{
+    /* Acquire FREE: the consumer has finished reading what lies before this position. Pairs with
+     * release FREE below.
+     */
+    return __atomic_load_n(&header->released, __ATOMIC_ACQUIRE);
+}
+
+static inline void hp_priv_ring_release(struct hp_priv_ring_header *header, uint64_t position)
+{
+    /* Release FREE: hands the memory back. Pairs with acquire FREE above. */
+    __atomic_store_n(&header->released, position, __ATOMIC_RELEASE);
+}
+
+static inline void hp_priv_ring_publish(uint64_t *mark, uint64_t value)
+{
+    /* Release DATA: publishes the payload beside the mark. Pairs with acquire DATA below. */
+    __atomic_store_n(mark, value, __ATOMIC_RELEASE);
+}
+
+static inline uint64_t hp_priv_ring_poll(const uint64_t *mark)
+{
+    /* Acquire DATA: pairs with release DATA above. */
+    return __atomic_load_n(mark, __ATOMIC_ACQUIRE);
+}
+
+static inline void hp_priv_ring_count_full(struct hp_priv_ring_header *header)
+{
+    __atomic_store_n(&header->full_count, header->full_count + 1, __ATOMIC_RELAXED);
+}
+
+HP_END_DECLS
+
+#endif

@@ -1,0 +1,64 @@
+/* The host's CPUs, caches and NUMA nodes, as they were when read.
+ *
+ * Threads: read-only once filled, so any number may look.
+ * Lifetime: from hp_topology_read() to hp_topology_destroy().
+ */
+#ifndef HP_TOPOLOGY_H
+#define HP_TOPOLOGY_H
+
+#include <hotpath/cpuset.h>
+
+HP_BEGIN_DECLS
+
+/* In place of a node, core or cache that the kernel does not name. */
+#define HP_UNKNOWN (-1)
+
+/* Cores and caches are named after the lowest CPU in them, so equal values mean shared. */
+struct hp_cpu {
+    int id;
+    int core; /* SMT siblings have the same */
+    int l3;   /* or HP_UNKNOWN */
+    int node;
+    bool isolated; /* by isolcpus= or an isolated cpuset partition */
+    bool allowed;  /* by the cpuset cgroup: pinning works, even outside the inherited mask */
+};
+
+struct hp_node {
+    int id; /* not always the index: numbers can be sparse */
+    size_t cpu_count;
+    uint64_t memory_bytes; /* 0 on a node that has only CPUs */
+};
+
+struct hp_topology {
+    struct hp_cpu *cpus; /* the online CPUs, by rising id */
+    size_t cpu_count;
+    struct hp_node *nodes; /* by rising id; a kernel without NUMA shows node 0 */
+    size_t node_count;
+};
+
+struct hp_topology_opts {
+    const char *root; /* a folder with a saved sys/ to read instead; all its CPUs are allowed */
+};
+
+/* Cold. opts and err may be NULL. Returns 0, or -errno if /sys cannot be read.
+ * Starts and joins one short thread, to learn which CPUs are allowed without moving the caller.
+ */
+HP_MUST_USE int hp_topology_read(struct hp_topology *topology, const struct hp_topology_opts *opts,
+                                 struct hp_error *err);
+
+/* Cold. Frees the lists. */
+void hp_topology_destroy(struct hp_topology *topology);
+
+/* Cold. The CPU with this number, or NULL if it is absent or offline. */
+const struct hp_cpu *hp_topology_cpu(const struct hp_topology *topology, int cpu);
+
+/* Cold. Finds the node that a network interface is attached to; for a VLAN or a bond, that of
+ * the devices below it. Sets *node to HP_UNKNOWN for a virtual device, or where the firmware does
+ * not say. Returns 0, or -ENODEV if there is no such interface.
+ */
+HP_MUST_USE int hp_topology_nic_node(const char *iface, int *node,
+                                     const struct hp_topology_opts *opts, struct hp_error *err);
+
+HP_END_DECLS
+
+#endif

@@ -1,0 +1,71 @@
+/* The port back end on AF_XDP. Link hotpath::xdp.
+ *
+ * Its XDP program takes the lines' packets and nothing else: ARP, IGMP and TCP still reach the
+ * kernel. The program stamps arrival on HP_STAMP_MONOTONIC, and goes when the process does.
+ * Sending is a system call, except in zero-copy mode while the driver is already awake.
+ *
+ * Needs Linux 5.9, and CAP_NET_RAW, CAP_NET_ADMIN and CAP_BPF while opening. One port reads one
+ * queue, and an interface takes one port. Opening or closing can reset the link for some seconds.
+ */
+#ifndef HP_XDP_H
+#define HP_XDP_H
+
+#include <hotpath/arena.h>
+#include <hotpath/port.h>
+
+HP_BEGIN_DECLS
+
+enum hp_xdp_mode {
+    HP_XDP_BEST,      /* the first of the three below that works */
+    HP_XDP_ZERO_COPY, /* in the driver, which writes straight into the arena */
+    HP_XDP_COPY,      /* in the driver */
+    HP_XDP_GENERIC,   /* after the kernel has built a socket buffer: any device */
+};
+
+struct hp_xdp_opts {
+    enum hp_xdp_mode mode; /* naming one requires it */
+    enum hp_wait wait;     /* HP_WAIT_BUSY_POLL also needs two device settings; err names them */
+    unsigned queue;
+    size_t rx_frames;   /* a power of two, 64 to 2^20, above the NIC's own ring; 0 means 4,096 */
+    size_t tx_frames;   /* a power of two, 2 to 2^20; 0 means 512 */
+    size_t frame_bytes; /* 2,048, or 4,096 for an MTU up to 3,818; 0 means 2,048 */
+    unsigned vlan_id;   /* tags sends. Naming a VLAN device as the interface does so too */
+    bool verify_udp_checksums;
+    unsigned char next_hop_mac[6]; /* for all unicast sends; all zero: ask the kernel */
+    uint64_t timeout_ns;           /* for the carrier, and each next hop; 0 means 30 s and 3 s */
+};
+
+struct hp_xdp_info {
+    enum hp_xdp_mode mode; /* as the kernel reports it; never HP_XDP_BEST */
+    unsigned program_id;
+    unsigned vlan_id;
+    struct hp_endpoint source; /* of sends */
+};
+
+/* Cold. The arena bytes that hp_xdp_open() needs at most, or 0 if it would refuse opts. */
+size_t hp_xdp_footprint(const struct hp_xdp_opts *opts);
+
+/* Cold. Attaches the program, joins the groups and resolves the destinations' next hops.
+ * opts and err may be NULL. Returns 0, or leaves arena and interface as they were and returns
+ * -errno, with err->cause one of HP_CAUSE_ARGUMENT, _NO_SPACE, _MEMLOCK, _INTERFACE, _ADDRESS,
+ * _PRIVILEGE, _UNSUPPORTED, or _BUSY if another program or socket is there. That one is left alone.
+ */
+HP_MUST_USE int hp_xdp_open(struct hp_port **port, struct hp_arena *arena,
+                            const struct hp_routes *routes, const struct hp_xdp_opts *opts,
+                            struct hp_error *err);
+
+/* Cold. NULL if the port is of another kind. */
+const struct hp_xdp_info *hp_xdp_get_info(const struct hp_port *port);
+
+/* Cold, and safe beside the port's own thread. Call it about once a second from housekeeping: it
+ * follows a next hop whose MAC has changed, and looks for faults that give no other sign. It never
+ * waits, and the port goes on working. Returns 0 or, with the exact fix in err:
+ *   -EHOSTUNREACH  a next hop no longer answers; its last MAC stays in use
+ *   -EXDEV         packets of a line have gone to another queue since the last call
+ *   -ENOTSUP       busy polling was asked for, and the driver gives it nothing to poll
+ */
+HP_MUST_USE int hp_xdp_check(struct hp_port *port, struct hp_error *err);
+
+HP_END_DECLS
+
+#endif

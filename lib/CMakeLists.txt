@@ -1,0 +1,35 @@
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+find_library(HOTPATH_NUMA_LIBRARY numa)
+if(NOT HOTPATH_NUMA_LIBRARY)
+    message(FATAL_ERROR "libhotpath needs libnuma: install libnuma-dev")
+endif()
+
+hotpath_archive(hotpath
+    error.c
+    os/cpus.c os/files.c os/memory.c os/time.c
+    cpuset.c topology.c affinity.c
+    arena/arena.c arena/pages.c arena/place.c arena/resident.c
+    clock/steer.c clock/system.c
+    pool.c
+    hist/query.c hist/record.c
+    ring/local.c ring/named.c ring/ring.c
+    port/endpoint.c port/frame.c port/port.c port/socket.c port/socket_options.c port/udp.c)
+target_link_libraries(hotpath PUBLIC Threads::Threads PRIVATE ${HOTPATH_NUMA_LIBRARY})
+
+hotpath_optional(XDP "libxdp-dev libbpf-dev clang" MODULES libxdp libbpf>=1.0 PROGRAM clang clang-14)
+if(HOTPATH_HAVE_XDP)
+    add_custom_command(OUTPUT filter.c
+        COMMAND ${HOTPATH_XDP_PROGRAM} -target bpf -O2 -g -Wall -Wextra
+                $<$<BOOL:${HOTPATH_WERROR}>:-Werror>
+                -fdebug-compilation-dir=. -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+                -I/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} ${HOTPATH_DEP_XDP_CFLAGS}
+                -c ${CMAKE_CURRENT_SOURCE_DIR}/xdp/filter.bpf.c -o filter.bpf.o
+        COMMAND ${CMAKE_COMMAND} -DINPUT=filter.bpf.o -DOUTPUT=filter.c -DNAME=hp_priv_xdp_filter
+                -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+        DEPENDS xdp/filter.bpf.c xdp/filter.h ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+        COMMENT "Building the XDP program"
+        COMMAND_EXPAND_LISTS VERBATIM)
+    hotpath_archive(xdp xdp/bind.c xdp/device.c xdp/io.c xdp/open.c xdp/program.c filter.c)
+    target_link_libraries(hotpath_xdp PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_XDP)
+endif()

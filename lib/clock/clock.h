@@ -1,0 +1,33 @@
+/* The clock's steps, apart from where their readings come from, so that tests can supply them. */
+#ifndef HP_LIB_CLOCK_H
+#define HP_LIB_CLOCK_H
+
+#include <hotpath/clock.h>
+
+#define HP_PRIV_CLOCK_MAX_SLEW_PPM 500
+#define HP_PRIV_CLOCK_STEP_NS 1000000
+
+/* One instant on the counter and on the system's clock. */
+struct hp_priv_clock_sample {
+    uint64_t ticks;
+    uint64_t ns;
+};
+
+/* system.c */
+
+int hp_priv_clock_init(struct hp_clock *clock, bool invariant, const struct hp_clock_opts *opts,
+                       struct hp_error *err);
+struct hp_priv_clock_sample hp_priv_clock_sample(const struct hp_clock *clock);
+uint64_t hp_priv_clock_reference_ns(const struct hp_clock *clock);
+
+/* steer.c */
+
+/* Starts a clock from two samples. False if they give no usable rate. */
+bool hp_priv_clock_start(struct hp_clock *clock, struct hp_priv_clock_sample first,
+                         struct hp_priv_clock_sample second);
+
+/* A recalibration is these two in turn; a writer may be stopped anywhere in or between them. */
+void hp_priv_clock_propose(struct hp_clock *clock, struct hp_priv_clock_sample sample);
+void hp_priv_clock_settle(struct hp_clock *clock, uint64_t now_ticks);
+
+#endif

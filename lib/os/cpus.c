@@ -1,0 +1,53 @@
+#include "os/cpus.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+
+int hp_priv_affinity_get(uint64_t *mask, size_t size_bytes)
+{
+    return sched_getaffinity(0, size_bytes, (cpu_set_t *)mask) ? -errno : 0;
+}
+
+int hp_priv_affinity_set(const uint64_t *mask, size_t size_bytes)
+{
+    return sched_setaffinity(0, size_bytes, (const cpu_set_t *)mask) ? -errno : 0;
+}
+
+struct question {
+    uint64_t *mask;
+    size_t size_bytes;
+    int rc;
+};
+
+/* The kernel cuts a full mask down to the cpuset, whichever cgroup version the host uses. */
+static void *ask_for_everything(void *argument)
+{
+    struct question *question = argument;
+    memset(question->mask, 0xFF, question->size_bytes);
+    /* If this is forbidden, the inherited mask is all that can be had, and is read next. */
+    hp_priv_affinity_set(question->mask, question->size_bytes);
+    question->rc = hp_priv_affinity_get(question->mask, question->size_bytes);
+    return NULL;
+}
+
+int hp_priv_affinity_allowed(uint64_t *mask, size_t size_bytes)
+{
+    struct question question = {.size_bytes = size_bytes};
+    question.mask = mask;
+
+    /* The host program's signals must not land on a thread that it does not know of. */
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int rc = pthread_create(&thread, NULL, ask_for_everything, &question);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (rc)
+        return -rc;
+    pthread_join(thread, NULL);
+    return question.rc;
+}

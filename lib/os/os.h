@@ -1,0 +1,65 @@
+/* The private layer over system calls, /proc and /sys. */
+#ifndef HP_LIB_OS_H
+#define HP_LIB_OS_H
+
+#include <hotpath/error.h>
+
+#include <sys/types.h>
+#include <time.h>
+
+/* files.c */
+
+/* Reads a small text file, named by a printf format, without its trailing white space.
+ * Returns 0 or -errno; -EFBIG if it does not fit.
+ */
+HP_PRINTF(3, 4) int hp_priv_read_text(char *text, size_t size_bytes, const char *path_format, ...);
+
+/* Likewise for a file that holds one decimal number; -EINVAL if it holds anything else. */
+HP_PRINTF(2, 3) int hp_priv_read_number(long *number, const char *path_format, ...);
+
+/* Finds "key: number" at the start of a line of a file such as /proc/self/status. */
+int hp_priv_read_field(const char *path, const char *key, int base, uint64_t *number);
+
+/* Whether the calling thread has the capability with this CAP_ number. */
+bool hp_priv_has_capability(unsigned capability);
+
+/* memory.c */
+
+#define HP_PRIV_MAX_NODES 1024
+#define HP_PRIV_NODE_UNVERIFIED (-1)
+#define HP_PRIV_NODE_MIXED (-2)
+
+size_t hp_priv_page_bytes(void);
+
+/* Maps every page of a range for writing, and keeps its contents. Returns 0 or -errno. */
+int hp_priv_touch(void *start, size_t size_bytes);
+
+/* mlock(), with an error that names the bytes needed, the limit and the fix. */
+int hp_priv_lock(const void *start, size_t size_bytes, const char *what, struct hp_error *err);
+int hp_priv_memlock_error(size_t size_bytes, const char *what, struct hp_error *err);
+
+/* The one node that holds every page of a range, or one of the HP_PRIV_NODE_ values. */
+int hp_priv_node_of_range(const void *start, size_t size_bytes, size_t page_bytes);
+
+/* The calling thread's memory policy, set aside while another is in force. */
+struct hp_priv_policy {
+    int mode;
+    unsigned long nodes[HP_PRIV_MAX_NODES / 64];
+};
+
+/* Makes the calling thread's next pages come from node while it has any. Returns 0 or -errno. */
+int hp_priv_policy_prefer(int node, struct hp_priv_policy *saved);
+void hp_priv_policy_restore(const struct hp_priv_policy *saved);
+
+/* Ties a range to node for good, so that NUMA balancing leaves it there. Returns 0 or -errno. */
+int hp_priv_bind_range(void *start, size_t size_bytes, int node);
+
+/* How many bytes of the mapping at start are transparent huge pages. */
+size_t hp_priv_transparent_bytes(const void *start, size_t size_bytes);
+
+/* time.c */
+
+uint64_t hp_priv_system_ns(clockid_t id);
+void hp_priv_sleep_ns(uint64_t duration_ns);
+
+#endif

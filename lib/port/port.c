@@ -1,0 +1,19 @@
+#include <hotpath/port.h>
+
+void hp_port_read_counters(struct hp_port *port, struct hp_port_counters *counters)
+{
+    _Static_assert(HP_COUNT_UNKNOWN == UINT64_MAX, "set below as bytes");
+    memset(counters, 0xFF, sizeof *counters);
+    counters->received = port->received;
+    counters->sent = port->sends[HP_SEND_SENT] + port->sends[HP_SEND_QUEUED];
+    counters->send_full = port->sends[HP_SEND_FULL];
+    counters->send_failed = port->sends[HP_SEND_FAILED];
+    if (port->ops->read_counters)
+        port->ops->read_counters(port, counters);
+}
+
+void hp_port_close(struct hp_port *port)
+{
+    if (port && port->ops->close)
+        port->ops->close(port);
+}

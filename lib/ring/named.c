@@ -1,0 +1,351 @@
+/* A ring's memory, in a file that two processes map.
+ *
+ * An end is held by a lock on one byte of the file. The lock belongs to the open file behind the
+ * mapping, whose descriptor is closed at once. So the kernel drops it exactly when the mapping
+ * goes, however the process ends, and no forked child can keep a dead end looking alive.
+ */
+#include "arena/arena.h"
+#include "bits.h"
+#include "fail.h"
+#include "os/os.h"
+#include "ring/shape.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define SHM_DIR "/dev/shm/"
+
+/* O_NONBLOCK: a FIFO under the ring's name must be refused, not waited for. */
+#define OPEN_FLAGS (O_CLOEXEC | O_NONBLOCK)
+
+struct file {
+    const struct hp_priv_ring_request *request;
+    struct hp_ring_opts opts;
+    char path[PATH_MAX];
+    int node;
+    int fd;
+    struct hp_priv_ring_shape shape;
+    struct hp_arena memory;
+    struct hp_error *err;
+};
+
+static int resolve(char path[PATH_MAX], const char *name, struct hp_error *err)
+{
+    if (!name || !name[name[0] == '/'])
+        return hp_priv_invalid(err, "a ring's name cannot be empty");
+    bool is_path = strchr(name + 1, '/');
+    const char *rest = is_path ? name : name + (name[0] == '/');
+    if (snprintf(path, PATH_MAX, "%s%s", is_path ? "" : SHM_DIR, rest) >= PATH_MAX)
+        return hp_priv_invalid(err, "a ring's path is at most %d bytes", PATH_MAX - 1);
+    return 0;
+}
+
+static void name_descriptor(char path[32], int fd)
+{
+    snprintf(path, 32, "/proc/self/fd/%d", fd);
+}
+
+/* On any other file system, writeback would make the pages fault again and again. */
+static int find_pages(struct file *file)
+{
+    struct statfs system;
+    if (fstatfs(file->fd, &system))
+        return hp_priv_system(file->err, errno, "cannot examine %s", file->path);
+    if (system.f_type == TMPFS_MAGIC)
+        file->memory.pages = HP_PAGES_SMALL;
+    else if (system.f_type == HUGETLBFS_MAGIC && system.f_bsize == 1L << 21)
+        file->memory.pages = HP_PAGES_2MIB;
+    else if (system.f_type == HUGETLBFS_MAGIC && system.f_bsize == 1L << 30)
+        file->memory.pages = HP_PAGES_1GIB;
+    else
+        return hp_priv_fail(file->err, -EINVAL, HP_CAUSE_ARGUMENT,
+                            "use a plain name, or a path on tmpfs or hugetlbfs",
+                            "%s is not on a memory file system", file->path);
+    file->memory.size_bytes =
+        round_up(file->shape.total_bytes, hp_priv_pages_bytes(file->memory.pages));
+    return 0;
+}
+
+/* Without this, a full file system would show as SIGBUS at some later store. */
+static int allocate(void *context)
+{
+    const struct file *file = context;
+    int rc;
+    do
+        rc = fallocate(file->fd, 0, 0, (off_t)file->memory.size_bytes) ? errno : 0;
+    while (rc == EINTR);
+    if (rc != ENOSPC)
+        return rc ? hp_priv_system(file->err, rc, "cannot allocate %s", file->path) : 0;
+
+    struct statfs system = {0};
+    fstatfs(file->fd, &system);
+    return hp_priv_fail(file->err, -ENOSPC, HP_CAUSE_NO_SPACE,
+                        "enlarge it (mount -o remount,size=..., Docker's --shm-size, or "
+                        "nr_hugepages), or remove old rings",
+                        "%s needs %s, and its file system has %s free", file->path,
+                        hp_priv_size(file->memory.size_bytes).text,
+                        hp_priv_size(system.f_bavail * (uint64_t)system.f_bsize).text);
+}
+
+static int refuse(const struct file *file, const char *why)
+{
+    return hp_priv_fail(file->err, -EPROTO, HP_CAUSE_FORMAT, "use another name, or remove the file",
+                        "cannot open %s as %s: %s", file->path, file->request->kind->name, why);
+}
+
+static bool is_ring(int fd, struct hp_priv_ring_header *header)
+{
+    memset(header, 0, sizeof *header);
+    return pread(fd, header, sizeof *header, 0) > 0 &&
+           (!memcmp(header->magic, HP_PRIV_RING_MAGIC, sizeof header->magic) ||
+            !memcmp(header->magic, HP_PRIV_MSGRING_MAGIC, sizeof header->magic));
+}
+
+static int check_header(struct file *file)
+{
+    const struct hp_priv_ring_kind *kind = file->request->kind;
+    struct hp_priv_ring_header header;
+    struct stat status;
+    if (fstat(file->fd, &status) || !is_ring(file->fd, &header))
+        return refuse(file, "it is not a ring file");
+    if (memcmp(header.magic, kind->magic, sizeof header.magic) != 0)
+        return refuse(file, "it is a ring of the other kind");
+    if ((size_t)status.st_size < sizeof header)
+        return refuse(file, "it is cut short");
+    if (header.version > HP_PRIV_RING_VERSION)
+        return refuse(file, "it is of a newer version than this library");
+    if (!header.version || kind->plan(&file->shape, header.size_bytes, header.capacity, NULL) ||
+        file->shape.capacity != header.capacity || file->shape.unit_bytes != header.unit_bytes ||
+        (!strcmp(kind->magic, HP_PRIV_MSGRING_MAGIC) && header.released % header.unit_bytes))
+        return refuse(file, "its header is damaged");
+    if ((size_t)status.st_size < file->shape.total_bytes)
+        return refuse(file, "it is cut short");
+    return 0;
+}
+
+static int check_wanted(const struct file *file)
+{
+    const struct hp_priv_ring_request *request = file->request;
+    const struct hp_priv_ring_shape *found = &file->shape;
+    size_t size_bytes = request->size_bytes ? request->size_bytes : found->size_bytes;
+    size_t capacity = request->capacity ? request->capacity : found->capacity;
+    struct hp_priv_ring_shape wanted;
+    int rc = request->kind->plan(&wanted, size_bytes, capacity, file->err);
+    if (rc || (wanted.size_bytes == found->size_bytes && wanted.capacity == found->capacity))
+        return rc;
+    return hp_priv_fail(file->err, -EEXIST, HP_CAUSE_ARGUMENT,
+                        "pass the same values at both ends, or unlink the old ring",
+                        "%s has a message size of %llu and a capacity of %llu, not %llu and %llu",
+                        file->path, (unsigned long long)found->size_bytes,
+                        (unsigned long long)found->capacity, (unsigned long long)wanted.size_bytes,
+                        (unsigned long long)wanted.capacity);
+}
+
+static struct flock lock_for(enum hp_end end)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = end, .l_len = 1};
+}
+
+static int claim_end(const struct file *file, int fd)
+{
+    enum hp_end end = file->request->end;
+    struct flock lock = lock_for(end);
+    if (end == HP_END_OBSERVER || !fcntl(fd, F_OFD_SETLK, &lock))
+        return 0;
+    if (errno != EAGAIN && errno != EACCES)
+        return hp_priv_system(file->err, errno, "cannot lock %s", file->path);
+    return hp_priv_fail(file->err, -EBUSY, HP_CAUSE_BUSY,
+                        "`fuser -v` on the file names the process", "%s already has a live %s",
+                        file->path, end == HP_END_PRODUCER ? "producer" : "consumer");
+}
+
+static int map_as_end(struct file *file)
+{
+    bool observer = file->request->end == HP_END_OBSERVER;
+    char same_file[32];
+    name_descriptor(same_file, file->fd);
+    int fd = open(same_file, (observer ? O_RDONLY : O_RDWR) | OPEN_FLAGS);
+    if (fd < 0)
+        return hp_priv_system(file->err, errno, "cannot open %s", file->path);
+
+    int rc = claim_end(file, fd);
+    void *base = rc ? MAP_FAILED
+                    : mmap(NULL, file->memory.size_bytes, PROT_READ | (observer ? 0 : PROT_WRITE),
+                           MAP_SHARED | MAP_POPULATE, fd, 0);
+    if (!rc && base == MAP_FAILED)
+        rc = hp_priv_system(file->err, errno, "cannot map %s", file->path);
+    close(fd);
+    if (rc)
+        return rc;
+
+    file->memory.base = base;
+    file->memory.used_bytes = file->shape.total_bytes;
+    file->memory.node = HP_NODE_UNVERIFIED;
+    if (observer)
+        return 0;
+    if (hp_priv_touch(base, file->memory.size_bytes))
+        return refuse(file, "it has holes that its file system cannot fill");
+    return hp_priv_arena_secure(&file->memory, file->node, file->opts.memory.allow, file->path,
+                                file->err);
+}
+
+static int attach(struct file *file)
+{
+    int rc = check_header(file);
+    if (!rc)
+        rc = check_wanted(file);
+    if (!rc)
+        rc = find_pages(file);
+    return rc ? rc : map_as_end(file);
+}
+
+/* The file gets its name only when it is whole, so nobody ever opens half a ring.
+ * Returns -EAGAIN if another process was quicker.
+ */
+static int create(struct file *file)
+{
+    const struct hp_priv_ring_request *request = file->request;
+    int rc = request->kind->plan(&file->shape, request->size_bytes, request->capacity, file->err);
+    if (rc)
+        return rc;
+
+    char folder[PATH_MAX];
+    memcpy(folder, file->path, sizeof folder);
+    file->fd = open(dirname(folder), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (file->fd < 0 || fchmod(file->fd, 0600))
+        return hp_priv_system(file->err, errno, "cannot create %s", file->path);
+    rc = find_pages(file);
+    if (!rc)
+        rc = hp_priv_arena_on_node(file->node, file->opts.memory.allow, allocate, file, file->err);
+    if (!rc)
+        rc = map_as_end(file);
+    if (rc)
+        return rc;
+    hp_priv_ring_format(request->kind, (struct hp_priv_ring_header *)file->memory.base,
+                        &file->shape);
+
+    char unnamed[32];
+    name_descriptor(unnamed, file->fd);
+    if (!fchmod(file->fd, file->opts.mode ? file->opts.mode : 0600) &&
+        !linkat(AT_FDCWD, unnamed, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW))
+        return 0;
+    return errno == EEXIST ? -EAGAIN
+                           : hp_priv_system(file->err, errno, "cannot create %s", file->path);
+}
+
+static int attach_or_create(struct file *file, bool may_create)
+{
+    file->fd = open(file->path, O_RDONLY | OPEN_FLAGS);
+    int rc;
+    if (file->fd >= 0)
+        rc = attach(file);
+    else if (errno == ENOENT && may_create)
+        rc = create(file);
+    else
+        rc = hp_priv_system(file->err, errno, "cannot open %s", file->path);
+    if (rc) {
+        hp_arena_destroy(&file->memory);
+        if (file->fd >= 0)
+            close(file->fd);
+    }
+    return rc;
+}
+
+static void set_state(const struct hp_priv_ring_link *link, enum hp_end_state state)
+{
+    if (link->end != HP_END_OBSERVER)
+        __atomic_store_n(&link->header->end_states[link->end], state, __ATOMIC_SEQ_CST);
+}
+
+int hp_priv_ring_open(const struct hp_priv_ring_request *request, struct hp_priv_ring_link *link,
+                      struct hp_arena *memory, struct hp_error *err)
+{
+    struct file file = {.request = request, .err = err};
+    if (request->opts)
+        file.opts = *request->opts;
+    if ((unsigned)request->end > HP_END_OBSERVER)
+        return hp_priv_invalid(err, "end is %d, which is no hp_end", (int)request->end);
+    if (file.opts.memory.pages)
+        return hp_priv_invalid(err, "a named ring gets huge pages from a path on hugetlbfs");
+
+    bool may_create = request->size_bytes && request->capacity && request->end != HP_END_OBSERVER;
+    int rc = resolve(file.path, request->name, err);
+    if (!rc)
+        rc = hp_priv_arena_choose_node(&file.node, &file.opts.memory, err);
+    if (!rc)
+        rc = attach_or_create(&file, may_create);
+    if (rc == -EAGAIN)
+        rc = attach_or_create(&file, false);
+    if (rc)
+        return rc;
+
+    *memory = file.memory;
+    *link = (struct hp_priv_ring_link){(void *)memory->base, file.fd, request->end};
+    set_state(link, HP_END_ALIVE);
+    return 0;
+}
+
+void hp_priv_ring_close(struct hp_priv_ring_link *link, struct hp_arena *memory)
+{
+    set_state(link, HP_END_CLOSED);
+    hp_arena_destroy(memory);
+    close(link->fd);
+}
+
+static bool is_held(const struct hp_priv_ring_link *link, enum hp_end end)
+{
+    struct flock lock = lock_for(end);
+    return fcntl(link->fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+}
+
+static enum hp_end_state state_of(const struct hp_priv_ring_link *link, enum hp_end end)
+{
+    if (link->fd < 0)
+        return HP_END_ALIVE;
+    const uint32_t *word = &link->header->end_states[end];
+    uint32_t said = __atomic_load_n(word, __ATOMIC_SEQ_CST);
+    if (said != HP_END_ALIVE)
+        return said == HP_END_CLOSED ? HP_END_CLOSED : HP_END_ABSENT;
+    if (is_held(link, end))
+        return HP_END_ALIVE;
+
+    /* It may have closed since the word was read, and another may have attached after that. */
+    if (__atomic_load_n(word, __ATOMIC_SEQ_CST) == HP_END_CLOSED)
+        return HP_END_CLOSED;
+    return is_held(link, end) ? HP_END_ALIVE : HP_END_DEAD;
+}
+
+void hp_priv_ring_read_stats(const struct hp_priv_ring_link *link, struct hp_ring_stats *stats)
+{
+    *stats = (struct hp_ring_stats){
+        .full_count = __atomic_load_n(&link->header->full_count, __ATOMIC_RELAXED),
+        .producer = state_of(link, HP_END_PRODUCER),
+        .consumer = state_of(link, HP_END_CONSUMER),
+    };
+}
+
+int hp_ring_unlink(const char *name, struct hp_error *err)
+{
+    char path[PATH_MAX];
+    int rc = resolve(path, name, err);
+    if (rc)
+        return rc;
+    int fd = open(path, O_RDONLY | OPEN_FLAGS);
+    if (fd < 0)
+        return hp_priv_system(err, errno, "cannot open %s", path);
+
+    struct hp_priv_ring_header header;
+    bool ours = is_ring(fd, &header);
+    close(fd);
+    if (!ours)
+        return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "%s is not a ring file", path);
+    return unlink(path) ? hp_priv_system(err, errno, "cannot remove %s", path) : 0;
+}

@@ -1,0 +1,137 @@
+#include <hotpath/ring.h>
+
+#include "bits.h"
+#include "fail.h"
+#include "ring/shape.h"
+
+/* Far enough that the line has arrived by the time a streaming producer gets there. */
+#define PREFETCH_BYTES 1024
+
+static int plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t count,
+                struct hp_error *err)
+{
+    if (!size_bytes || size_bytes > HP_RING_MAX_SIZE_BYTES || !count)
+        return hp_priv_invalid(err,
+                               "a ring holds 1 or more messages of 1 byte to %s, not %zu of %zu",
+                               hp_priv_size(HP_RING_MAX_SIZE_BYTES).text, count, size_bytes);
+
+    /* No slot straddles more cache lines than it must. */
+    size_t stride_bytes = size_bytes + sizeof(uint64_t);
+    stride_bytes = stride_bytes <= HP_CACHE_LINE_BYTES
+                       ? next_power_of_two(stride_bytes)
+                       : round_up(stride_bytes, HP_CACHE_LINE_BYTES);
+    uint64_t capacity = next_power_of_two(min_u64(count, HP_RING_MAX_BYTES));
+    if (capacity > HP_RING_MAX_BYTES / stride_bytes)
+        return hp_priv_invalid(err, "%zu messages of %zu bytes are more than a ring's %s", count,
+                               size_bytes, hp_priv_size(HP_RING_MAX_BYTES).text);
+    *shape = (struct hp_priv_ring_shape){
+        .size_bytes = size_bytes,
+        .capacity = capacity,
+        .unit_bytes = (uint32_t)stride_bytes,
+        .total_bytes = sizeof(struct hp_priv_ring_header) + capacity * stride_bytes,
+    };
+    return 0;
+}
+
+static struct hp_priv_ring_view view_of(struct hp_priv_ring_header *header)
+{
+    return (struct hp_priv_ring_view){data_of(header), header, header->capacity - 1,
+                                      header->unit_bytes, (uint32_t)header->size_bytes};
+}
+
+/* Marks every slot as holding its message of the lap before. */
+static void clear(struct hp_priv_ring_header *header)
+{
+    struct hp_priv_ring_view view = view_of(header);
+    for (uint64_t at = header->released - header->capacity; at != header->released; at++)
+        *hp_priv_ring_mark(&view, at) = at + 1;
+}
+
+static const struct hp_priv_ring_kind kind = {HP_PRIV_RING_MAGIC, "a fixed-size ring", plan, clear};
+
+/* The producer's position is stored nowhere. Marks are written in order, so bisection finds it. */
+static uint64_t committed_since(const struct hp_priv_ring_view *view, uint64_t released)
+{
+    uint64_t low = 0;
+    uint64_t high = view->mask + 1;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        uint64_t at = released + middle;
+        /* A mark of a later lap counts too: the ends may have moved since `released` was read. */
+        if ((int64_t)(hp_priv_ring_poll(hp_priv_ring_mark(view, at)) - at) > 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void attach_ends(struct hp_ring *ring)
+{
+    struct hp_priv_ring_view view = view_of(ring->link.header);
+    uint64_t released = hp_priv_ring_released(view.header);
+    bool both = ring->link.fd < 0;
+    ring->size_bytes = view.size_bytes;
+    ring->capacity = view.mask + 1;
+    if (both || ring->link.end == HP_END_PRODUCER)
+        ring->producer = (struct hp_ring_producer){
+            .view = view,
+            .next = released + committed_since(&view, released),
+            .limit = released + ring->capacity,
+            .ahead = max_u64(PREFETCH_BYTES / view.stride_bytes, 2),
+        };
+    if (both || ring->link.end == HP_END_CONSUMER)
+        ring->consumer = (struct hp_ring_consumer){.view = view, .next = released};
+}
+
+size_t hp_ring_footprint(size_t size_bytes, size_t count)
+{
+    return hp_priv_ring_footprint(&kind, size_bytes, count);
+}
+
+int hp_ring_init(struct hp_ring *ring, struct hp_arena *arena, size_t size_bytes, size_t count,
+                 struct hp_error *err)
+{
+    *ring = (struct hp_ring){0};
+    int rc = hp_priv_ring_take(&kind, &ring->link, arena, size_bytes, count, err);
+    if (!rc)
+        attach_ends(ring);
+    return rc;
+}
+
+int hp_ring_open(struct hp_ring *ring, const char *name, enum hp_end end, size_t size_bytes,
+                 size_t count, const struct hp_ring_opts *opts, struct hp_error *err)
+{
+    struct hp_priv_ring_request request = {&kind, name, end, size_bytes, count, opts};
+    *ring = (struct hp_ring){0};
+    int rc = hp_priv_ring_open(&request, &ring->link, &ring->memory, err);
+    if (!rc)
+        attach_ends(ring);
+    return rc;
+}
+
+void hp_ring_close(struct hp_ring *ring)
+{
+    if (!ring->memory.base)
+        return;
+    hp_priv_ring_close(&ring->link, &ring->memory);
+    *ring = (struct hp_ring){0};
+}
+
+void hp_ring_read_stats(const struct hp_ring *ring, struct hp_ring_stats *stats)
+{
+    struct hp_priv_ring_view view = view_of(ring->link.header);
+    hp_priv_ring_read_stats(&ring->link, stats);
+
+    /* Less what was released during the search, so that a stalled observer sees no false peak. */
+    uint64_t before = hp_priv_ring_released(view.header);
+    uint64_t committed = committed_since(&view, before);
+    stats->depth = committed - min_u64(committed, hp_priv_ring_released(view.header) - before);
+}
+
+void hp_priv_ring_restart(struct hp_ring *ring, uint64_t position)
+{
+    ring->link.header->released = position;
+    clear(ring->link.header);
+    attach_ends(ring);
+}

@@ -1,0 +1,66 @@
+/* What the two kinds of ring ask of the code that finds them memory. */
+#ifndef HP_LIB_RING_SHAPE_H
+#define HP_LIB_RING_SHAPE_H
+
+#include <hotpath/ring_common.h>
+
+#define HP_PRIV_RING_VERSION 1
+#define HP_PRIV_RING_MAGIC "HPRINGF"
+#define HP_PRIV_MSGRING_MAGIC "HPRINGM"
+
+struct hp_priv_ring_shape {
+    uint64_t size_bytes;
+    uint64_t capacity;
+    uint32_t unit_bytes;
+    size_t total_bytes; /* header included */
+};
+
+struct hp_priv_ring_kind {
+    const char *magic;
+    const char *name; /* with its article */
+    int (*plan)(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t capacity,
+                struct hp_error *err);
+    /* Makes the data behind a filled header read as empty from header->released on. */
+    void (*clear)(struct hp_priv_ring_header *header);
+};
+
+static inline unsigned char *data_of(const struct hp_priv_ring_header *header)
+{
+    return (unsigned char *)(header + 1);
+}
+
+/* local.c */
+
+size_t hp_priv_ring_footprint(const struct hp_priv_ring_kind *kind, size_t size_bytes,
+                              size_t capacity);
+void hp_priv_ring_format(const struct hp_priv_ring_kind *kind, struct hp_priv_ring_header *header,
+                         const struct hp_priv_ring_shape *shape);
+int hp_priv_ring_take(const struct hp_priv_ring_kind *kind, struct hp_priv_ring_link *link,
+                      struct hp_arena *arena, size_t size_bytes, size_t capacity,
+                      struct hp_error *err);
+
+/* named.c */
+
+struct hp_priv_ring_request {
+    const struct hp_priv_ring_kind *kind;
+    const char *name;
+    enum hp_end end;
+    size_t size_bytes;
+    size_t capacity;
+    const struct hp_ring_opts *opts;
+};
+
+int hp_priv_ring_open(const struct hp_priv_ring_request *request, struct hp_priv_ring_link *link,
+                      struct hp_arena *memory, struct hp_error *err);
+void hp_priv_ring_close(struct hp_priv_ring_link *link, struct hp_arena *memory);
+
+/* Fills all but the depth. */
+void hp_priv_ring_read_stats(const struct hp_priv_ring_link *link, struct hp_ring_stats *stats);
+
+/* For tests of the wrap: empties a ring that nobody is using, and moves it to position. */
+struct hp_ring;
+struct hp_msgring;
+void hp_priv_ring_restart(struct hp_ring *ring, uint64_t position);
+void hp_priv_msgring_restart(struct hp_msgring *ring, uint64_t position);
+
+#endif

@@ -1,0 +1,34 @@
+/* What the XDP program and the port agree on. */
+#ifndef HP_LIB_XDP_FILTER_H
+#define HP_LIB_XDP_FILTER_H
+
+#include <linux/types.h>
+
+#define FILTER_MAX_LINES 256
+#define FILTER_MAX_QUEUES 512
+
+/* Addresses and ports are in network byte order. */
+struct filter_key {
+    __u32 ip;
+    __u32 port;
+};
+
+struct filter_line {
+    __u32 source_ip;
+    __u32 index;
+};
+
+/* Written over the MAC addresses of a frame that we take: not every driver has room for metadata.
+ */
+struct __attribute__((packed)) filter_note {
+    __u64 arrival_ns;
+    __u32 line;
+};
+
+/* For each queue. */
+struct filter_counts {
+    __u64 wrong_queue;
+    __u64 fragments;
+};
+
+#endif
