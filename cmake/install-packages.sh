@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# usage: install-packages.sh GROUP...
+# Installs the Debian packages of these groups that are missing, after naming them.
+set -euo pipefail
+
+packages_of() {
+    case $1 in
+    core) echo gcc libc6-dev make cmake pkg-config libnuma-dev ;;
+    unit) echo libcmocka-dev ;;
+    example) echo libjansson-dev zlib1g-dev iproute2 util-linux ;;
+    xdp) echo libxdp-dev libbpf-dev clang ;;
+    tests) echo g++ clang jq python3 tshark ethtool procps strace gzip ;;
+    lint) echo git clang-format clang-tidy shellcheck ;;
+    *) echo "install-packages.sh: there is no group \"$1\"" >&2 && exit 2 ;;
+    esac
+}
+
+wanted=$(for group in "$@"; do packages_of "$group"; done | tr ' ' '\n' | sort -u)
+if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed. Needed: ${wanted//$'\n'/ }" >&2
+    exit 0
+fi
+
+missing=()
+for package in $wanted; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
+        missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+as_root=()
+if ((EUID != 0)); then
+    as_root=(sudo)
+    [[ -t 0 ]] || as_root+=(-n)
+fi
+echo "Installing: ${missing[*]}"
+apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120)
+if ! "${as_root[@]}" true 2>/dev/null; then
+    echo "That needs root. Run: apt-get install ${missing[*]}" >&2
+    exit 1
+fi
+# An index that cannot be refreshed may still be good enough; the install will say.
+"${apt[@]}" update || true
+"${apt[@]}" install -y --no-install-recommends "${missing[@]}"

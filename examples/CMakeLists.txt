@@ -1,0 +1,10 @@
+hotpath_optional(EXAMPLES "libjansson-dev zlib1g-dev" MODULES jansson zlib)
+if(NOT HOTPATH_HAVE_EXAMPLES)
+    return()
+endif()
+
+add_subdirectory(tick_to_trade)
+add_subdirectory(exchange)
+foreach(target trading tick-to-trade simulation exchange)
+    hotpath_own_target(${target})
+endforeach()

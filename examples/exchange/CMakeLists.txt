@@ -1,0 +1,6 @@
+add_library(simulation STATIC generator.c source.c)
+target_include_directories(simulation PUBLIC .)
+target_link_libraries(simulation PUBLIC trading)
+
+add_executable(exchange exchange.c inbox.c main.c schedule.c summary.c)
+target_link_libraries(exchange PRIVATE simulation)

@@ -1,0 +1,97 @@
+#include "commands.h"
+#include "exchange.h"
+
+static const char usage[] =
+    "usage: exchange [OPTION...]\n"
+    "       exchange write FILE [OPTION...]\n"
+    "       exchange summarize FOLDER [OPTION...]\n\n"
+    "Sends an ITCH 5.0 feed at a fixed rate, takes the trader's orders, and\n"
+    "times each from when its tick was due.";
+
+static const char write_usage[] = "usage: exchange write FILE [OPTION...]\n\n"
+                                  "Writes the messages that a run would send, as a BinaryFILE. "
+                                  "FILE may be - for standard output.";
+
+static const char summarize_usage[] =
+    "usage: exchange summarize FOLDER [OPTION...]\n\n"
+    "Joins trader.json and exchange.json into run.json, prints it, and fails if anything was lost.";
+
+/* clang-format off */
+#define SOURCE_OPTIONS(s) \
+    {"feed", "FILE", "a BinaryFILE, repeated as needed (the generator)", .text = &(s)->feed}, \
+    {"seed", "N", "of the generator", .number = &(s)->seed, .max = 1e15}, \
+    {"live-orders", "N", "how far the generator fills the books", .number = &(s)->live_orders, \
+     .min = 1, .max = 1e8}, \
+    CAPACITY_OPTIONS(&(s)->capacities)
+/* clang-format on */
+
+static int write_messages(const struct source_options *options, const char *path, uint64_t count,
+                          struct hp_error *err)
+{
+    static struct source source;
+    FILE *file = NULL;
+    int rc = source_open(&source, options, err);
+    if (!rc && strcmp(path, "-") != 0)
+        rc = output_open(&file, path, err);
+
+    FILE *out = file ? file : stdout;
+    struct span message;
+    while (!rc && count-- && !ferror(out) && (rc = source_next(&source, &message, err)) > 0) {
+        unsigned char length[2];
+        put16(length, (uint16_t)message.size);
+        fwrite_unlocked(length, 1, sizeof length, out);
+        fwrite_unlocked(message.data, 1, message.size, out);
+        rc = 0;
+    }
+    source_close(&source);
+    return output_close(file, path, rc, err);
+}
+
+int main(int argc, char **argv)
+{
+    struct hp_error err;
+    struct exchange_options o = {
+        .host = {.cpu = 0},
+        .source = {.seed = 1, .live_orders = 20000, .capacities = DAY_CAPACITIES},
+        .line = "127.0.0.1:26477",
+        .gateway = "127.0.0.1:26478",
+        .rate = 20000,
+        .seconds = 5,
+    };
+
+    if (argc > 1 && !strcmp(argv[1], "write")) {
+        uint64_t count = 1000000;
+        const struct cli_option table[] = {
+            {"messages", "N", "how many", .number = &count, .min = 1, .max = 1e12},
+            SOURCE_OPTIONS(&o.source),
+            {0},
+        };
+        const char *path = cli_parse(argc - 1, argv + 1, write_usage, "FILE", table);
+        return cli_finish(write_messages(&o.source, path, count, &err), &err);
+    }
+
+    if (argc > 1 && !strcmp(argv[1], "summarize")) {
+        const char *link = "an unnamed link";
+        const char *commit = "unknown";
+        const struct cli_option table[] = {
+            {"link", "TEXT", "what joined the two programs", .text = &link},
+            {"commit", "TEXT", "what they were built from", .text = &commit},
+            {0},
+        };
+        const char *folder = cli_parse(argc - 1, argv + 1, summarize_usage, "FOLDER", table);
+        return cli_finish(summarize_run(folder, link, commit, &err), &err);
+    }
+
+    const struct cli_option table[] = {
+        {"line", "IP:PORT", "where the feed goes", .text = &o.line},
+        {"gateway", "IP:PORT", "where orders arrive", .text = &o.gateway},
+        {"rate", "N", "packets a second, probes included", .number = &o.rate, .min = 1, .max = 1e7},
+        {"seconds", "N", "how long", .real = &o.seconds, .min = 0.001, .max = 86400},
+        SOURCE_OPTIONS(&o.source),
+        HOST_OPTIONS(&o.host),
+        {"report", "FILE", "write the results there, not to standard output", .text = &o.report},
+        {0},
+    };
+    cli_parse(argc, argv, usage, NULL, table);
+    return cli_finish(exchange_run(&o, &err), &err);
+}

@@ -1,0 +1,194 @@
+/* run.json and its table: neither program alone knows what was lost between them. */
+#include "exchange.h"
+#include "report.h"
+
+#include <hotpath/cpuset.h>
+
+#include <limits.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static json_int_t count_of(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "unknown";
+}
+
+static int load(json_t **report, const char *folder, const char *name, struct hp_error *err)
+{
+    char path[PATH_MAX];
+    json_error_t problem;
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    *report = json_load_file(path, 0, &problem);
+    if (json_object_get(*report, "port"))
+        return 0;
+    return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "cannot read %s: %s", path,
+                        *report ? "it is no report" : problem.text);
+}
+
+static json_t *describe_host(void)
+{
+    char line[256];
+    const char *model = "unknown processor";
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    while (file && fgets(line, sizeof line, file)) {
+        if (!strncmp(line, "model name", 10) && strstr(line, ": ")) {
+            line[strcspn(line, "\n")] = '\0';
+            model = strstr(line, ": ") + 2;
+            break;
+        }
+    }
+    if (file)
+        fclose(file);
+    struct utsname system;
+    uname(&system);
+    return json_sprintf("%s, %ld CPUs, Linux %s", model, sysconf(_SC_NPROCESSORS_ONLN),
+                        system.release);
+}
+
+static void copy(json_t *to, json_t *from, const char *const *keys)
+{
+    for (; *keys; keys++)
+        json_object_set(to, *keys, json_object_get(from, *keys));
+}
+
+static json_t *join(json_t *trader, json_t *exchange, const char *link, const char *commit)
+{
+    json_t *run = json_pack("{ss si}", "format", "hotpath-run", "version", 1);
+    copy(run, trader, (const char *[]){"port", "mode", "messages", "orders_sent", NULL});
+    copy(run, exchange, (const char *[]){"orders_received", NULL});
+    json_object_set_new(run, "packets_lost",
+                        json_integer(count_of(exchange, "packets") - count_of(trader, "packets")));
+    copy(run, exchange, (const char *[]){"wire_to_wire", "echo", "lateness", NULL});
+    copy(run, trader, (const char *[]){"tick_to_order", "stages", "hot_thread", NULL});
+    json_object_update_new(
+        run, json_pack("{s{ss ss ss ss so?} sO sO}", "conditions", "link", link, "load",
+                       "open loop at a fixed rate, timed from when each packet was due",
+                       "quantiles", "nearest rank, 3 digits, rounded up", "commit", commit, "host",
+                       describe_host(), "trader", trader, "exchange", exchange));
+    return run;
+}
+
+static void print_row(const char *label, const json_t *summary)
+{
+    static const char *const columns[] = {"p50", "p95", "p99", "p99.9", "max"};
+    printf("%-18s %9lld", label, count_of(summary, "count"));
+    for (size_t i = 0; i < 5; i++) {
+        if (count_of(summary, "count"))
+            printf(" %9.2f", (double)count_of(summary, columns[i]) / 1000);
+        else
+            printf(" %9s", "-");
+    }
+    putchar('\n');
+}
+
+static void print_table(const json_t *run)
+{
+    const json_t *stages = json_object_get(run, "stages");
+    printf("\n%-18s %9s %9s %9s %9s %9s %9s\n", "microseconds", "samples", "p50", "p95", "p99",
+           "p99.9", "max");
+    print_row("wire to wire", json_object_get(run, "wire_to_wire"));
+    print_row("echo (the floor)", json_object_get(run, "echo"));
+    print_row("tick to order", json_object_get(run, "tick_to_order"));
+    print_row("stage: rx", json_object_get(stages, "rx"));
+    print_row("stage: decide", json_object_get(stages, "decide"));
+    print_row("stage: tx", json_object_get(stages, "tx"));
+    print_row("exchange lateness", json_object_get(run, "lateness"));
+    putchar('\n');
+}
+
+/* Only the counts that are not 0, so that the line is absent from a clean run. */
+static void print_troubles(const char *who, const json_t *report, const char *const *keys)
+{
+    bool any = false;
+    for (; *keys; keys++) {
+        if (!count_of(report, *keys))
+            continue;
+        printf(any ? "," : "%-10s", who);
+        printf(" %s %lld", *keys, count_of(report, *keys));
+        any = true;
+    }
+    if (any)
+        putchar('\n');
+    const json_t *list = json_object_get(report, "went_without");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        printf("%-10s went without %s\n", who, json_string_value(json_array_get(list, i)));
+}
+
+static void print_conditions(const json_t *run, const json_t *trader, const json_t *exchange)
+{
+    const json_t *conditions = json_object_get(run, "conditions");
+    const json_t *hot = json_object_get(run, "hot_thread");
+    printf("orders     %lld sent, %lld received; %lld of %lld probes answered\n",
+           count_of(run, "orders_sent"), count_of(run, "orders_received"),
+           count_of(exchange, "answers_received"), count_of(exchange, "answers_wanted"));
+    printf("feed       %s: %lld messages; %lld of %lld packets lost\n", text_of(exchange, "feed"),
+           count_of(run, "messages"), count_of(run, "packets_lost"), count_of(exchange, "packets"));
+    printf("hot thread %lld page faults, %lld voluntary and %lld involuntary switches\n",
+           count_of(hot, "page_faults"), count_of(hot, "voluntary_switches"),
+           count_of(hot, "involuntary_switches"));
+    printf("port       %s (%s) over %s\n", text_of(run, "port"), text_of(run, "mode"),
+           text_of(conditions, "link"));
+    printf("load       %lld packets/s; %s\n", count_of(exchange, "rate"),
+           text_of(conditions, "load"));
+    printf("quantiles  %s; rx spans two clocks that agreed within %lld ns\n",
+           text_of(conditions, "quantiles"), count_of(trader, "clock_error_ns"));
+    struct hp_cpuset housekeeping;
+    bool shared = !hp_cpuset_parse(&housekeeping, text_of(trader, "housekeeping"), NULL) &&
+                  hp_cpuset_has(&housekeeping, (int)count_of(exchange, "cpu"));
+    printf("cpus       trader %lld, exchange %lld, housekeeping %s%s\n", count_of(trader, "cpu"),
+           count_of(exchange, "cpu"), text_of(trader, "housekeeping"),
+           shared ? " (shared with the exchange, whose tail it raises)" : "");
+    printf("host       %s; commit %s\n", text_of(conditions, "host"),
+           text_of(conditions, "commit"));
+    print_troubles("trader", trader,
+                   (const char *[]){"messages_missing", "packets_malformed", "capacity_stops",
+                                    "packets_of_other_sessions", "orders_unsent", "orders_withheld",
+                                    "stamps_dropped", NULL});
+    print_troubles("exchange", exchange,
+                   (const char *[]){"packets_unsent", "packets_unknown", "orders_untimed", NULL});
+}
+
+static int judge(const json_t *run, const json_t *trader, const json_t *exchange,
+                 struct hp_error *err)
+{
+    const char *failure = NULL;
+    if (count_of(run, "messages") != count_of(exchange, "messages"))
+        failure = "the trader's books missed messages";
+    else if (count_of(run, "orders_sent") != count_of(run, "orders_received") ||
+             count_of(trader, "orders_unsent"))
+        failure = "not every order arrived";
+    else if (count_of(exchange, "packets_unsent"))
+        failure = "the exchange could not keep up with the rate";
+    return failure ? hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, NULL, "the run failed: %s", failure)
+                   : 0;
+}
+
+int summarize_run(const char *folder, const char *link, const char *commit, struct hp_error *err)
+{
+    json_t *trader = NULL;
+    json_t *exchange = NULL;
+    int rc = load(&trader, folder, "trader.json", err);
+    if (!rc)
+        rc = load(&exchange, folder, "exchange.json", err);
+    if (!rc) {
+        char path[PATH_MAX];
+        json_t *run = join(trader, exchange, link, commit);
+        snprintf(path, sizeof path, "%s/run.json", folder);
+        print_table(run);
+        print_conditions(run, trader, exchange);
+        fflush(stdout);
+        rc = report_write(json_incref(run), path, err);
+        if (!rc)
+            rc = judge(run, trader, exchange, err);
+        json_decref(run);
+    }
+    json_decref(trader);
+    json_decref(exchange);
+    return rc;
+}

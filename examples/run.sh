@@ -1,0 +1,198 @@
+#!/usr/bin/env bash
+# The main job: runs the trader against the exchange on a private link, and prints the latencies.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=examples/rig.sh
+source "$root/examples/rig.sh"
+
+usage() {
+    cat <<'END'
+usage: examples/run.sh [OPTION...]
+
+Installs what is missing, builds, and runs tick-to-trade against the exchange on a veth pair
+between two private network namespaces. It changes no setting of the host.
+
+  --feed FILE            an ITCH 5.0 BinaryFILE, plain or gzip (a generated day)
+  --port xdp|socket      what carries the packets; a named one is never swapped for another
+                         (xdp as root, else socket)
+  --rate PACKETS_PER_S   half are feed and half are probes (20000)
+  --seconds N            (5)
+  --out DIR              gets run.json, decisions.csv and books.csv (build/run)
+  --cpus TRADER,EXCHANGE (the last two that are allowed, on separate cores)
+  --trader 'OPTIONS'     more options for tick-to-trade
+  --exchange 'OPTIONS'   more options for the exchange
+  --bin DIR              use these programs, and install and build nothing
+END
+}
+
+fail() {
+    echo "run.sh: $1" >&2
+    exit "${2:-1}"
+}
+
+feed='' port='' rate=20000 seconds=5 out='' cpus='' bin=''
+trader_extra=() exchange_extra=()
+
+parse_options() {
+    local name value words
+    while (($#)); do
+        name=${1%%=*}
+        case $name in
+        -h | --help) usage && exit 0 ;;
+        --feed | --port | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin) ;;
+        *) fail "there is no option $1 (see --help)" 2 ;;
+        esac
+        if [[ $1 == *=* ]]; then value=${1#*=}; else value=${2:-} && shift; fi
+        [[ $value ]] || fail "$name needs a value (see --help)" 2
+        shift
+        read -ra words <<<"$value"
+        case $name in
+        --trader) trader_extra+=("${words[@]}") ;;
+        --exchange) exchange_extra+=("${words[@]}") ;;
+        *) printf -v "${name#--}" %s "$value" ;;
+        esac
+    done
+}
+
+check_options() {
+    [[ $port =~ ^(xdp|socket|)$ ]] || fail "--port takes xdp or socket, not \"$port\"" 2
+    if ! [[ $rate =~ ^[1-9][0-9]{0,7}$ ]] || ((rate > 10000000)); then
+        fail "--rate takes a whole number from 1 to 10000000, not \"$rate\"" 2
+    fi
+    if ! [[ $seconds =~ ^(0|[1-9][0-9]{0,4})(\.[0-9]{1,3})?$ && $seconds =~ [1-9] ]] ||
+        ((${seconds%.*} >= 86400)); then
+        fail "--seconds takes a number from 0.001 to 86399, not \"$seconds\"" 2
+    fi
+    [[ $cpus =~ ^([0-9]+,[0-9]+)?$ ]] || fail "--cpus takes two numbers, like 3,2; not \"$cpus\"" 2
+    [[ ! $feed || $feed == - || -r $feed ]] || fail "cannot read the feed $feed"
+}
+
+# Root in a container or a user namespace may still lack what AF_XDP needs.
+may_use_xdp() {
+    local capabilities needed=$((1 << 12 | 1 << 13 | 1 << 21)) # NET_ADMIN, NET_RAW, SYS_ADMIN
+    capabilities=$(sed -n 's/^CapEff:\s*/0x/p' /proc/self/status)
+    (((capabilities & needed) == needed)) && grep -q 4294967295 /proc/self/uid_map
+}
+
+choose_port() {
+    if may_use_xdp; then
+        port=${port:-xdp}
+    elif [[ $port == xdp ]]; then
+        fail "--port xdp needs root (CAP_NET_ADMIN, CAP_NET_RAW and CAP_BPF); use sudo, or --port socket"
+    elif [[ ! $port ]]; then
+        port=socket
+        echo "Going without AF_XDP, which needs root: using sockets."
+    fi
+}
+
+build() {
+    local groups=(core example) options=(-DHOTPATH_EXAMPLES=ON) folder=$root/build
+    [[ $port == xdp ]] && groups+=(xdp)
+    "$root/cmake/install-packages.sh" "${groups[@]}"
+    # Someone else's build folder, such as root's, is left alone.
+    { mkdir -p "$folder" && [[ -w $folder ]]; } 2>/dev/null || folder=$scratch/build
+    "$root/cmake/build.sh" "$folder" "${options[@]}" -- tick-to-trade exchange
+    bin=$folder/bin
+}
+
+# The last allowed CPU of each core, from the highest down.
+choose_cpus() {
+    local cpu core seen=' '
+    free_cpus=()
+    while IFS=, read -r cpu core; do
+        if [[ $seen != *" $core "* ]] && taskset --cpu-list "$cpu" true 2>/dev/null; then
+            free_cpus+=("$cpu")
+            seen+="$core "
+        fi
+    done < <(lscpu --parse=CPU,CORE | grep -v '^#' | tac)
+    if [[ ! $cpus ]]; then
+        ((${#free_cpus[@]} >= 2)) || fail "two cores are needed, one for each program, and only one is allowed"
+        cpus=${free_cpus[0]},${free_cpus[1]}
+    fi
+    trader+=(--cpu "${cpus%,*}")
+    exchange+=(--cpu "${cpus#*,}")
+    # With a core to spare, housekeeping disturbs neither program.
+    for cpu in "${free_cpus[@]}"; do
+        if [[ ,$cpus, != *,$cpu,* ]]; then
+            trader+=(--housekeeping "$cpu")
+            break
+        fi
+    done
+}
+
+choose_link() {
+    if rig_open; then
+        link="a veth pair"
+        both+=(--line 239.77.0.1:26477 --gateway 10.77.0.1:26478)
+        trader+=(--iface trader)
+        exchange+=(--iface exchange)
+        return
+    fi
+    [[ $port == socket ]] || fail "--port $port needs network namespaces and veth, which this host refuses"
+    echo "Going without multicast, since this host refuses network namespaces: using loopback."
+    link=loopback
+    # An address of its own, so that two runs do not meet.
+    local address=127.77.$(($$ >> 8 & 255)).$(($$ % 254 + 1))
+    both+=(--line "$address:26477" --gateway "$address:26478")
+}
+
+# The generator and small files get books that fit a memlock limit of 8 MiB.
+choose_capacities() {
+    if [[ $feed ]]; then
+        exchange+=(--feed "$feed")
+        [[ -f $feed ]] && (($(stat -Lc %s "$feed") <= 500000)) || return 0
+    fi
+    both+=(--max-symbols 8192 --max-orders 32768 --max-pages 14000)
+}
+
+run_both() {
+    local trader_pid status=0
+    rig_start "${on_trader[@]}" "$bin/tick-to-trade" "${both[@]}" "${trader[@]}" \
+        --seconds $((${seconds%.*} + 60)) --ready "$scratch/ready" --report "$out/trader.json" \
+        --decisions "$out/decisions.csv" --books "${trader_extra[@]}" >"$out/books.csv" </dev/null
+    trader_pid=$rig_pid
+    until [[ -e $scratch/ready ]] || ! kill -0 "$trader_pid" 2>/dev/null; do sleep 0.02; done
+    kill -0 "$trader_pid" 2>/dev/null || rig_wait "$trader_pid" || exit
+
+    echo "Running for $seconds s at $rate packets/s over $port ..."
+    rig_start "${on_exchange[@]}" "$bin/exchange" "${both[@]}" "${exchange[@]}" \
+        --rate "$rate" --seconds "$seconds" --report "$out/exchange.json" "${exchange_extra[@]}"
+    rig_wait "$rig_pid" || exit
+
+    # The trader ends with the session; this is for one that missed the end.
+    kill -TERM "$trader_pid" 2>/dev/null || true
+    rig_wait "$trader_pid" || status=$?
+    ((status == 0)) || exit 1
+}
+
+parse_options "$@"
+check_options
+choose_port
+
+scratch=$(mktemp -d)
+trap 'rig_close; rm -rf "$scratch"' EXIT
+trap 'exit 130' INT
+trap 'exit 143' TERM
+
+[[ $bin ]] || build
+if [[ ! $out ]]; then
+    out=$root/build/run
+    { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || out=$scratch/run
+fi
+{ mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
+rm -f "$out"/{run,trader,exchange}.json
+
+both=(--port "$port" --allow-unlocked --allow-system-clock) trader=() exchange=()
+choose_cpus
+choose_link
+choose_capacities
+run_both
+
+commit=$(git -C "$root" describe --always --dirty 2>/dev/null) || commit=unknown
+"$bin/exchange" summarize "$out" --link "$link" --commit "$commit"
+if [[ $out == "$scratch"/* ]]; then
+    echo "results    not kept, since build/ is not writable; name a folder with --out"
+else
+    echo "results    ${out#"$PWD"/}/run.json"
+fi

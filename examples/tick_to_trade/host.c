@@ -1,0 +1,160 @@
+#include "host.h"
+#include "report.h"
+
+#include <hotpath/socket.h>
+#include <hotpath/topology.h>
+#ifdef WITH_XDP
+#include <hotpath/xdp.h>
+#endif
+
+#define HUGE_PAGES_FROM_BYTES ((size_t)8 << 20)
+#define SOCKET_BUFFER_BYTES ((size_t)8 << 20)
+
+static void go_without(struct host *host, const char *what, const char *purpose)
+{
+    json_array_append_new(host->went_without, json_sprintf("%s for %s", what, purpose));
+}
+
+static int choose_cpu(struct host *host, struct hp_error *err)
+{
+    struct hp_topology topology;
+    int rc = hp_topology_read(&topology, NULL, err);
+    if (rc)
+        return rc;
+    host->cpu = (int)host->options.cpu;
+    for (size_t i = 0; host->options.cpu == ANY_CPU && i < topology.cpu_count; i++)
+        if (topology.cpus[i].allowed)
+            host->cpu = topology.cpus[i].id;
+
+    /* A CPU that does not exist is refused, with the reason, when the thread is pinned. */
+    const struct hp_cpu *cpu = hp_topology_cpu(&topology, host->cpu);
+    host->node = cpu && topology.node_count > 1 ? cpu->node : -1;
+    hp_topology_destroy(&topology);
+    return 0;
+}
+
+int host_open(struct host *host, const struct host_options *options, struct hp_error *err)
+{
+    *host = (struct host){.options = *options, .went_without = json_array()};
+    struct hp_clock_opts clock_opts = {.allow_system = options->allow_system_clock};
+    int rc = choose_cpu(host, err);
+    if (!rc)
+        rc = hp_clock_init(&host->clock, &clock_opts, err);
+    if (!rc && host->clock.source == HP_CLOCK_SYSTEM)
+        go_without(host, "an invariant TSC", "the stamps");
+    return rc;
+}
+
+int host_arena(struct host *host, struct hp_arena *arena, size_t size_bytes, const char *purpose,
+               struct hp_error *err)
+{
+    struct hp_arena_opts opts = {
+        .place = host->node < 0 ? HP_PLACE_DEFAULT : HP_PLACE_NODE,
+        .node = host->node < 0 ? 0 : host->node,
+        .pages = size_bytes < HUGE_PAGES_FROM_BYTES ? HP_PAGES_SMALL : HP_PAGES_2MIB,
+        .allow = HP_ALLOW_SMALLER_PAGES | HP_ALLOW_OTHER_NODE |
+                 (host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0),
+    };
+    int rc = hp_arena_create(arena, size_bytes, &opts, err);
+    if (!rc && !arena->locked)
+        go_without(host, "locked memory", purpose);
+    if (!rc && opts.pages && !arena->pages)
+        go_without(host, "huge pages", purpose);
+    if (!rc && host->node >= 0 && arena->node != host->node)
+        go_without(host, "memory on the hot CPU's node", purpose);
+    return rc;
+}
+
+static int open_socket(struct host *host, const struct hp_routes *routes, struct hp_error *err)
+{
+    struct hp_socket_opts opts = {.wait = (enum hp_wait)host->options.wait,
+                                  .receive_buffer_bytes = SOCKET_BUFFER_BYTES,
+                                  .allow_smaller_buffers = true};
+    int rc = host_arena(host, &host->port_arena, hp_socket_footprint(&opts), "the port", err);
+    if (!rc)
+        rc = hp_socket_open(&host->port, &host->port_arena, routes, &opts, err);
+    if (!rc && hp_socket_get_info(host->port)->receive_buffer_bytes < SOCKET_BUFFER_BYTES)
+        go_without(host, "8 MiB of receive buffer (net.core.rmem_max)", "the port");
+    return rc;
+}
+
+#ifdef WITH_XDP
+static int open_xdp(struct host *host, const struct hp_routes *routes, struct hp_error *err)
+{
+    struct hp_xdp_opts opts = {.mode = (enum hp_xdp_mode)host->options.xdp_mode,
+                               .wait = (enum hp_wait)host->options.wait,
+                               .queue = (unsigned)host->options.queue,
+                               .vlan_id = (unsigned)host->options.vlan};
+    /* Registering the frames pins them anyway, and a missing privilege is the better message. */
+    struct hp_arena_opts memory = {.place = HP_PLACE_NIC,
+                                   .iface = routes->iface,
+                                   .pages = HP_PAGES_2MIB,
+                                   .allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES |
+                                            HP_ALLOW_OTHER_NODE};
+    if (!routes->iface)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_INTERFACE, NULL, "--port xdp needs --iface");
+    int rc = hp_arena_create(&host->port_arena, hp_xdp_footprint(&opts), &memory, err);
+    return rc ? rc : hp_xdp_open(&host->port, &host->port_arena, routes, &opts, err);
+}
+#endif
+
+int host_open_port(struct host *host, struct hp_routes routes, struct hp_error *err)
+{
+    routes.iface = host->options.iface;
+    switch (host->options.port) {
+    case PORT_SOCKET:
+        return open_socket(host, &routes, err);
+#ifdef WITH_XDP
+    case PORT_XDP:
+        return open_xdp(host, &routes, err);
+#endif
+    default:
+        return hp_error_set(err, -ENOTSUP, HP_CAUSE_UNSUPPORTED,
+                            "cmake names the packages that it needs",
+                            "this build lacks that --port");
+    }
+}
+
+int host_lock_thread(struct host *host, struct hp_error *err)
+{
+    struct hp_resident got;
+    struct hp_resident_opts opts = {.allow = host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
+    int rc = hp_resident_lock(&got, &opts, err);
+    if (!rc && !got.code_locked)
+        go_without(host, "locked memory", got.stack_locked ? "the code" : "the stack and code");
+    return rc;
+}
+
+int host_check_port(struct host *host, struct hp_error *err)
+{
+#ifdef WITH_XDP
+    if (hp_xdp_get_info(host->port))
+        return hp_xdp_check(host->port, err);
+#endif
+    (void)host;
+    (void)err;
+    return 0;
+}
+
+json_t *host_report(struct host *host)
+{
+    struct hp_port_counters counts;
+    hp_port_read_counters(host->port, &counts);
+    json_t *counters =
+        REPORT_COUNTS({"received", counts.received}, {"sent", counts.sent},
+                      {"send_full", counts.send_full}, {"send_failed", counts.send_failed},
+                      {"send_dropped", counts.send_dropped}, {"send_kicks", counts.send_kicks},
+                      {"rx_dropped", counts.rx_dropped}, {"rx_ring_full", counts.rx_ring_full},
+                      {"rx_no_buffer", counts.rx_no_buffer}, {"rx_malformed", counts.rx_malformed},
+                      {"rx_wrong_queue", counts.rx_wrong_queue}, {"rx_other", counts.rx_other});
+    return json_pack("{ss ss so si sI sO}", "port", host->port->name, "mode", host->port->mode,
+                     "port_counters", counters, "cpu", host->cpu, "clock_hz",
+                     (json_int_t)hp_clock_hz(&host->clock), "went_without", host->went_without);
+}
+
+void host_close(struct host *host)
+{
+    hp_port_close(host->port);
+    hp_arena_destroy(&host->port_arena);
+    json_decref(host->went_without);
+}

@@ -1,0 +1,53 @@
+#include "report.h"
+#include "cli.h"
+#include "market.h"
+
+#include <inttypes.h>
+
+json_t *report_counts(const struct report_count *counts)
+{
+    json_t *object = json_object();
+    for (; counts->name; counts++)
+        json_object_set_new(object, counts->name,
+                            counts->value > INT64_MAX ? json_null()
+                                                      : json_integer((json_int_t)counts->value));
+    return object;
+}
+
+json_t *report_summary(const struct hp_hist *hist)
+{
+    struct hp_hist_summary s;
+    if (!hp_hist_summarize(hist, &s))
+        s.p50 = s.p95 = s.p99 = s.p99_9 = s.max = UINT64_MAX;
+    return REPORT_COUNTS({"count", s.count}, {"p50", s.p50}, {"p95", s.p95}, {"p99", s.p99},
+                         {"p99.9", s.p99_9}, {"max", s.max});
+}
+
+int report_write(json_t *report, const char *path, struct hp_error *err)
+{
+    FILE *file;
+    int rc = output_open(&file, path, err);
+    if (!rc) {
+        json_dumpf(report, file ? file : stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+        fputc('\n', file ? file : stdout);
+    }
+    json_decref(report);
+    return output_close(file, path, rc, err);
+}
+
+int decisions_open(FILE **file, const char *path, struct hp_error *err)
+{
+    int rc = output_open(file, path, err);
+    if (*file)
+        fputs("sequence,symbol,side,shares,price\n", *file);
+    return rc;
+}
+
+void decisions_write(FILE *file, const struct order *order)
+{
+    if (!file)
+        return;
+    fprintf(file, "%" PRIu64 ",", order->id);
+    print_symbol(order->symbol, file);
+    fprintf(file, ",%c,%u,%u\n", order->side, order->shares, order->price);
+}

@@ -1,0 +1,31 @@
+/* Results as JSON, and decisions as CSV. */
+#ifndef REPORT_H
+#define REPORT_H
+
+#include "ouch.h"
+
+#include <hotpath/hist.h>
+
+#include <jansson.h>
+#include <stdio.h>
+
+struct report_count {
+    const char *name;
+    uint64_t value; /* HP_COUNT_UNKNOWN becomes null */
+};
+
+/* An object of counts: REPORT_COUNTS({"sent", sent}, {"lost", lost}). */
+#define REPORT_COUNTS(...) report_counts((const struct report_count[]){__VA_ARGS__, {NULL, 0}})
+json_t *report_counts(const struct report_count *counts);
+
+/* The count and percentiles, which are null without samples. */
+json_t *report_summary(const struct hp_hist *hist);
+
+/* Writes report to path, or to standard output if that is NULL, and frees it. */
+int report_write(json_t *report, const char *path, struct hp_error *err);
+
+/* Opens a CSV of decisions and writes its header, unless path is NULL. */
+int decisions_open(FILE **file, const char *path, struct hp_error *err);
+void decisions_write(FILE *file, const struct order *order);
+
+#endif

@@ -1,0 +1,34 @@
+/* Turns the hot thread's stamps into histograms, on the housekeeping thread. */
+#ifndef STAGES_H
+#define STAGES_H
+
+#include "trader.h"
+
+#include <hotpath/hist.h>
+
+#include <jansson.h>
+
+enum stage {
+    RX,
+    DECIDE,
+    TX,
+    TICK_TO_ORDER,
+    STAGE_COUNT
+};
+
+struct stages {
+    struct hp_hist hists[STAGE_COUNT];
+    uint64_t clock_error_ns; /* the worst seen between our clock and the kernel's, which rx spans */
+};
+
+size_t stages_footprint(void);
+int stages_init(struct stages *stages, struct hp_arena *arena, struct hp_error *err);
+void stages_record(struct stages *stages, const struct hp_clock *clock, const struct tick *tick);
+
+/* Notes how far the clock has strayed, then recalibrates it. */
+void stages_steer_clock(struct stages *stages, struct hp_clock *clock);
+
+/* Adds tick_to_order, stages and clock_error_ns. */
+void stages_report(const struct stages *stages, json_t *report);
+
+#endif
