@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 /* Present when the program, though perhaps not this library, was built with ASan. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
 
 struct request {

@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Sourced by each test script, whose first argument is the folder of the programs.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+bin=$(cd "$1" && pwd)
+shared=$root/../shared
+# shellcheck source=examples/rig.sh
+source "$root/examples/rig.sh"
+
+work=$(mktemp -d)
+trap 'rig_close; rm -rf "$work"' EXIT
+cd "$work"
+
+fail() {
+    echo "FAILED: $*" >&2
+    exit 1
+}
+
+skip() {
+    echo "skipping: $*"
+    [[ ! ${HOTPATH_NO_SKIP:-} ]] || exit 1
+    exit 77
+}
+
+need_root() {
+    ((EUID == 0)) || skip "$1 needs root"
+}
+
+# The sample data and the reference are not part of the project, so nobody is bound to have them.
+need_shared() {
+    [[ -f $shared/tools/itch_reference.py ]] || HOTPATH_NO_SKIP='' skip "../shared is absent"
+}
+
+reference() {
+    python3 "$shared/tools/itch_reference.py" "$1" 2>/dev/null
+}
+
+same() {
+    cmp -s "$1" "$2" || fail "$1 and $2 differ: $(diff "$1" "$2" | head -n 6)"
+}
+
+# holds FILE JQ_CONDITION
+holds() {
+    jq -e "$2" "$1" >/dev/null || fail "$2 is false in $1: $(jq -c . "$1")"
+}
+
+# refuses STATUS WORDS COMMAND...: that exit status, and one line of error with those words.
+refuses() {
+    local wanted=$1 words=$2 status=0
+    shift 2
+    "$@" >stdout 2>stderr </dev/null || status=$?
+    ((status == wanted)) || fail "$* exited with $status, not $wanted: $(cat stderr)"
+    [[ $(wc -l <stderr) == 1 && $(cat stderr) == *"$words"* ]] ||
+        fail "$* should say \"$words\" in one line, and said: $(cat stderr)"
+}
+
+# await COMMAND...: until it succeeds, for at most 20 s.
+await() {
+    local _
+    for _ in {1..1000}; do
+        "$@" && return 0
+        sleep 0.02
+    done
+    fail "still not true after 20 s: $*"
+}
+
+run_example() {
+    "$root/examples/run.sh" --bin "$bin" "$@"
+}
+
+# Copies the scripts and programs to where nobody can reach them, and sets the prefix as_nobody.
+prepare_nobody() {
+    mkdir -p copy/examples copy/bin
+    cp "$root"/examples/*.sh copy/examples
+    cp "$bin"/{tick-to-trade,exchange} copy/bin
+    chmod -R a+rwX "$work"
+    as_nobody=(prlimit --memlock=8388608)
+    ((EUID != 0)) || as_nobody+=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+}
+
+# Capacities that the generator's default day fits, and that are quick to set up.
+small=(--max-symbols 8192 --max-orders 32768 --max-pages 14000)
+export small

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Each public header compiles alone, as C and C++, under strict warnings and beside common macros.
+# shellcheck source=tests/programs/common.sh
+source "$(dirname "$0")/common.sh"
+
+flags=(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Werror -fsyntax-only -I"$root/include")
+for header in "$root"/include/hotpath/*.h; do
+    name=$(basename "$header" .h)
+    printf '#include <hotpath/%s.h>\nextern int something;\n' "$name" >"$name.c"
+done
+cat >macros.c <<'END'
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#define slots
+#define signals public
+#define emit
+#define interface struct
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#define likely(x) x
+#define unlikely(x) x
+#define barrier() 0
+END
+for header in "$root"/include/hotpath/*.h; do
+    echo "#include <hotpath/${header##*/}>"
+done >>macros.c
+
+gcc -std=c11 "${flags[@]}" ./*.c
+clang -std=c11 "${flags[@]}" ./*.c
+g++ -std=c++17 -x c++ "${flags[@]}" ./*.c
+clang++ -std=c++17 -x c++ "${flags[@]}" ./*.c

@@ -1,0 +1,181 @@
+#include "net.h"
+#include "test.h"
+
+#include "os/os.h"
+#include "port/udp.h"
+
+#include <fcntl.h>
+#include <linux/if_ether.h>
+#include <linux/if_packet.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE_S 5
+
+static int namespaces[2];
+static enum side present;
+
+static void close_fd(void *fd)
+{
+    close(*(int *)fd);
+    free(fd);
+}
+
+static int keep(int fd)
+{
+    int *kept = malloc(sizeof *kept);
+    assert_non_null(kept);
+    *kept = fd;
+    at_test_end(close_fd, kept);
+    assert_true(fd >= 0);
+    return fd;
+}
+
+void net_enter(enum side side)
+{
+    assert_int_equal(setns(namespaces[side], CLONE_NEWNET), 0);
+    present = side;
+}
+
+int net_try(enum side side, const char *command)
+{
+    enum side before = present;
+    net_enter(side);
+    int status = system(text_of("PATH=$PATH:/usr/sbin:/sbin; set -e; %s", command));
+    net_enter(before);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+void net_open(int queues)
+{
+    for (int side = FAR; side >= NEAR; side--) {
+        if (unshare(CLONE_NEWNET))
+            skip_because("making network namespaces needs root");
+        namespaces[side] = keep(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
+        net_enter((enum side)side);
+        /* IPv6 would put frames of its own on the link. */
+        net_run(present,
+                "f=/proc/sys/net/ipv6/conf/default/disable_ipv6; [ ! -e $f ] || echo 1 > $f");
+    }
+    const char *shape = text_of("numtxqueues %d numrxqueues %d", queues, queues);
+    net_run(NEAR, text_of("ip link add near address 02:00:00:00:00:02 %s type veth peer name far "
+                          "address 02:00:00:00:00:01 %s netns /proc/%d/fd/%d",
+                          shape, shape, getpid(), namespaces[FAR]));
+
+    /* With its offload on, veth leaves checksums unfinished. */
+    net_run(FAR, "ip address add 10.77.0.1/24 dev far; ip link set far up; ip link set lo up; "
+                 "ip route add 224.0.0.0/4 dev far; ethtool -K far tx off >/dev/null");
+    net_run(NEAR, "ip address add 10.77.0.2/24 dev near; ip link set near up; ip link set lo up");
+    WAIT_UNTIL(!net_try(FAR, "ip link show far | grep -q 'state UP'") &&
+               !net_try(NEAR, "ip link show near | grep -q 'state UP'")) {
+    }
+}
+
+int net_socket(enum side side, int domain, int type, int protocol)
+{
+    enum side before = present;
+    net_enter(side);
+    int fd = keep(socket(domain, type | SOCK_CLOEXEC, protocol));
+    net_enter(before);
+    struct timeval patience = {.tv_sec = PATIENCE_S};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    hp_priv_set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, 16 << 20);
+    return fd;
+}
+
+int net_udp(enum side side, struct hp_endpoint bound)
+{
+    int fd = net_socket(side, AF_INET, SOCK_DGRAM, 0);
+    struct sockaddr_in address = to_sockaddr(bound);
+    assert_int_equal(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
+    return fd;
+}
+
+void net_send(int fd, struct hp_endpoint to, const void *payload, size_t size_bytes)
+{
+    struct sockaddr_in address = to_sockaddr(to);
+    assert_int_equal(
+        sendto(fd, payload, size_bytes, 0, (struct sockaddr *)&address, sizeof address),
+        size_bytes);
+}
+
+int net_tap(void)
+{
+    int fd = net_socket(FAR, AF_PACKET, SOCK_RAW, 0);
+    struct ifreq request = {.ifr_name = "far"};
+    assert_int_equal(ioctl(fd, SIOCGIFINDEX, &request), 0);
+    struct sockaddr_ll address = {.sll_family = AF_PACKET,
+                                  .sll_protocol = htons(ETH_P_ALL),
+                                  .sll_ifindex = request.ifr_ifindex};
+    assert_int_equal(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(hp_priv_set_option(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1), 0);
+    return fd;
+}
+
+size_t net_frame(unsigned char *frame, unsigned vlan_id, struct hp_endpoint to, const char *payload)
+{
+    struct hp_priv_frame_source source = {FAR_MAC, vlan_id, {FAR_IP, 4000}};
+    struct hp_priv_frame_template template;
+    size_t size_bytes = strlen(payload);
+    hp_priv_frame_prepare(&template, &source, to, 1);
+    if (!template.next_hop_mac)
+        template.next_hop_mac = NEAR_MAC;
+    memcpy(frame + template.header_bytes, payload, size_bytes + 1);
+    return hp_priv_frame_finish(&template, frame, size_bytes);
+}
+
+void keep_waiting(uint64_t *since_ns, const char *condition)
+{
+    uint64_t now_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
+    if (!*since_ns)
+        *since_ns = now_ns;
+    if (now_ns - *since_ns > PATIENCE_S * UINT64_C(1000000000))
+        fail_msg("still not true after %d s: %s", PATIENCE_S, condition);
+    usleep(50);
+}
+
+struct hp_packet await_packet(struct hp_port *port)
+{
+    struct hp_packet packet;
+    WAIT_UNTIL(hp_port_receive(port, &packet, 1)) {
+        hp_port_idle(port);
+    }
+    return packet;
+}
+
+void expect_packet(struct hp_port *port, unsigned line, const char *payload)
+{
+    struct hp_packet packet = await_packet(port);
+    assert_string_equal(text_of("%.*s", (int)packet.size_bytes, packet.data), payload);
+    assert_int_equal(packet.size_bytes, strlen(payload));
+    assert_int_equal(packet.line, line);
+    hp_port_release(port, &packet, 1);
+}
+
+size_t await_bytes(struct hp_port *port, int fd, void *bytes, size_t size_bytes)
+{
+    ssize_t got;
+    WAIT_UNTIL((got = recv(fd, bytes, size_bytes, MSG_DONTWAIT)) >= 0) {
+        if (port)
+            hp_port_idle(port);
+    }
+    return (size_t)got;
+}
+
+void expect_datagram(struct hp_port *port, int fd, const char *payload)
+{
+    char text[2048] = "";
+    assert_int_equal(await_bytes(port, fd, text, sizeof text - 1), strlen(payload));
+    assert_string_equal(text, payload);
+}
+
+struct hp_port_counters counters_of(struct hp_port *port)
+{
+    struct hp_port_counters counters;
+    hp_port_read_counters(port, &counters);
+    return counters;
+}

@@ -1,0 +1,62 @@
+/* Two private network namespaces joined by a veth pair, inside the test's own process.
+ * The port under test is "near", on 10.77.0.2; its peer is "far", on 10.77.0.1.
+ */
+#ifndef NET_H
+#define NET_H
+
+#include "port/frame.h"
+
+#include <hotpath/port.h>
+
+#define FAR_IP 0x0A4D0001
+#define NEAR_IP 0x0A4D0002
+#define GROUP_IP 0xEF4D0001
+#define FAR_MAC UINT64_C(0x020000000001)
+#define NEAR_MAC UINT64_C(0x020000000002)
+
+enum side {
+    NEAR,
+    FAR
+};
+
+/* Makes them anew for this test and enters the near one, or skips. Each end has that many queues.
+ */
+void net_open(int queues);
+
+/* New sockets and commands are on this side from now on. */
+void net_enter(enum side side);
+
+/* Runs a shell command on a side, and returns its exit status. The present side stays. */
+int net_try(enum side side, const char *command);
+#define net_run(side, command) assert_int_equal(net_try(side, command), 0)
+
+/* Sockets on a side, closed when the test ends. Their receives give up after five seconds. */
+int net_socket(enum side side, int domain, int type, int protocol);
+int net_udp(enum side side, struct hp_endpoint bound);
+void net_send(int fd, struct hp_endpoint to, const void *payload, size_t size_bytes);
+
+/* A packet socket on the far end, which sends whole frames and sees all that arrive there. */
+int net_tap(void);
+
+/* A frame from the far side, with room behind it. Returns its size. */
+size_t net_frame(unsigned char *frame, unsigned vlan_id, struct hp_endpoint to,
+                 const char *payload);
+
+/* Receives and idles until a packet comes; fails after five seconds. */
+struct hp_packet await_packet(struct hp_port *port);
+
+/* Likewise; checks the payload and the line, and releases it. */
+void expect_packet(struct hp_port *port, unsigned line, const char *payload);
+
+/* Idles the port, if there is one, until fd is readable, and then receives from fd. */
+size_t await_bytes(struct hp_port *port, int fd, void *bytes, size_t size_bytes);
+void expect_datagram(struct hp_port *port, int fd, const char *payload);
+
+struct hp_port_counters counters_of(struct hp_port *port);
+
+/* Loops while a condition is false, and fails after five seconds. */
+#define WAIT_UNTIL(condition)                                                                      \
+    for (uint64_t since_ns = 0; !(condition); keep_waiting(&since_ns, #condition))
+void keep_waiting(uint64_t *since_ns, const char *condition);
+
+#endif
