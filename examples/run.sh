@@ -18,7 +18,7 @@ between two private network namespaces. It changes no setting of the host.
                          (xdp as root, else socket)
   --rate PACKETS_PER_S   half are feed and half are probes (20000)
   --seconds N            (5)
-  --out DIR              gets run.json, decisions.csv and books.csv (build/run)
+  --out DIR              gets run.json, trader.log, decisions.csv and books.csv (build/run)
   --cpus TRADER,EXCHANGE (the last two that are allowed, on separate cores)
   --trader 'OPTIONS'     more options for tick-to-trade
   --exchange 'OPTIONS'   more options for the exchange
@@ -150,7 +150,8 @@ run_both() {
     local trader_pid status=0
     rig_start "${on_trader[@]}" "$bin/tick-to-trade" "${both[@]}" "${trader[@]}" \
         --seconds $((${seconds%.*} + 60)) --ready "$scratch/ready" --report "$out/trader.json" \
-        --decisions "$out/decisions.csv" --books "${trader_extra[@]}" >"$out/books.csv" </dev/null
+        --log "$out/trader.log" --decisions "$out/decisions.csv" --books "${trader_extra[@]}" \
+        >"$out/books.csv" </dev/null
     trader_pid=$rig_pid
     until [[ -e $scratch/ready ]] || ! kill -0 "$trader_pid" 2>/dev/null; do sleep 0.02; done
     kill -0 "$trader_pid" 2>/dev/null || rig_wait "$trader_pid" || exit

@@ -1,21 +1,26 @@
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
-find_library(HOTPATH_NUMA_LIBRARY numa)
-if(NOT HOTPATH_NUMA_LIBRARY)
-    message(FATAL_ERROR "libhotpath needs libnuma: install libnuma-dev")
+# Both are LGPL, so they are always linked as shared libraries.
+find_library(HOTPATH_NUMA_LIBRARY libnuma.so)
+find_library(HOTPATH_URCU_LIBRARY liburcu-mb.so)
+if(NOT HOTPATH_NUMA_LIBRARY OR NOT HOTPATH_URCU_LIBRARY)
+    message(FATAL_ERROR "libhotpath needs these packages: libnuma-dev liburcu-dev")
 endif()
 
 hotpath_archive(hotpath
     error.c
     os/cpus.c os/files.c os/memory.c os/time.c
-    cpuset.c topology.c affinity.c
+    cpuset.c topology.c affinity.c placement.c
     arena/arena.c arena/pages.c arena/place.c arena/resident.c
-    clock/steer.c clock/system.c
+    clock/skew.c clock/steer.c clock/system.c
     pool.c
     hist/query.c hist/record.c
-    ring/local.c ring/named.c ring/ring.c
+    ring/local.c ring/msgring.c ring/named.c ring/ring.c
+    live.c
+    log/format.c log/read.c log/write.c
     port/endpoint.c port/frame.c port/port.c port/socket.c port/socket_options.c port/udp.c)
-target_link_libraries(hotpath PUBLIC Threads::Threads PRIVATE ${HOTPATH_NUMA_LIBRARY})
+target_link_libraries(hotpath PUBLIC Threads::Threads
+    PRIVATE ${HOTPATH_NUMA_LIBRARY} ${HOTPATH_URCU_LIBRARY})
 
 hotpath_optional(XDP "libxdp-dev libbpf-dev clang" MODULES libxdp libbpf>=1.0 PROGRAM clang clang-14)
 if(HOTPATH_HAVE_XDP)

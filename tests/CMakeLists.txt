@@ -11,6 +11,9 @@ target_link_libraries(test_support PUBLIC hotpath::hotpath PkgConfig::HOTPATH_DE
 if(HOTPATH_SANITIZE OR CMAKE_CROSSCOMPILING)
     target_compile_definitions(test_support PUBLIC TEST_INSTRUMENTED)
 endif()
+if(CMAKE_CROSSCOMPILING)
+    target_compile_definitions(test_support PUBLIC TEST_EMULATED)
+endif()
 
 # suite(LABEL NAME [SOURCES ...] [LINK ...]): a cmocka program, from LABEL/NAME.c by default.
 # The target LABEL_tests builds all of a label's.
@@ -38,8 +41,29 @@ function(script label name file)
         LABELS ${label} TIMEOUT 600 SKIP_RETURN_CODE 77 RUN_SERIAL TRUE)
 endfunction()
 
-foreach(name affinity arena clock cpuset frame hist pool port ring topology)
+foreach(name affinity arena clock cpuset formats frame hist live log msgring named placement pool
+        port ring skew topology)
     suite(unit ${name})
+endforeach()
+target_compile_definitions(unit_formats PRIVATE GOLDEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/golden")
+
+suite(model properties)
+set_property(TEST model.properties APPEND PROPERTY LABELS properties)
+script(model protocols model/protocols.sh)
+script(model weaken model/weaken.sh)
+suite(crash kills)
+script(aarch64 cross aarch64/cross.sh)
+
+hotpath_optional(SECCOMP "libseccomp-dev" MODULES libseccomp)
+if(HOTPATH_HAVE_SECCOMP)
+    suite(limits confined LINK PkgConfig::HOTPATH_DEP_SECCOMP)
+endif()
+
+foreach(name two_nodes odd_nodes)
+    add_executable(guest_${name} guest/${name}.c)
+    hotpath_own_target(guest_${name})
+    target_link_libraries(guest_${name} PRIVATE test_support)
+    script(guest ${name} guest/${name}.sh)
 endforeach()
 
 suite(ports conformance_socket SOURCES ports/conformance.c ports/backend_socket.c)

@@ -37,9 +37,9 @@ build() {
     cmake/build.sh "$folder" -DCMAKE_C_COMPILER="$compiler" -DHOTPATH_TESTS=ON -DHOTPATH_WERROR=ON "$@"
 }
 
-everything=(-DHOTPATH_EXAMPLES=ON -DHOTPATH_XDP=ON)
+everything=(-DHOTPATH_EXAMPLES=ON -DHOTPATH_XDP=ON -DHOTPATH_SECCOMP=ON)
 build_everything() {
-    cmake/install-packages.sh core unit example xdp tests
+    cmake/install-packages.sh core unit example xdp tests hosts
     build build/gcc gcc "${everything[@]}"
 }
 
@@ -51,7 +51,7 @@ case "$#:${1:-}" in
     build build/clang clang "${everything[@]}"
     run_tests build/clang 'unit|example|ports'
     build build/asan gcc "${everything[@]}" -DHOTPATH_SANITIZE=address,undefined
-    run_tests build/asan 'unit|example|ports'
+    run_tests build/asan 'unit|example|ports|properties'
     build build/tsan gcc -DHOTPATH_PROGRAMS=OFF -DHOTPATH_SANITIZE=thread -- unit_tests
     run_tests build/tsan unit
     ;;

@@ -25,6 +25,7 @@ struct options {
     const char *gateway;
     double seconds;
     const char *report;
+    const char *log;
     const char *ready;
 };
 

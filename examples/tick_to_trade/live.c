@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define TICK_RING_COUNT 4096
+#define LOG_BYTES 65536
 #define HOUSEKEEPING_US 10000
 #define ROUNDS_PER_STEER 10
 #define ROUNDS_PER_CHECK 100
@@ -23,6 +24,7 @@ enum phase {
 struct live {
     struct host host;
     struct hp_ring ticks;
+    struct hp_log log;
     HP_ALIGNED(HP_APART_BYTES) struct trader trader;
 
     HP_ALIGNED(HP_APART_BYTES) bool stop;
@@ -34,7 +36,7 @@ struct live {
     HP_ALIGNED(HP_APART_BYTES) const struct options *options;
     struct hp_cpuset housekeeping;
     struct stages stages;
-    FILE *decisions;
+    FILE *decisions, *log_file;
     struct hp_arena hot_arena, book_arena, cold_arena;
 };
 
@@ -81,11 +83,15 @@ static int take_memory(struct live *live, struct hp_error *err)
 {
     const struct capacities *capacities = &live->options->capacities;
     const struct hp_arena_opts anywhere = {.allow = HP_ALLOW_UNLOCKED};
-    size_t ring_bytes = hp_ring_footprint(sizeof(struct tick), TICK_RING_COUNT);
+    const struct hp_log_opts log_opts = {.capacity_bytes = LOG_BYTES};
+    size_t ring_bytes =
+        hp_ring_footprint(sizeof(struct tick), TICK_RING_COUNT) + hp_log_footprint(&log_opts);
     int rc = host_arena(&live->host, &live->hot_arena, ring_bytes, "the rings", err);
     if (!rc)
         rc =
             hp_ring_init(&live->ticks, &live->hot_arena, sizeof(struct tick), TICK_RING_COUNT, err);
+    if (!rc)
+        rc = hp_log_init(&live->log, &live->hot_arena, &live->host.clock, &log_opts, err);
     if (!rc)
         rc = host_arena(&live->host, &live->book_arena, market_footprint(capacities), "the books",
                         err);
@@ -121,7 +127,10 @@ static int set_up(struct live *live, struct hp_error *err)
         rc = take_memory(live, err);
     if (!rc)
         rc = decisions_open(&live->decisions, options->decisions, err);
+    if (!rc)
+        rc = output_open(&live->log_file, options->log, err);
 
+    live->trader.log = &live->log;
     live->trader.port = live->host.port;
     live->trader.clock = &live->host.clock;
     live->trader.ticks = &live->ticks.producer;
@@ -130,13 +139,15 @@ static int set_up(struct live *live, struct hp_error *err)
     return rc;
 }
 
-static void drain_ticks(struct live *live)
+static void drain(struct live *live)
 {
     for (const struct tick *tick; (tick = hp_ring_peek(&live->ticks.consumer));) {
         stages_record(&live->stages, &live->host.clock, tick);
         decisions_write(live->decisions, &tick->order);
         hp_ring_release(&live->ticks.consumer);
     }
+    /* A full disk must not stop the trading; closing the file reports it. */
+    (void)!hp_log_drain(&live->log, live->log_file ? live->log_file : stderr, NULL);
 }
 
 static int keep_house(struct live *live, struct hp_error *err)
@@ -155,7 +166,7 @@ static int keep_house(struct live *live, struct hp_error *err)
         if (rc || cli_interrupted() || (options->seconds > 0 && hp_clock_now_ns(clock) > end_ns))
             __atomic_store_n(&live->stop, true, __ATOMIC_RELAXED);
         usleep(HOUSEKEEPING_US);
-        drain_ticks(live);
+        drain(live);
         if (round % ROUNDS_PER_STEER == 0)
             stages_steer_clock(&live->stages, &live->host.clock);
         if (round % ROUNDS_PER_CHECK == 0 && host_check_port(&live->host, &warning))
@@ -189,7 +200,7 @@ static json_t *make_report(struct live *live)
             {"peak_pages", hp_pool_high_water(&market->pages)},
             {"capacity_stops", market->exhausted != NULL}, {"orders_sent", trader->orders_sent},
             {"orders_unsent", trader->orders_unsent}, {"orders_withheld", trader->orders_withheld},
-            {"stamps_dropped", ring.full_count}));
+            {"stamps_dropped", ring.full_count}, {"log_dropped", hp_log_dropped(&live->log)}));
     json_object_set_new(report, "hot_thread",
                         REPORT_COUNTS({"page_faults", usage[1].page_faults - usage[0].page_faults},
                                       {"voluntary_switches",
@@ -209,7 +220,7 @@ static int run(struct live *live, struct hp_error *err)
         return rc;
     rc = keep_house(live, err);
     pthread_join(thread, NULL);
-    drain_ticks(live);
+    drain(live);
     if (!rc && (rc = live->hot_rc))
         *err = live->hot_err;
     if (rc)
@@ -234,6 +245,7 @@ int run_live(const struct options *options, struct hp_error *err)
     if (!rc)
         rc = run(&live, err);
     rc = output_close(live.decisions, options->decisions, rc, err);
+    rc = output_close(live.log_file, options->log, rc, err);
     host_close(&live.host);
     hp_arena_destroy(&live.hot_arena);
     hp_arena_destroy(&live.book_arena);

@@ -42,6 +42,7 @@ int main(int argc, char **argv)
          .text = &o.housekeeping},
         HOST_OPTIONS(&o.host),
         {"report", "FILE", "write the results there, not to standard output", .text = &o.report},
+        {"log", "FILE", "write the log there, not to standard error", .text = &o.log},
         {"ready", "FILE", "create it once the feed is being read", .text = &o.ready},
         COMMON_OPTIONS(&o),
         {0},

@@ -1,6 +1,8 @@
 #include "trader.h"
 #include "probe.h"
 
+#include <inttypes.h>
+
 #define BURST 16
 #define GATEWAY 0 /* the port's only destination */
 
@@ -22,7 +24,9 @@ static void answer_probe(struct trader *trader, struct span probe)
 static void send_order(struct trader *trader, struct tick *tick)
 {
     if (feed_is_stale(&trader->feed)) {
-        trader->orders_withheld++;
+        if (!trader->orders_withheld++)
+            HP_LOG(trader->log, "the books missed %" PRIu64 " messages, so no more orders leave",
+                   trader->feed.messages_missing);
         return;
     }
     tick->decided_ticks = hp_clock_ticks(trader->clock);
@@ -30,6 +34,8 @@ static void send_order(struct trader *trader, struct tick *tick)
     if (!packet ||
         !was_sent(hp_port_commit(trader->port, GATEWAY, ouch_write_enter(packet, &tick->order)))) {
         trader->orders_unsent++;
+        HP_LOG(trader->log, "order %" PRIu64 " for %.8s was not sent (port error %d)",
+               tick->order.id, tick->order.symbol, trader->port->last_error);
         return;
     }
     tick->sent_ticks = hp_clock_ticks(trader->clock);
@@ -63,6 +69,7 @@ static void on_packet(struct trader *trader, const struct hp_packet *packet, uin
 void trader_run(struct trader *trader)
 {
     struct hp_packet packets[BURST];
+    HP_LOG(trader->log, "reading the feed over %s (%s)", trader->port->name, trader->port->mode);
     while (!trader->feed.ended && !trader->market.exhausted &&
            !__atomic_load_n(trader->stop, __ATOMIC_RELAXED)) {
         size_t count = hp_port_receive(trader->port, packets, BURST);
@@ -76,4 +83,6 @@ void trader_run(struct trader *trader)
             on_packet(trader, &packets[i], now_ticks);
         hp_port_release(trader->port, packets, count);
     }
+    HP_LOG(trader->log, "stopping after %" PRIu64 " messages and %" PRIu64 " orders",
+           trader->market.messages, trader->orders_sent);
 }

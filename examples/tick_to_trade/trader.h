@@ -5,6 +5,7 @@
 #include "feed.h"
 #include "strategy.h"
 
+#include <hotpath/log.h>
 #include <hotpath/port.h>
 #include <hotpath/ring.h>
 
@@ -22,6 +23,7 @@ struct trader {
     struct hp_port *port;
     const struct hp_clock *clock;
     struct hp_ring_producer *ticks;
+    struct hp_log *log;
     const bool *stop; /* set by another thread */
     struct feed feed;
     struct strategy strategy;

@@ -18,6 +18,7 @@
 HP_BEGIN_DECLS
 
 #define HP_RING_MAX_SIZE_BYTES ((size_t)1 << 30)
+#define HP_RING_MAX_BYTES ((size_t)1 << 40)
 
 struct hp_priv_ring_view {
     unsigned char *data;

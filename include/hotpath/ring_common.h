@@ -14,8 +14,6 @@
 
 HP_BEGIN_DECLS
 
-#define HP_RING_MAX_BYTES ((size_t)1 << 40)
-
 enum hp_end {
     HP_END_PRODUCER,
     HP_END_CONSUMER,
@@ -50,6 +48,9 @@ struct hp_ring_stats {
  * Returns 0, -ENOENT, or -EPROTO for a file that is no ring, which it leaves alone.
  */
 HP_MUST_USE int hp_ring_unlink(const char *name, struct hp_error *err);
+
+/* Far enough ahead that the line has arrived by the time a streaming producer gets there. */
+#define HP_PRIV_RING_PREFETCH_BYTES 1024
 
 /* The start of a ring's memory: see docs/formats.md. */
 struct hp_priv_ring_header {

@@ -20,6 +20,12 @@ int hp_priv_clock_init(struct hp_clock *clock, bool invariant, const struct hp_c
 struct hp_priv_clock_sample hp_priv_clock_sample(const struct hp_clock *clock);
 uint64_t hp_priv_clock_reference_ns(const struct hp_clock *clock);
 
+/* skew.c: hp_skew_measure(), as if cpu's counter were ahead by injected_ticks. */
+
+struct hp_skew;
+int hp_priv_skew_measure(struct hp_skew *skew, const struct hp_clock *clock, int reference_cpu,
+                         int cpu, int64_t injected_ticks, struct hp_error *err);
+
 /* steer.c */
 
 /* Starts a clock from two samples. False if they give no usable rate. */

@@ -68,7 +68,7 @@ static int find_pages(struct file *file)
     else
         return hp_priv_fail(file->err, -EINVAL, HP_CAUSE_ARGUMENT,
                             "use a plain name, or a path on tmpfs or hugetlbfs",
-                            "%s is not on a memory file system", file->path);
+                            "%s is on neither tmpfs nor hugetlbfs", file->path);
     file->memory.size_bytes =
         round_up(file->shape.total_bytes, hp_priv_pages_bytes(file->memory.pages));
     return 0;
@@ -123,8 +123,7 @@ static int check_header(struct file *file)
     if (header.version > HP_PRIV_RING_VERSION)
         return refuse(file, "it is of a newer version than this library");
     if (!header.version || kind->plan(&file->shape, header.size_bytes, header.capacity, NULL) ||
-        file->shape.capacity != header.capacity || file->shape.unit_bytes != header.unit_bytes ||
-        (!strcmp(kind->magic, HP_PRIV_MSGRING_MAGIC) && header.released % header.unit_bytes))
+        file->shape.capacity != header.capacity || file->shape.unit_bytes != header.unit_bytes)
         return refuse(file, "its header is damaged");
     if ((size_t)status.st_size < file->shape.total_bytes)
         return refuse(file, "it is cut short");
@@ -204,7 +203,11 @@ static int attach(struct file *file)
         rc = check_wanted(file);
     if (!rc)
         rc = find_pages(file);
-    return rc ? rc : map_as_end(file);
+    if (!rc)
+        rc = map_as_end(file);
+    if (!rc && !file->request->kind->is_sound((struct hp_priv_ring_header *)file->memory.base))
+        rc = refuse(file, "its messages are damaged");
+    return rc;
 }
 
 /* The file gets its name only when it is whole, so nobody ever opens half a ring.

@@ -4,9 +4,6 @@
 #include "fail.h"
 #include "ring/shape.h"
 
-/* Far enough that the line has arrived by the time a streaming producer gets there. */
-#define PREFETCH_BYTES 1024
-
 static int plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t count,
                 struct hp_error *err)
 {
@@ -47,7 +44,17 @@ static void clear(struct hp_priv_ring_header *header)
         *hp_priv_ring_mark(&view, at) = at + 1;
 }
 
-static const struct hp_priv_ring_kind kind = {HP_PRIV_RING_MAGIC, "a fixed-size ring", plan, clear};
+/* The slot before the consumer's holds its last message, or the one of the lap after. */
+static bool is_sound(struct hp_priv_ring_header *header)
+{
+    struct hp_priv_ring_view view = view_of(header);
+    uint64_t released = hp_priv_ring_released(header);
+    uint64_t ahead = hp_priv_ring_poll(hp_priv_ring_mark(&view, released - 1)) - released;
+    return !ahead || ahead == header->capacity || hp_priv_ring_released(header) != released;
+}
+
+static const struct hp_priv_ring_kind kind = {HP_PRIV_RING_MAGIC, "a fixed-size ring", plan, clear,
+                                              is_sound};
 
 /* The producer's position is stored nowhere. Marks are written in order, so bisection finds it. */
 static uint64_t committed_since(const struct hp_priv_ring_view *view, uint64_t released)
@@ -78,7 +85,7 @@ static void attach_ends(struct hp_ring *ring)
             .view = view,
             .next = released + committed_since(&view, released),
             .limit = released + ring->capacity,
-            .ahead = max_u64(PREFETCH_BYTES / view.stride_bytes, 2),
+            .ahead = max_u64(HP_PRIV_RING_PREFETCH_BYTES / view.stride_bytes, 2),
         };
     if (both || ring->link.end == HP_END_CONSUMER)
         ring->consumer = (struct hp_ring_consumer){.view = view, .next = released};

@@ -22,6 +22,8 @@ struct hp_priv_ring_kind {
                 struct hp_error *err);
     /* Makes the data behind a filled header read as empty from header->released on. */
     void (*clear)(struct hp_priv_ring_header *header);
+    /* Whether the data agrees with a valid header. The ends may be running. */
+    bool (*is_sound)(struct hp_priv_ring_header *header);
 };
 
 static inline unsigned char *data_of(const struct hp_priv_ring_header *header)

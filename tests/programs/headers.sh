@@ -30,3 +30,17 @@ gcc -std=c11 "${flags[@]}" ./*.c
 clang -std=c11 "${flags[@]}" ./*.c
 g++ -std=c++17 -x c++ "${flags[@]}" ./*.c
 clang++ -std=c++17 -x c++ "${flags[@]}" ./*.c
+
+# A log call compiles, with no warning flags at all, only if its arguments match its format.
+logs() {
+    printf '#include <hotpath/log.h>\nvoid f(struct hp_log *log, const char *text) { (void)text; HP_LOG(log, %s); }\n' "$1" |
+        "${compiler[@]}" -fsyntax-only -I"$root/include" "${@:2}" - 2>/dev/null
+}
+for words in "gcc -x c" "clang -x c" "g++ -x c++" "clang++ -x c++"; do
+    read -ra compiler <<<"$words"
+    logs '"plain"' "${flags[@]}" || fail "$words refuses a plain log call"
+    logs '"%d %s", 1, text' "${flags[@]}" || fail "$words refuses a right log call"
+    for wrong in '"%s", 1' '"%d %d", 1' '"%d", 1.5' text; do
+        ! logs "$wrong" || fail "$words accepts HP_LOG(log, $wrong)"
+    done
+done

@@ -13,6 +13,7 @@ fi
 
 # A rate low enough that even a long stall of the host overflows no queue.
 run_example --port "$port" --seconds 4 --rate 8000 --out out "${feed[@]}" "${@:4}" | tee table
+grep -q "Z reading the feed over $port" out/trader.log || fail "no log"
 grep -q '^wire to wire' table || fail "no table"
 holds out/run.json ".port == \"$port\" and .packets_lost == 0"
 holds out/run.json '.orders_sent > 500 and .orders_received == .orders_sent'

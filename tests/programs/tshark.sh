@@ -14,10 +14,10 @@ capture=$rig_pid
 await test -s wire.pcapng
 rig_start "${on_trader[@]}" "$bin/tick-to-trade" "${common[@]}" --port xdp --iface trader --seconds 60 \
     --ready ready --decisions decisions.csv --report trader.json
-trader=$rig_pid
+trader_pid=$rig_pid
 await test -e ready
 "${on_exchange[@]}" "$bin/exchange" "${common[@]}" --iface exchange --rate 8000 --seconds 2 --report exchange.json
-rig_wait "$trader"
+rig_wait "$trader_pid"
 sleep 1 # dumpcap takes packets from the kernel in timed blocks
 kill -TERM "$capture"
 rig_wait "$capture"

@@ -1,0 +1,201 @@
+/* Single-producer, single-consumer ring of messages of any length. Wait-free at both ends.
+ *
+ * A record is an 8-byte mark and the message, on whole cache lines; one of up to 56 bytes moves
+ * one line between the cores. A record that passes the end of the ring runs on into spare room,
+ * so every message is in one piece, and fits whenever enough bytes are free.
+ *
+ * Threads: one at a time uses ring.producer, and one ring.consumer. Any may read the statistics.
+ * Lifetime: the arena owns an initialised ring's memory; an opened one needs hp_msgring_close().
+ */
+#ifndef HP_MSGRING_H
+#define HP_MSGRING_H
+
+#include <hotpath/clock.h>
+#include <hotpath/ring_common.h>
+
+#include <string.h>
+
+HP_BEGIN_DECLS
+
+#define HP_MSGRING_MAX_SIZE_BYTES ((size_t)1 << 30)
+#define HP_MSGRING_MAX_CAPACITY_BYTES ((size_t)1 << 34)
+
+/* How much of the capacity a message takes. */
+#define HP_MSGRING_RECORD_BYTES(size_bytes) (((uint64_t)(size_bytes) + 71) & ~UINT64_C(63))
+
+struct hp_priv_msgring_view {
+    unsigned char *data;
+    struct hp_priv_ring_header *header;
+    uint64_t mask;
+};
+
+struct HP_ALIGNED(HP_APART_BYTES) hp_msgring_producer {
+    struct hp_priv_msgring_view view;
+    uint64_t next;
+    uint64_t limit; /* the first position that was not free at the last look */
+    uint64_t max_size_bytes;
+    uint64_t reserved; /* the reservation's size plus one, or 0 */
+};
+
+struct HP_ALIGNED(HP_APART_BYTES) hp_msgring_consumer {
+    struct hp_priv_msgring_view view;
+    uint64_t next;
+};
+
+/* Pass the ends' addresses to the hot calls, and read the three fields after them. */
+struct hp_msgring {
+    struct hp_msgring_producer producer;
+    struct hp_msgring_consumer consumer;
+    size_t max_size_bytes;
+    size_t capacity_bytes;  /* rounded up to a power of two that holds the longest message */
+    struct hp_arena memory; /* what an opened ring got: locked, node and pages */
+    struct hp_priv_ring_link link;
+};
+
+/* These five are as their namesakes in ring.h, with the longest message and the capacity in bytes
+ * in place of a size and a count. All are cold.
+ */
+size_t hp_msgring_footprint(size_t max_size_bytes, size_t capacity_bytes);
+HP_MUST_USE int hp_msgring_init(struct hp_msgring *ring, struct hp_arena *arena,
+                                size_t max_size_bytes, size_t capacity_bytes, struct hp_error *err);
+HP_MUST_USE int hp_msgring_open(struct hp_msgring *ring, const char *name, enum hp_end end,
+                                size_t max_size_bytes, size_t capacity_bytes,
+                                const struct hp_ring_opts *opts, struct hp_error *err);
+void hp_msgring_close(struct hp_msgring *ring);
+void hp_msgring_read_stats(const struct hp_msgring *ring, struct hp_ring_stats *stats);
+
+enum hp_room {
+    HP_ROOM_OK,
+    HP_ROOM_FULL,    /* for now */
+    HP_ROOM_TOO_BIG, /* above max_size_bytes: it will never fit */
+};
+
+/* A mark is its own position's tag in the high half, and the message's size in the low. */
+static inline uint64_t *hp_priv_msgring_mark(const struct hp_priv_msgring_view *view, uint64_t at)
+{
+    return (uint64_t *)(void *)(view->data + (at & view->mask));
+}
+
+static inline uint64_t hp_priv_msgring_tag(uint64_t at)
+{
+    return (uint32_t)(~at >> 6);
+}
+
+static inline bool hp_priv_msgring_fits(struct hp_msgring_producer *producer, size_t size_bytes)
+{
+    uint64_t record_bytes = HP_MSGRING_RECORD_BYTES(size_bytes);
+    if (HP_LIKELY(producer->limit - producer->next >= record_bytes))
+        return true;
+    producer->limit = hp_priv_ring_released(producer->view.header) + producer->view.mask + 1;
+    return producer->limit - producer->next >= record_bytes;
+}
+
+/* Hot. On HP_ROOM_OK, sets *message to room for size_bytes (0 is allowed) at a multiple of 8. */
+HP_MUST_USE static inline enum hp_room hp_msgring_reserve(struct hp_msgring_producer *producer,
+                                                          size_t size_bytes, void **message)
+{
+    *message = NULL;
+    producer->reserved = 0;
+    if (HP_UNLIKELY(size_bytes > producer->max_size_bytes))
+        return HP_ROOM_TOO_BIG;
+    if (HP_UNLIKELY(!hp_priv_msgring_fits(producer, size_bytes))) {
+        hp_priv_ring_count_full(producer->view.header);
+        return HP_ROOM_FULL;
+    }
+    producer->reserved = size_bytes + 1;
+    *message = hp_priv_msgring_mark(&producer->view, producer->next) + 1;
+    return HP_ROOM_OK;
+}
+
+/* Hot. Publishes the first size_bytes of the reservation, and frees the rest. Returns false, and
+ * does nothing, if that is more than is reserved.
+ */
+static inline bool hp_msgring_commit(struct hp_msgring_producer *producer, size_t size_bytes)
+{
+    if (HP_UNLIKELY(size_bytes >= producer->reserved))
+        return false;
+    const struct hp_priv_msgring_view view = producer->view;
+    uint64_t at = producer->next;
+    uint64_t next = producer->next = at + HP_MSGRING_RECORD_BYTES(size_bytes);
+    bool ahead_is_free = producer->limit - next > HP_PRIV_RING_PREFETCH_BYTES;
+    producer->reserved = 0;
+
+    /* The consumer looks there next, and old payload may happen to spell that position's tag. */
+    uint64_t *following = hp_priv_msgring_mark(&view, next);
+    if (HP_UNLIKELY(__atomic_load_n(following, __ATOMIC_RELAXED) >> 32 ==
+                    hp_priv_msgring_tag(next)))
+        __atomic_store_n(following, ~hp_priv_msgring_tag(next) << 32, __ATOMIC_RELAXED);
+
+    hp_priv_ring_publish(hp_priv_msgring_mark(&view, at),
+                         hp_priv_msgring_tag(at) << 32 | size_bytes);
+    if (ahead_is_free)
+        hp_prefetch_write(hp_priv_msgring_mark(&view, next + HP_PRIV_RING_PREFETCH_BYTES));
+    return true;
+}
+
+/* Hot. Drops the reservation. */
+static inline void hp_msgring_abort(struct hp_msgring_producer *producer)
+{
+    producer->reserved = 0;
+}
+
+/* Hot. Reserve, copy and commit. */
+HP_MUST_USE static inline enum hp_room hp_msgring_push(struct hp_msgring_producer *producer,
+                                                       const void *message, size_t size_bytes)
+{
+    void *room;
+    enum hp_room answer = hp_msgring_reserve(producer, size_bytes, &room);
+    if (HP_LIKELY(answer == HP_ROOM_OK)) {
+        memcpy(room, message, size_bytes);
+        hp_msgring_commit(producer, size_bytes);
+    }
+    return answer;
+}
+
+/* Hot. The oldest message and its size, or NULL if the ring is empty. Valid until the release. */
+static inline const void *hp_msgring_peek(const struct hp_msgring_consumer *consumer,
+                                          size_t *size_bytes)
+{
+    uint64_t at = consumer->next;
+    const uint64_t *mark = hp_priv_msgring_mark(&consumer->view, at);
+    uint64_t found = hp_priv_ring_poll(mark);
+    *size_bytes = (uint32_t)found;
+    return found >> 32 == hp_priv_msgring_tag(at) ? mark + 1 : NULL;
+}
+
+/* Hot. Frees the message that was peeked. */
+static inline void hp_msgring_release(struct hp_msgring_consumer *consumer)
+{
+    const uint64_t *mark = hp_priv_msgring_mark(&consumer->view, consumer->next);
+    consumer->next += HP_MSGRING_RECORD_BYTES((uint32_t)__atomic_load_n(mark, __ATOMIC_RELAXED));
+    hp_priv_ring_release(consumer->view.header, consumer->next);
+}
+
+/* Hot. hp_msgring_reserve(), waiting for room as hp_ring_reserve_until() does. */
+HP_MUST_USE static inline enum hp_room
+hp_msgring_reserve_until(struct hp_msgring_producer *producer, size_t size_bytes, void **message,
+                         const struct hp_clock *clock, uint64_t deadline_ns)
+{
+    unsigned turns = 0;
+    while (size_bytes <= producer->max_size_bytes && !hp_priv_msgring_fits(producer, size_bytes) &&
+           hp_priv_clock_spin(clock, deadline_ns, &turns)) {
+    }
+    return hp_msgring_reserve(producer, size_bytes, message);
+}
+
+/* Hot. hp_msgring_peek(), waiting for a message as hp_ring_peek_until() does. */
+static inline const void *hp_msgring_peek_until(const struct hp_msgring_consumer *consumer,
+                                                size_t *size_bytes, const struct hp_clock *clock,
+                                                uint64_t deadline_ns)
+{
+    unsigned turns = 0;
+    const void *message;
+    while ((message = hp_msgring_peek(consumer, size_bytes)) == NULL)
+        if (!hp_priv_clock_spin(clock, deadline_ns, &turns))
+            return hp_msgring_peek(consumer, size_bytes);
+    return message;
+}
+
+HP_END_DECLS
+
+#endif

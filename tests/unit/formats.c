@@ -1,0 +1,85 @@
+/* Files that earlier versions wrote. Add a golden file for a new version; never change one. */
+#include "test.h"
+
+#include <hotpath/hist.h>
+#include <hotpath/msgring.h>
+#include <hotpath/ring.h>
+
+static uint64_t golden[1024];
+
+static size_t read_golden(const char *name)
+{
+    FILE *file = fopen(text_of("%s/%s", GOLDEN_DIR, name), "re");
+    assert_non_null(file);
+    size_t size_bytes = fread(golden, 1, sizeof golden, file);
+    fclose(file);
+    return size_bytes;
+}
+
+/* Eight slots of 8 bytes: 0 to 7 pushed, one push refused, 0 to 4 popped, 8 to 10 pushed. */
+TEST(a_version_1_ring_opens_and_goes_on)
+{
+    struct hp_ring consumer, producer;
+    struct hp_ring_stats stats;
+    const char *path = write_file("ring", golden, read_golden("ring.v1"));
+    assert_ok(hp_ring_open(&consumer, path, HP_END_CONSUMER, 8, 8, NULL, &err));
+    hp_ring_read_stats(&consumer, &stats);
+    assert_int_equal(stats.depth, 6);
+    assert_int_equal(stats.full_count, 1);
+    assert_int_equal(stats.producer, HP_END_CLOSED);
+
+    assert_ok(hp_ring_open(&producer, path, HP_END_PRODUCER, 0, 0, NULL, &err));
+    assert_true(hp_ring_push(&producer.producer, &(uint64_t){11}, 8));
+    for (uint64_t wanted = 5, value = 0; wanted <= 11; wanted++) {
+        assert_true(hp_ring_pop(&consumer.consumer, &value, sizeof value));
+        assert_int_equal(value, wanted);
+    }
+    hp_ring_close(&producer);
+    hp_ring_close(&consumer);
+}
+
+/* 512 bytes, messages of up to 200: two are gone; 200 'x' pass the end, then "" and "last". */
+TEST(a_version_1_message_ring_opens_whole)
+{
+    struct hp_msgring ring;
+    char crosses[200];
+    const char *wanted[] = {memset(crosses, 'x', sizeof crosses), "", "last"};
+    const size_t sizes[] = {200, 0, 4};
+    size_t size_bytes;
+    const char *path = write_file("ring", golden, read_golden("msgring.v1"));
+    assert_ok(hp_msgring_open(&ring, path, HP_END_CONSUMER, 200, 512, NULL, &err));
+    for (size_t i = 0; i < 3; i++) {
+        const void *message = hp_msgring_peek(&ring.consumer, &size_bytes);
+        assert_non_null(message);
+        assert_int_equal(size_bytes, sizes[i]);
+        assert_memory_equal(message, wanted[i], size_bytes);
+        hp_msgring_release(&ring.consumer);
+    }
+    assert_null(hp_msgring_peek(&ring.consumer, &size_bytes));
+    hp_msgring_close(&ring);
+}
+
+/* One digit up to 1,000: the values 3 to 102, and 5,000. */
+TEST(a_version_1_histogram_is_viewed_and_a_bad_one_is_refused)
+{
+    struct hp_hist view;
+    struct hp_hist_summary summary;
+    size_t size_bytes = read_golden("hist.v1");
+    assert_ok(hp_hist_view(&view, golden, size_bytes, &err));
+    assert_true(hp_hist_summarize(&view, &summary));
+    assert_int_equal(summary.count, 101);
+    assert_int_equal(summary.overflow, 1);
+    assert_int_equal(summary.min, 3);
+    assert_int_equal(summary.p50, 53);
+    assert_int_equal(summary.max, 5000);
+
+    assert_error(hp_hist_view(&view, golden, size_bytes - 1, &err), -EPROTO, HP_CAUSE_FORMAT,
+                 "cut");
+    assert_error(hp_hist_view(&view, golden + 1, size_bytes, &err), -EPROTO, HP_CAUSE_FORMAT,
+                 "begin");
+    golden[2] = UINT64_MAX;
+    assert_error(hp_hist_view(&view, golden, size_bytes, &err), -EPROTO, HP_CAUSE_FORMAT,
+                 "damaged");
+    golden[1]++;
+    assert_error(hp_hist_view(&view, golden, size_bytes, &err), -EPROTO, HP_CAUSE_FORMAT, "newer");
+}
