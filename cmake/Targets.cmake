@@ -11,7 +11,9 @@ function(hotpath_own_target target)
     # A lazily bound symbol would run the dynamic linker in the middle of a tick.
     target_link_options(${target} PRIVATE LINKER:-z,now)
     if(HOTPATH_SANITIZE)
-        target_compile_options(${target} PRIVATE -fsanitize=${HOTPATH_SANITIZE} -fno-sanitize-recover=all)
+        # gcc's TSan does not see a memcpy that gcc has inlined.
+        target_compile_options(${target} PRIVATE
+            -fsanitize=${HOTPATH_SANITIZE} -fno-sanitize-recover=all -fno-builtin-memcpy)
         target_link_options(${target} PRIVATE -fsanitize=${HOTPATH_SANITIZE})
     endif()
 endfunction()

@@ -2,7 +2,8 @@
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-set(CMAKE_C_FLAGS_INIT "-isystem $ENV{HOTPATH_ARM_ROOT}/usr/include")
+set(headers $ENV{HOTPATH_ARM_ROOT}/usr/include)
+set(CMAKE_C_FLAGS_INIT "-isystem ${headers} -isystem ${headers}/aarch64-linux-gnu")
 
 set(libraries $ENV{HOTPATH_ARM_ROOT}/usr/lib/aarch64-linux-gnu)
 set(CMAKE_FIND_ROOT_PATH $ENV{HOTPATH_ARM_ROOT})

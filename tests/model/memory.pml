@@ -37,7 +37,7 @@ inline perform_one()
         :: chosen + 1 < waiting && !(window[chosen].order & ACQUIRE) -> chosen++
         :: break
         od;
-        d_step {
+        atomic {
             other = 0;
             do
             :: other < chosen ->
@@ -77,7 +77,7 @@ inline issue(loading, ordering, location, operand)
     :: waiting == WINDOW -> perform_one()
     :: else
     fi;
-    d_step {
+    atomic {
         window[waiting].is_load = loading;
         window[waiting].order = ordering;
         window[waiting].at = location;

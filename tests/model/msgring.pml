@@ -35,7 +35,7 @@ active proctype producer()
         :: limit - next < reserved ->
             load(0, RELEASED, ACQUIRE_FREE);
             need(0);
-            d_step { limit = reg[0] + CAPACITY; reg[0] = 0 }
+            atomic { limit = reg[0] + CAPACITY; reg[0] = 0 }
         :: else -> break
         od;
         store(REST(next % CAPACITY), 100 + next, RELAXED);
@@ -54,7 +54,7 @@ active proctype producer()
 #endif
         committed_lines[next] = lines;
         store(FIRST(next % CAPACITY), MARK(next, lines), RELEASE_DATA);
-        d_step { next = next + lines; lines = 0; reserved = 0; reg[0] = 0 }
+        atomic { next = next + lines; lines = 0; reserved = 0; reg[0] = 0 }
     :: else -> break
     od;
     drain()
@@ -78,12 +78,12 @@ active proctype consumer()
             need(2);
             assert(reg[1] == 100 + next);
             assert(reg[0] % 4 == 1 || reg[2] == MARK(next + 1 + CAPACITY, 1));
-            d_step { committed_lines[next] = 0; next = next + reg[0] % 4 }
+            atomic { committed_lines[next] = 0; next = next + reg[0] % 4 }
         :: else ->
             need(1);
             need(2)
         fi;
-        d_step { reg[0] = 0; reg[1] = 0; reg[2] = 0 }
+        atomic { reg[0] = 0; reg[1] = 0; reg[2] = 0 }
     :: else -> break
     od;
     drain()

@@ -51,7 +51,7 @@ active proctype consumer()
             need(1);
             need(2)
         fi;
-        d_step { reg[0] = 0; reg[1] = 0; reg[2] = 0 }
+        atomic { reg[0] = 0; reg[1] = 0; reg[2] = 0 }
     :: else -> break
     od;
     drain()

@@ -49,7 +49,7 @@ active proctype reader()
         load(2, BUCKET(2), ACQUIRE_HIST);
         load(0, MAX, RELAXED);
         drain();
-        d_step {
+        atomic {
             assert(reg[1] >= total[1] && reg[2] >= total[2]);
             assert(reg[0] >= (reg[2] -> 2 : (reg[1] -> 1 : 0)));
             in_intervals = in_intervals + reg[1] - total[1] + reg[2] - total[2];
