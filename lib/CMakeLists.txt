@@ -18,7 +18,8 @@ hotpath_archive(hotpath
     ring/local.c ring/msgring.c ring/named.c ring/ring.c
     live.c
     log/format.c log/read.c log/write.c
-    port/endpoint.c port/frame.c port/port.c port/socket.c port/socket_options.c port/udp.c)
+    port/device.c port/endpoint.c port/frame.c port/port.c
+    port/socket.c port/socket_options.c port/udp.c)
 target_link_libraries(hotpath PUBLIC Threads::Threads
     PRIVATE ${HOTPATH_NUMA_LIBRARY} ${HOTPATH_URCU_LIBRARY})
 
@@ -35,6 +36,20 @@ if(HOTPATH_HAVE_XDP)
         DEPENDS xdp/filter.bpf.c xdp/filter.h ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
         COMMENT "Building the XDP program"
         COMMAND_EXPAND_LISTS VERBATIM)
-    hotpath_archive(xdp xdp/bind.c xdp/device.c xdp/io.c xdp/open.c xdp/program.c filter.c)
+    hotpath_archive(xdp xdp/bind.c xdp/io.c xdp/open.c xdp/program.c filter.c)
     target_link_libraries(hotpath_xdp PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_XDP)
+endif()
+
+hotpath_optional(DPDK "libdpdk-dev" MODULES libdpdk>=22.11)
+if(HOTPATH_HAVE_DPDK)
+    hotpath_archive(dpdk dpdk/device.c dpdk/eal.c dpdk/io.c dpdk/neighbour.c dpdk/open.c)
+    # PRIVATE keeps DPDK's -march and -include from everyone else.
+    target_link_libraries(hotpath_dpdk PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_DPDK)
+    target_link_options(hotpath_dpdk INTERFACE LINKER:--as-needed)
+endif()
+
+hotpath_optional(PCAP "libpcap-dev zlib1g-dev" MODULES libpcap zlib)
+if(HOTPATH_HAVE_PCAP)
+    hotpath_archive(pcap pcap/record.c pcap/replay.c)
+    target_link_libraries(hotpath_pcap PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_PCAP)
 endif()

@@ -34,8 +34,10 @@ size_t hp_cpuset_count(const struct hp_cpuset *set);
 /* Cold. The lowest member above after, or -1. Pass -1 for the first. */
 int hp_cpuset_next(const struct hp_cpuset *set, int after);
 
+/* Declares cpu, and loops over the members. NOLINTBEGIN(bugprone-macro-parentheses) */
 #define HP_CPUSET_FOR_EACH(cpu, set)                                                               \
     for (int cpu = hp_cpuset_next(set, -1); (cpu) >= 0; (cpu) = hp_cpuset_next(set, cpu))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 HP_END_DECLS
 

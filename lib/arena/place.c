@@ -7,9 +7,6 @@
 
 #include <sys/mman.h>
 
-_Static_assert(HP_NODE_UNVERIFIED == HP_PRIV_NODE_UNVERIFIED && HP_NODE_MIXED == HP_PRIV_NODE_MIXED,
-               "the OS layer's answers are passed on as they are");
-
 /* Nodes that have memory. A kernel without NUMA has no such file, and one node. */
 static void read_memory_nodes(struct hp_cpuset *nodes, char *list, size_t size_bytes)
 {

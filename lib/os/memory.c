@@ -55,7 +55,7 @@ int hp_priv_memlock_error(size_t size_bytes, const char *what, struct hp_error *
     hp_priv_advise(err,
                    "raise the limit with `ulimit -l %llu` or systemd's LimitMEMLOCK=, or grant "
                    "CAP_IPC_LOCK",
-                   (unsigned long long)(held_kib + round_up(size_bytes, 1024) / 1024));
+                   (unsigned long long)held_kib + round_up(size_bytes, 1024) / 1024);
     return -ENOMEM;
 }
 

@@ -26,6 +26,8 @@ bool hp_priv_has_capability(unsigned capability);
 /* memory.c */
 
 #define HP_PRIV_MAX_NODES 1024
+
+/* The values of HP_NODE_UNVERIFIED and HP_NODE_MIXED, as which an arena passes them on. */
 #define HP_PRIV_NODE_UNVERIFIED (-1)
 #define HP_PRIV_NODE_MIXED (-2)
 

@@ -9,6 +9,17 @@ int hp_priv_routes_check(const struct hp_routes *routes, struct hp_error *err);
 /* The index of the line that sends leave from, or line_count if all are multicast. */
 size_t hp_priv_routes_source_line(const struct hp_routes *routes);
 
+/* The index of the line that a datagram belongs to, or count if none. */
+static inline size_t find_line(const struct hp_line *lines, size_t count, struct hp_endpoint from,
+                               struct hp_endpoint to)
+{
+    size_t index = 0;
+    while (index < count && !hp_endpoint_equal(lines[index].to, to))
+        index++;
+    return index < count && lines[index].source_ip && lines[index].source_ip != from.ip ? count
+                                                                                        : index;
+}
+
 static inline uint8_t ttl_for(const struct hp_routes *routes, struct hp_endpoint destination)
 {
     if (!hp_endpoint_is_multicast(destination))

@@ -12,8 +12,6 @@
 #include <xdp/libxdp.h>
 
 #define MAX_FRAMES ((size_t)1 << 20)
-#define CARRIER_TIMEOUT_NS UINT64_C(30000000000)
-#define NEXT_HOP_TIMEOUT_NS UINT64_C(3000000000)
 
 static void xdp_read_counters(struct hp_port *port, struct hp_port_counters *counters)
 {
@@ -101,8 +99,8 @@ size_t hp_xdp_footprint(const struct hp_xdp_opts *opts)
 
 static int check_device(struct xdp_port *self, const struct hp_routes *routes, struct hp_error *err)
 {
-    struct xdp_device *device = &self->device;
-    int rc = hp_priv_xdp_read_device(device, routes->iface, err);
+    struct hp_priv_device *device = &self->device;
+    int rc = hp_priv_device_read(device, routes->iface, err);
     if (rc)
         return rc;
     if (self->opts.vlan_id && device->source.vlan_id &&
@@ -142,7 +140,7 @@ static int prepare_sends(struct xdp_port *self, const struct hp_routes *routes,
         if (!*mac)
             *mac = load_mac(self->opts.next_hop_mac);
         if (!*mac)
-            rc = hp_priv_xdp_next_hop(&self->device, to.ip, timeout_ns, mac, err);
+            rc = hp_priv_device_next_hop(&self->device, to.ip, timeout_ns, mac, err);
     }
     return rc;
 }
@@ -180,7 +178,7 @@ static int set_up(struct xdp_port *self, const struct hp_routes *routes, struct 
     if (!rc)
         rc = hp_priv_xdp_bind(self, err);
     if (!rc)
-        rc = hp_priv_xdp_await_carrier(&self->device, timeout_ns, err);
+        rc = hp_priv_device_await_carrier(&self->device, timeout_ns, err);
     /* Joined only now, since a report sent while the link was resetting would be lost. */
     if (!rc)
         rc = hp_priv_udp_open(&self->held, routes, err);
@@ -240,7 +238,8 @@ static int refresh_next_hops(struct xdp_port *self, struct hp_error *err)
         uint64_t mac = 0;
         if (hp_endpoint_is_multicast(self->destinations[i]) || load_mac(self->opts.next_hop_mac))
             continue;
-        int failure = hp_priv_xdp_next_hop(&self->device, self->destinations[i].ip, 0, &mac, err);
+        int failure =
+            hp_priv_device_next_hop(&self->device, self->destinations[i].ip, 0, &mac, err);
         if (failure)
             rc = failure;
         else if (mac != self->templates[i].next_hop_mac)

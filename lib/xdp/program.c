@@ -51,7 +51,7 @@ int hp_priv_xdp_load(struct xdp_program *program, struct hp_error *err)
     return 0;
 }
 
-static unsigned attached_id(const struct xdp_device *device, int flags)
+static unsigned attached_id(const struct hp_priv_device *device, int flags)
 {
     uint32_t id = 0;
     bpf_xdp_query_id(device->index, flags, &id);
@@ -59,8 +59,8 @@ static unsigned attached_id(const struct xdp_device *device, int flags)
 }
 
 /* By bpf_link, so that the kernel detaches the program however the process ends. */
-int hp_priv_xdp_attach(struct xdp_program *program, const struct xdp_device *device, bool native,
-                       struct hp_error *err)
+int hp_priv_xdp_attach(struct xdp_program *program, const struct hp_priv_device *device,
+                       bool native, struct hp_error *err)
 {
     int flags = native ? XDP_FLAGS_DRV_MODE : XDP_FLAGS_SKB_MODE;
     struct bpf_link_create_opts opts;

@@ -4,19 +4,10 @@
 
 #include <hotpath/xdp.h>
 
-#include "port/frame.h"
+#include "port/device.h"
 #include "port/udp.h"
 
-#include <net/if.h>
 #include <xdp/xsk.h>
-
-struct xdp_device {
-    char name[IFNAMSIZ]; /* the physical port, where the program goes */
-    int index;
-    int routed_index; /* where the addresses and routes are: a VLAN device, or the same */
-    unsigned mtu;
-    struct hp_priv_frame_source source;
-};
 
 struct xdp_program {
     struct bpf_object *object;
@@ -41,7 +32,7 @@ struct xdp_port {
 
     struct xsk_umem *umem;
     struct xsk_socket *socket;
-    struct xdp_device device;
+    struct hp_priv_device device;
     struct xdp_program program;
     struct hp_priv_udp_sockets held;
     struct hp_endpoint destinations[HP_MAX_DESTINATIONS];
@@ -59,21 +50,11 @@ enum hp_send hp_priv_xdp_commit(struct hp_port *port, size_t destination, size_t
 void hp_priv_xdp_abort(struct hp_port *port);
 void hp_priv_xdp_idle(struct hp_port *port);
 
-/* device.c: what the kernel knows about the interface and its neighbours. */
-
-int hp_priv_xdp_read_device(struct xdp_device *device, const char *iface, struct hp_error *err);
-int hp_priv_xdp_await_carrier(const struct xdp_device *device, uint64_t timeout_ns,
-                              struct hp_error *err);
-
-/* With a timeout of 0 it only asks the kernel to confirm, and gives what is known now. */
-int hp_priv_xdp_next_hop(const struct xdp_device *device, uint32_t ip, uint64_t timeout_ns,
-                         uint64_t *mac, struct hp_error *err);
-
 /* program.c: the XDP program. */
 
 int hp_priv_xdp_load(struct xdp_program *program, struct hp_error *err);
-int hp_priv_xdp_attach(struct xdp_program *program, const struct xdp_device *device, bool native,
-                       struct hp_error *err);
+int hp_priv_xdp_attach(struct xdp_program *program, const struct hp_priv_device *device,
+                       bool native, struct hp_error *err);
 void hp_priv_xdp_detach(struct xdp_program *program);
 void hp_priv_xdp_unload(struct xdp_program *program);
 int hp_priv_xdp_steer(const struct xdp_program *program, const struct hp_routes *routes,

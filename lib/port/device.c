@@ -1,7 +1,8 @@
+#include "port/device.h"
 #include "fail.h"
 #include "os/os.h"
 #include "port/routes.h"
-#include "xdp/xdp.h"
+#include "port/udp.h"
 
 #include <linux/ethtool.h>
 #include <linux/if_vlan.h>
@@ -31,7 +32,7 @@ static int ask_iface(unsigned long question, const char *iface, struct ifreq *re
     return ask(question, request);
 }
 
-static void look_under_vlan(struct xdp_device *device)
+static void look_under_vlan(struct hp_priv_device *device)
 {
     struct vlan_ioctl_args id = {.cmd = GET_VLAN_VID_CMD};
     struct vlan_ioctl_args parent = {.cmd = GET_VLAN_REALDEV_NAME_CMD};
@@ -43,19 +44,19 @@ static void look_under_vlan(struct xdp_device *device)
     }
 }
 
-int hp_priv_xdp_read_device(struct xdp_device *device, const char *iface, struct hp_error *err)
+int hp_priv_device_read(struct hp_priv_device *device, const char *iface, struct hp_error *err)
 {
     if (!iface)
         return hp_priv_fail(err, -EINVAL, HP_CAUSE_INTERFACE, "name the interface",
-                            "AF_XDP needs an interface, and none was given");
-    *device = (struct xdp_device){.routed_index = hp_priv_iface_index(iface, err)};
+                            "this port needs an interface, and none was given");
+    *device = (struct hp_priv_device){.routed_index = hp_priv_iface_index(iface, err)};
     if (device->routed_index < 0)
         return device->routed_index;
 
     struct ifreq request = {0};
     if (ask_iface(SIOCGIFHWADDR, iface, &request) || request.ifr_hwaddr.sa_family != ARPHRD_ETHER)
         return hp_priv_fail(err, -ENODEV, HP_CAUSE_INTERFACE, "use the socket port there",
-                            "AF_XDP needs an Ethernet interface, and %s is none", iface);
+                            "this port needs an Ethernet interface, and %s is none", iface);
     device->source.mac = load_mac((const unsigned char *)request.ifr_hwaddr.sa_data);
     if (!ask_iface(SIOCGIFADDR, iface, &request))
         device->source.endpoint.ip = from_sockaddr((struct sockaddr_in *)&request.ifr_addr).ip;
@@ -71,7 +72,7 @@ int hp_priv_xdp_read_device(struct xdp_device *device, const char *iface, struct
 }
 
 /* The driver's own word first: IFF_RUNNING follows it up to a second later. */
-static bool has_carrier(const struct xdp_device *device)
+static bool has_carrier(const struct hp_priv_device *device)
 {
     struct ethtool_value link = {.cmd = ETHTOOL_GLINK};
     struct ifreq request = {.ifr_data = (void *)&link};
@@ -80,8 +81,8 @@ static bool has_carrier(const struct xdp_device *device)
     return !ask_iface(SIOCGIFFLAGS, device->name, &request) && request.ifr_flags & IFF_RUNNING;
 }
 
-int hp_priv_xdp_await_carrier(const struct xdp_device *device, uint64_t timeout_ns,
-                              struct hp_error *err)
+int hp_priv_device_await_carrier(const struct hp_priv_device *device, uint64_t timeout_ns,
+                                 struct hp_error *err)
 {
     uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
     while (!has_carrier(device)) {
@@ -128,7 +129,7 @@ static int transact(const struct nlmsghdr *request, union reply *reply)
 }
 
 /* The gateway of the route to ip through this device, or ip itself if it is on the link. */
-static int find_gateway(const struct xdp_device *device, uint32_t ip, uint32_t *gateway_ip)
+static int find_gateway(const struct hp_priv_device *device, uint32_t ip, uint32_t *gateway_ip)
 {
     struct {
         struct nlmsghdr header;
@@ -158,7 +159,7 @@ static int find_gateway(const struct xdp_device *device, uint32_t ip, uint32_t *
 
 /* Our sends bypass the kernel, so it has to be told that the entry is in use, or it never probes.
  */
-static void mark_in_use(const struct xdp_device *device, uint32_t ip)
+static void mark_in_use(const struct hp_priv_device *device, uint32_t ip)
 {
     struct {
         struct nlmsghdr header;
@@ -176,7 +177,7 @@ static void mark_in_use(const struct xdp_device *device, uint32_t ip)
     transact(&request.header, &reply);
 }
 
-static bool look_up_neighbour(const struct xdp_device *device, uint32_t ip, uint64_t *mac)
+static bool look_up_neighbour(const struct hp_priv_device *device, uint32_t ip, uint64_t *mac)
 {
     struct arpreq entry = {0};
     struct sockaddr_in address = to_sockaddr((struct hp_endpoint){ip, 0});
@@ -192,8 +193,8 @@ static bool look_up_neighbour(const struct xdp_device *device, uint32_t ip, uint
     return known;
 }
 
-int hp_priv_xdp_next_hop(const struct xdp_device *device, uint32_t ip, uint64_t timeout_ns,
-                         uint64_t *mac, struct hp_error *err)
+int hp_priv_device_next_hop(const struct hp_priv_device *device, uint32_t ip, uint64_t timeout_ns,
+                            uint64_t *mac, struct hp_error *err)
 {
     uint32_t gateway_ip = ip;
     int rc = find_gateway(device, ip, &gateway_ip);
