@@ -7,8 +7,9 @@ packages_of() {
     case $1 in
     core) echo gcc libc6-dev make cmake pkg-config libnuma-dev liburcu-dev ;;
     unit) echo libcmocka-dev ;;
-    example) echo libjansson-dev zlib1g-dev iproute2 util-linux ;;
+    example) echo libjansson-dev libinih-dev zlib1g-dev libpcap-dev iproute2 util-linux ;;
     xdp) echo libxdp-dev libbpf-dev clang ;;
+    dpdk) echo libdpdk-dev ;;
     tests) echo g++ clang jq python3 tshark ethtool procps strace gzip libseccomp-dev ;;
     hosts) echo spin qemu-system-x86 qemu-user busybox-static cpio gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
     lint) echo git clang-format clang-tidy shellcheck ;;

@@ -1,4 +1,4 @@
-hotpath_optional(EXAMPLES "libjansson-dev zlib1g-dev" MODULES jansson zlib)
+hotpath_optional(EXAMPLES "libjansson-dev libinih-dev zlib1g-dev" MODULES jansson inih zlib)
 if(NOT HOTPATH_HAVE_EXAMPLES)
     return()
 endif()

@@ -13,9 +13,11 @@ usage: examples/run.sh [OPTION...]
 Installs what is missing, builds, and runs tick-to-trade against the exchange on a veth pair
 between two private network namespaces. It changes no setting of the host.
 
-  --feed FILE            an ITCH 5.0 BinaryFILE, plain or gzip (a generated day)
-  --port xdp|socket      what carries the packets; a named one is never swapped for another
-                         (xdp as root, else socket)
+  --feed FILE            an ITCH 5.0 BinaryFILE or a capture, plain or gzip (a generated day)
+  --port xdp|socket|dpdk what carries the packets; a named one is never swapped for another
+                         (xdp as root, else socket). dpdk runs over shared memory, not veth
+  --orders udp|tcp       through the port, or in a SoupBinTCP session beside it (udp)
+  --lines 1|2            send the feed on line A, or on A and B (1)
   --rate PACKETS_PER_S   half are feed and half are probes (20000)
   --seconds N            (5)
   --out DIR              gets run.json, trader.log, decisions.csv and books.csv (build/run)
@@ -31,7 +33,7 @@ fail() {
     exit "${2:-1}"
 }
 
-feed='' port='' rate=20000 seconds=5 out='' cpus='' bin=''
+feed='' port='' orders=udp lines=1 rate=20000 seconds=5 out='' cpus='' bin=''
 trader_extra=() exchange_extra=()
 
 parse_options() {
@@ -40,7 +42,7 @@ parse_options() {
         name=${1%%=*}
         case $name in
         -h | --help) usage && exit 0 ;;
-        --feed | --port | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin) ;;
+        --feed | --port | --orders | --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin) ;;
         *) fail "there is no option $1 (see --help)" 2 ;;
         esac
         if [[ $1 == *=* ]]; then value=${1#*=}; else value=${2:-} && shift; fi
@@ -56,7 +58,9 @@ parse_options() {
 }
 
 check_options() {
-    [[ $port =~ ^(xdp|socket|)$ ]] || fail "--port takes xdp or socket, not \"$port\"" 2
+    [[ $port =~ ^(xdp|socket|dpdk|)$ ]] || fail "--port takes xdp, socket or dpdk, not \"$port\"" 2
+    [[ $orders =~ ^(udp|tcp)$ ]] || fail "--orders takes udp or tcp, not \"$orders\"" 2
+    [[ $lines =~ ^[12]$ ]] || fail "--lines takes 1 or 2, not \"$lines\"" 2
     if ! [[ $rate =~ ^[1-9][0-9]{0,7}$ ]] || ((rate > 10000000)); then
         fail "--rate takes a whole number from 1 to 10000000, not \"$rate\"" 2
     fi
@@ -88,7 +92,7 @@ choose_port() {
 
 build() {
     local groups=(core example) options=(-DHOTPATH_EXAMPLES=ON) folder=$root/build
-    [[ $port == xdp ]] && groups+=(xdp)
+    [[ $port == socket ]] || groups+=("$port")
     "$root/cmake/install-packages.sh" "${groups[@]}"
     # Someone else's build folder, such as root's, is left alone.
     { mkdir -p "$folder" && [[ -w $folder ]]; } 2>/dev/null || folder=$scratch/build
@@ -121,29 +125,49 @@ choose_cpus() {
     done
 }
 
-choose_link() {
-    if rig_open; then
-        link="a veth pair"
-        both+=(--line 239.77.0.1:26477 --gateway 10.77.0.1:26478)
-        trader+=(--iface trader)
-        exchange+=(--iface exchange)
-        return
-    fi
-    [[ $port == socket ]] || fail "--port $port needs network namespaces and veth, which this host refuses"
-    echo "Going without multicast, since this host refuses network namespaces: using loopback."
-    link=loopback
-    # An address of its own, so that two runs do not meet.
-    local address=127.77.$(($$ >> 8 & 255)).$(($$ % 254 + 1))
-    both+=(--line "$address:26477" --gateway "$address:26478")
+# use_addresses LINE_A LINE_B EXCHANGE TRADER
+use_addresses() {
+    both+=(--line "$1:26477" --gateway "$3:26478")
+    ((lines == 1)) || both+=(--line-b "$2:26476")
+    trader+=(--local "$4:26479" --rerequest "$3:26478")
+    exchange+=(--trader "$4:26479")
 }
 
-# The generator and small files get books that fit a memlock limit of 8 MiB.
+# Both ends are virtual devices in shared memory, so the addresses are only names.
+use_memif() {
+    local eal="--no-huge -m 64 --no-pci --file-prefix"
+    local device=net_memif0,socket=$scratch/memif,socket-abstract=no
+    link="memif, in shared memory"
+    export RUNTIME_DIRECTORY=$scratch
+    trader+=(--eal "$eal trader" --device "$device,role=server,mac=02:00:00:00:00:02")
+    exchange+=(--eal "$eal exchange" --device "$device,role=client,mac=02:00:00:00:00:01")
+    ready=$scratch/memif
+}
+
+choose_link() {
+    ready=$scratch/ready
+    if rig_open; then
+        link="a veth pair"
+        use_addresses 239.77.0.1 239.77.0.2 10.77.0.1 10.77.0.2
+        [[ $port == dpdk ]] || { trader+=(--iface trader) && exchange+=(--iface exchange); }
+    else
+        [[ $port != xdp ]] || fail "--port xdp needs network namespaces and veth, which this host refuses"
+        echo "Going without multicast, since this host refuses network namespaces: using loopback."
+        link=loopback
+        # Addresses of its own, so that two runs do not meet.
+        local own=$(($$ >> 8 & 255)).$(($$ % 254 + 1))
+        use_addresses "127.77.$own" "127.77.$own" "127.76.$own" "127.77.$own"
+    fi
+    [[ $port != dpdk ]] || use_memif
+}
+
+# The generator and small unpacked files get books that fit a memlock limit of 8 MiB.
 choose_capacities() {
     if [[ $feed ]]; then
         exchange+=(--feed "$feed")
-        [[ -f $feed ]] && (($(stat -Lc %s "$feed") <= 500000)) || return 0
+        [[ -f $feed && $(od -An -tx1 -N2 "$feed") != ' 1f 8b' ]] && (($(stat -Lc %s "$feed") <= 500000)) || return 0
     fi
-    both+=(--max-symbols 8192 --max-orders 32768 --max-pages 14000)
+    both+=(--max-symbols 8192 --max-orders 32768 --max-pages 10000)
 }
 
 run_both() {
@@ -153,7 +177,7 @@ run_both() {
         --log "$out/trader.log" --decisions "$out/decisions.csv" --books "${trader_extra[@]}" \
         >"$out/books.csv" </dev/null
     trader_pid=$rig_pid
-    until [[ -e $scratch/ready ]] || ! kill -0 "$trader_pid" 2>/dev/null; do sleep 0.02; done
+    until [[ -e $ready ]] || ! kill -0 "$trader_pid" 2>/dev/null; do sleep 0.02; done
     kill -0 "$trader_pid" 2>/dev/null || rig_wait "$trader_pid" || exit
 
     echo "Running for $seconds s at $rate packets/s over $port ..."
@@ -184,7 +208,7 @@ fi
 { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
 rm -f "$out"/{run,trader,exchange}.json
 
-both=(--port "$port" --allow-unlocked --allow-system-clock) trader=() exchange=()
+both=(--port "$port" --orders "$orders" --allow-unlocked --allow-system-clock) trader=() exchange=()
 choose_cpus
 choose_link
 choose_capacities

@@ -1,4 +1,4 @@
-add_library(simulation STATIC generator.c source.c)
+add_library(simulation STATIC generator.c publisher.c server.c source.c venue.c)
 target_include_directories(simulation PUBLIC .)
 target_link_libraries(simulation PUBLIC trading)
 

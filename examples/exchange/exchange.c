@@ -1,6 +1,6 @@
 /* Setting the exchange up, and its report. */
 #include "exchange.h"
-#include "cli.h"
+#include "options.h"
 #include "report.h"
 
 #include <hotpath/affinity.h>
@@ -26,28 +26,68 @@ static int take_memory(struct exchange *exchange, struct hp_error *err)
     return rc;
 }
 
+/* Too large for a memlock limit of 8 MiB, and all but the latest of it is seldom touched. */
+static int keep_history(struct exchange *exchange, struct hp_error *err)
+{
+    const struct exchange_options *options = exchange->options;
+    const struct hp_arena_opts memory = {.pages = HP_PAGES_TRANSPARENT,
+                                         .allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES};
+    struct hp_arena *arena = &exchange->kept_arena;
+    int rc = hp_arena_create(arena, publisher_footprint() + venue_footprint(), &memory, err);
+    if (rc)
+        return rc;
+    publisher_init(&exchange->publisher, arena, exchange->host.port, &options->faults,
+                   options->source.seed + 1);
+    return venue_init(&exchange->venue, arena, &options->venue, options->source.seed + 2, err);
+}
+
 static int set_up(struct exchange *exchange, struct hp_error *err)
 {
     const struct exchange_options *options = exchange->options;
+    const char *texts[] = {options->trader, options->line, options->line_b};
     struct hp_line gateway = {0};
-    struct hp_endpoint line;
-    struct hp_routes routes = {
-        .lines = &gateway, .line_count = 1, .destinations = &line, .destination_count = 1};
+    struct hp_endpoint destinations[3];
+    struct hp_routes routes = {.lines = &gateway,
+                               .line_count = 1,
+                               .destinations = destinations,
+                               .destination_count = options->line_b ? 3 : 2};
 
-    int rc = hp_endpoint_parse(&line, options->line, err);
-    if (!rc)
-        rc = hp_endpoint_parse(&gateway.to, options->gateway, err);
+    int rc = hp_endpoint_parse(&gateway.to, options->gateway, err);
+    for (size_t i = 0; !rc && i < routes.destination_count; i++)
+        rc = hp_endpoint_parse(&destinations[i], texts[i], err);
     if (!rc)
         rc = host_open(&exchange->host, &options->host, err);
     if (!rc)
         rc = hp_thread_pin(exchange->host.cpu, err);
     if (!rc)
-        rc = host_open_port(&exchange->host, routes, err);
-    if (!rc)
         rc = take_memory(exchange, err);
     if (!rc)
         rc = source_open(&exchange->source, &options->source, err);
+    if (!rc)
+        rc = host_open_port(&exchange->host, routes, err);
+    if (!rc)
+        rc = keep_history(exchange, err);
+    if (!rc && options->orders == ORDERS_TCP)
+        rc = venue_listen(&exchange->venue, gateway.to, err);
     return rc ? rc : host_lock_thread(&exchange->host, err);
+}
+
+static json_t *count_faults(const struct publisher *publisher)
+{
+    return REPORT_COUNTS(
+        {"dropped", publisher->dropped}, {"dropped_on_both", publisher->dropped_on_both},
+        {"requests", publisher->requests}, {"requests_unserved", publisher->requests_unserved},
+        {"replies_dropped", publisher->replies_dropped});
+}
+
+static json_t *count_orders(const struct venue *venue)
+{
+    return REPORT_COUNTS(
+        {"repeats", venue->repeats}, {"accepts", venue->accepts}, {"fills", venue->fills},
+        {"cancels", venue->cancels}, {"rejects", venue->rejects},
+        {"open", hp_pool_in_use(&venue->resting.pool)}, {"cancel_requests", venue->cancel_requests},
+        {"shares_bought", venue->shares_bought}, {"shares_sold", venue->shares_sold},
+        {"logins", venue->logins});
 }
 
 static json_t *make_report(struct exchange *exchange)
@@ -60,12 +100,14 @@ static json_t *make_report(struct exchange *exchange)
     json_t *report = host_report(&exchange->host);
     json_object_update_new(
         report,
-        REPORT_COUNTS({"rate", options->rate}, {"messages", exchange->next_sequence - 1},
-                      {"passes", exchange->source.passes}, {"packets", exchange->packets_sent},
+        REPORT_COUNTS({"rate", options->rate}, {"messages", exchange->publisher.published - 1},
+                      {"passes", exchange->source.passes},
+                      {"packets", exchange->publisher.packets + exchange->probes},
                       {"packets_unsent", exchange->packets_planned - exchange->packets_sent},
                       {"packets_unknown", exchange->packets_unknown},
                       {"orders_received", exchange->orders_received},
                       {"orders_untimed", exchange->orders_untimed},
+                      {"orders_while_stale", exchange->orders_while_stale},
                       {"answers_wanted", exchange->answers_wanted},
                       {"answers_received", exchange->answers_received}));
     json_object_update_new(report,
@@ -73,6 +115,8 @@ static json_t *make_report(struct exchange *exchange)
                                      "wire_to_wire", report_summary(&exchange->wire_to_wire),
                                      "echo", report_summary(&exchange->echo), "lateness",
                                      report_summary(&exchange->lateness)));
+    json_object_set_new(report, "lines", count_faults(&exchange->publisher));
+    json_object_set_new(report, "orders", count_orders(&exchange->venue));
     return report;
 }
 
@@ -81,15 +125,16 @@ int exchange_run(const struct exchange_options *options, struct hp_error *err)
     static struct exchange exchange;
     exchange.options = options;
     exchange.random = ~options->source.seed;
-    exchange.next_sequence = 1;
     exchange.packets_planned = (uint64_t)(options->seconds * (double)options->rate);
-    cli_catch_interrupts();
+    cli_catch_signals();
 
     int rc = set_up(&exchange, err);
     if (!rc)
         rc = exchange_send_feed(&exchange, err);
     if (!rc)
         rc = report_write(make_report(&exchange), options->report, err);
+    venue_close(&exchange.venue);
+    hp_arena_destroy(&exchange.kept_arena);
     host_close(&exchange.host);
     source_close(&exchange.source);
     hp_arena_destroy(&exchange.arena);

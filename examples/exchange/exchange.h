@@ -4,18 +4,18 @@
 
 #include "host.h"
 #include "ledger.h"
-#include "mold.h"
 #include "source.h"
+#include "venue.h"
 
 #include <hotpath/hist.h>
-
-#define SESSION "HOTPATH001"
 
 struct exchange_options {
     struct host_options host;
     struct source_options source;
-    const char *line;
-    const char *gateway;
+    struct faults faults;
+    struct venue_options venue;
+    const char *line, *line_b, *gateway, *trader;
+    int orders;
     uint64_t rate;
     double seconds;
     const char *report;
@@ -24,11 +24,11 @@ struct exchange_options {
 struct exchange {
     struct host host;
     const struct exchange_options *options;
-    struct hp_arena arena;
+    struct hp_arena arena, kept_arena;
     struct source source;
     struct ledger ledger;
     uint64_t random;
-    uint64_t next_sequence;
+    uint64_t heard_ns; /* of the latest order or request */
     bool trader_seen;
 
     struct hp_hist wire_to_wire, echo, lateness;
@@ -36,9 +36,13 @@ struct exchange {
     uint64_t packets_sent;
     uint64_t orders_received;
     uint64_t orders_untimed; /* their token names no tick, or one that the ledger has forgotten */
+    uint64_t orders_while_stale; /* they came while an earlier message had never been sent */
+    uint64_t probes;
     uint64_t answers_wanted;
     uint64_t answers_received;
     uint64_t packets_unknown;
+    struct publisher publisher;
+    struct venue venue;
 };
 
 /* schedule.c: warms up, runs for the time asked, and ends the session. */

@@ -1,4 +1,4 @@
-/* What arrives at the exchange: orders, and answers to probes. */
+/* What arrives at the exchange: orders, cancels, re-requests, and answers to probes. */
 #include "exchange.h"
 #include "probe.h"
 
@@ -9,9 +9,12 @@ static void on_order(struct exchange *exchange, const unsigned char *order, uint
     uint64_t sequence;
     struct ledger_entry *entry = NULL;
     exchange->orders_received++;
+    venue_enter(&exchange->venue, order, now_ns);
     if (ouch_read_token(order + OUCH_REQUEST_TOKEN, &sequence) &&
-        sequence < exchange->next_sequence)
+        sequence < exchange->publisher.published) {
         entry = ledger_find(&exchange->ledger, sequence);
+        exchange->orders_while_stale += sequence >= exchange->publisher.whole;
+    }
     if (!entry || entry->is_probe) {
         exchange->orders_untimed++;
         return;
@@ -33,30 +36,40 @@ static void on_answer(struct exchange *exchange, const unsigned char *text, uint
     hp_hist_record(&exchange->echo, now_ns - entry->due_ns);
 }
 
-static void on_packet(struct exchange *exchange, const struct hp_packet *packet, uint64_t now_ns)
+static void on_packet(struct exchange *exchange, struct span packet, uint64_t now_ns)
 {
-    const unsigned char *payload = packet->data + SOUP_HEADER_BYTES;
-    bool fits = packet->size_bytes == SOUP_HEADER_BYTES + OUCH_ENTER_BYTES &&
-                get16(packet->data) == OUCH_ENTER_BYTES + 1;
-    if (fits && packet->data[SOUP_TYPE] == 'U' && payload[0] == 'O')
+    const unsigned char *payload = packet.data + SOUP_HEADER_BYTES;
+    unsigned char type = is_soup(packet) ? packet.data[SOUP_TYPE] : 0;
+    size_t size = packet.size - SOUP_HEADER_BYTES;
+    exchange->heard_ns = now_ns;
+    if (type == 'U' && size == OUCH_ENTER_BYTES && payload[0] == 'O')
         on_order(exchange, payload, now_ns);
-    else if (fits && packet->data[SOUP_TYPE] == '+')
+    else if (type == '+' && size == OUCH_ENTER_BYTES)
         on_answer(exchange, payload, now_ns);
+    else if (type == 'U' && size == OUCH_CANCEL_BYTES && payload[0] == 'X')
+        venue_cancel(&exchange->venue, payload, now_ns);
+    else if (packet.size == MOLD_HEADER_BYTES && !memcmp(packet.data, SESSION, MOLD_SESSION_BYTES))
+        publisher_serve(&exchange->publisher, packet);
     else
         exchange->packets_unknown++;
 }
 
 void exchange_poll(struct exchange *exchange)
 {
+    const struct hp_clock *clock = &exchange->host.clock;
     struct hp_port *port = exchange->host.port;
     struct hp_packet packets[BURST];
+    for (struct span packet;
+         exchange->venue.stream.fd >= 0 && venue_read(&exchange->venue, &packet);)
+        on_packet(exchange, packet, hp_clock_now_ns(clock));
+
     size_t count = hp_port_receive(port, packets, BURST);
     if (!count) {
         hp_port_idle(port);
         return;
     }
-    uint64_t now_ns = hp_clock_now_ns(&exchange->host.clock);
+    uint64_t now_ns = hp_clock_now_ns(clock);
     for (size_t i = 0; i < count; i++)
-        on_packet(exchange, &packets[i], now_ns);
+        on_packet(exchange, (struct span){packets[i].data, packets[i].size_bytes}, now_ns);
     hp_port_release(port, packets, count);
 }

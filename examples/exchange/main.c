@@ -1,5 +1,5 @@
-#include "commands.h"
 #include "exchange.h"
+#include "options.h"
 
 static const char usage[] =
     "usage: exchange [OPTION...]\n"
@@ -18,11 +18,27 @@ static const char summarize_usage[] =
 
 /* clang-format off */
 #define SOURCE_OPTIONS(s) \
-    {"feed", "FILE", "a BinaryFILE, repeated as needed (the generator)", .text = &(s)->feed}, \
+    {"feed", "FILE", "a BinaryFILE or a capture, repeated (the generator)", .text = &(s)->feed}, \
     {"seed", "N", "of the generator", .number = &(s)->seed, .max = 1e15}, \
     {"live-orders", "N", "how far the generator fills the books", .number = &(s)->live_orders, \
      .min = 1, .max = 1e8}, \
     CAPACITY_OPTIONS(&(s)->capacities)
+
+#define PERCENT(name, help, value) {name, "PERCENT", help, .real = (value), .max = 100}
+#define LINE_FAULT_OPTIONS(line, f) \
+    PERCENT("drop-" line, "of line " line "'s packets are lost", &(f)->drop), \
+    PERCENT("duplicate-" line, "come twice", &(f)->duplicate), \
+    PERCENT("reorder-" line, "come after the next one", &(f)->reorder), \
+    PERCENT("delay-" line, "come late", &(f)->delay)
+
+#define FAULT_OPTIONS(f) \
+    LINE_FAULT_OPTIONS("a", &(f)->lines[0]), \
+    LINE_FAULT_OPTIONS("b", &(f)->lines[1]), \
+    {"delay-us", "N", "how late", .number = &(f)->delay_us, .max = 1e6}, \
+    PERCENT("drop-both", "of packets are lost on both lines", &(f)->drop_both), \
+    PERCENT("drop-replies", "of the replies to re-requests are lost", &(f)->drop_replies), \
+    {"drop-last", NULL, "the last packet is lost on both lines", .flag = &(f)->drop_last}, \
+    {"repack", NULL, "line B packs the messages differently", .flag = &(f)->repack}
 /* clang-format on */
 
 static int write_messages(const struct source_options *options, const char *path, uint64_t count,
@@ -53,8 +69,11 @@ int main(int argc, char **argv)
     struct exchange_options o = {
         .host = {.cpu = 0},
         .source = {.seed = 1, .live_orders = 20000, .capacities = DAY_CAPACITIES},
-        .line = "127.0.0.1:26477",
-        .gateway = "127.0.0.1:26478",
+        .faults = {.delay_us = 500},
+        .venue = {.reject = 1},
+        .line = DEFAULT_OPTIONS.line,
+        .gateway = DEFAULT_OPTIONS.gateway,
+        .trader = DEFAULT_OPTIONS.local,
         .rate = 20000,
         .seconds = 5,
     };
@@ -84,10 +103,17 @@ int main(int argc, char **argv)
 
     const struct cli_option table[] = {
         {"line", "IP:PORT", "where the feed goes", .text = &o.line},
-        {"gateway", "IP:PORT", "where orders arrive", .text = &o.gateway},
+        {"line-b", "IP:PORT", "where its second copy goes", .text = &o.line_b},
+        {"gateway", "IP:PORT", "where orders and re-requests arrive", .text = &o.gateway},
+        {"trader", "IP:PORT", "where replies go", .text = &o.trader},
+        {"orders", "udp|tcp", "datagrams, or a SoupBinTCP session (udp)", .choice = &o.orders},
         {"rate", "N", "packets a second, probes included", .number = &o.rate, .min = 1, .max = 1e7},
         {"seconds", "N", "how long", .real = &o.seconds, .min = 0.001, .max = 86400},
         SOURCE_OPTIONS(&o.source),
+        FAULT_OPTIONS(&o.faults),
+        PERCENT("reject", "of orders are rejected", &o.venue.reject),
+        {"cut-after", "N", "drop the TCP session at that order", .number = &o.venue.cut_after,
+         .max = 1e15},
         HOST_OPTIONS(&o.host),
         {"report", "FILE", "write the results there, not to standard output", .text = &o.report},
         {0},

@@ -1,6 +1,7 @@
 /* run.json and its table: neither program alone knows what was lost between them. */
 #include "exchange.h"
 #include "report.h"
+#include "risk.h"
 
 #include <hotpath/cpuset.h>
 
@@ -103,21 +104,45 @@ static void print_table(const json_t *run)
 }
 
 /* Only the counts that are not 0, so that the line is absent from a clean run. */
-static void print_troubles(const char *who, const json_t *report, const char *const *keys)
+static void print_nonzero(const char *label, const json_t *counts, const char *const *keys)
 {
     bool any = false;
     for (; *keys; keys++) {
-        if (!count_of(report, *keys))
+        if (!count_of(counts, *keys))
             continue;
-        printf(any ? "," : "%-10s", who);
-        printf(" %s %lld", *keys, count_of(report, *keys));
+        printf(any ? "," : "%-10s", label);
+        printf(" %s %lld", *keys, count_of(counts, *keys));
         any = true;
     }
     if (any)
         putchar('\n');
-    const json_t *list = json_object_get(report, "went_without");
-    for (size_t i = 0; i < json_array_size(list); i++)
-        printf("%-10s went without %s\n", who, json_string_value(json_array_get(list, i)));
+}
+
+static void print_troubles(const json_t *trader, const json_t *exchange)
+{
+    const json_t *orders = json_object_get(trader, "orders");
+    const char *refusals[VERDICT_COUNT] = {NULL};
+    memcpy(refusals, verdict_names + 1, (VERDICT_COUNT - 1) * sizeof *refusals);
+    print_nonzero("lines", json_object_get(trader, "feed"),
+                  (const char *[]){"losses_a", "wins_b", "losses_b", "gaps", "requests",
+                                   "recovered", "overflows", "silences", "malformed",
+                                   "other_session", "messages_missing", NULL});
+    print_nonzero("refused", json_object_get(orders, "refused"), refusals);
+    print_nonzero("orders", orders,
+                  (const char *[]){"unsent", "open", "unknown_replies", "cuts", NULL});
+    if (json_is_string(json_object_get(orders, "halted")))
+        printf("halted     %s\n", text_of(orders, "halted"));
+    print_nonzero("trader", trader,
+                  (const char *[]){"capacity_stops", "stamps_dropped", "log_dropped", NULL});
+    print_nonzero("exchange", exchange,
+                  (const char *[]){"packets_unsent", "packets_unknown", "orders_untimed",
+                                   "orders_while_stale", NULL});
+    for (int side = 0; side < 2; side++) {
+        const json_t *list = json_object_get(side ? exchange : trader, "went_without");
+        for (size_t i = 0; i < json_array_size(list); i++)
+            printf("%-10s went without %s\n", side ? "exchange" : "trader",
+                   json_string_value(json_array_get(list, i)));
+    }
 }
 
 static void print_conditions(const json_t *run, const json_t *trader, const json_t *exchange)
@@ -127,6 +152,12 @@ static void print_conditions(const json_t *run, const json_t *trader, const json
     printf("orders     %lld sent, %lld received; %lld of %lld probes answered\n",
            count_of(run, "orders_sent"), count_of(run, "orders_received"),
            count_of(exchange, "answers_received"), count_of(exchange, "answers_wanted"));
+    const json_t *orders = json_object_get(trader, "orders");
+    printf("replies    by %s: %lld accepts, %lld fills, %lld cancels, %lld rejects; position %+lld "
+           "shares\n",
+           text_of(orders, "over"), count_of(orders, "accepts"), count_of(orders, "fills"),
+           count_of(orders, "cancels"), count_of(orders, "rejects"),
+           count_of(orders, "shares_bought") - count_of(orders, "shares_sold"));
     printf("feed       %s: %lld messages; %lld of %lld packets lost\n", text_of(exchange, "feed"),
            count_of(run, "messages"), count_of(run, "packets_lost"), count_of(exchange, "packets"));
     printf("hot thread %lld page faults, %lld voluntary and %lld involuntary switches\n",
@@ -146,12 +177,6 @@ static void print_conditions(const json_t *run, const json_t *trader, const json
            shared ? " (shared with the exchange, whose tail it raises)" : "");
     printf("host       %s; commit %s\n", text_of(conditions, "host"),
            text_of(conditions, "commit"));
-    print_troubles("trader", trader,
-                   (const char *[]){"messages_missing", "packets_malformed", "capacity_stops",
-                                    "packets_of_other_sessions", "orders_unsent", "orders_withheld",
-                                    "stamps_dropped", NULL});
-    print_troubles("exchange", exchange,
-                   (const char *[]){"packets_unsent", "packets_unknown", "orders_untimed", NULL});
 }
 
 static int judge(const json_t *run, const json_t *trader, const json_t *exchange,
@@ -161,8 +186,10 @@ static int judge(const json_t *run, const json_t *trader, const json_t *exchange
     if (count_of(run, "messages") != count_of(exchange, "messages"))
         failure = "the trader's books missed messages";
     else if (count_of(run, "orders_sent") != count_of(run, "orders_received") ||
-             count_of(trader, "orders_unsent"))
+             count_of(json_object_get(trader, "orders"), "unsent"))
         failure = "not every order arrived";
+    else if (count_of(exchange, "orders_while_stale"))
+        failure = "orders left while the books were stale";
     else if (count_of(exchange, "packets_unsent"))
         failure = "the exchange could not keep up with the rate";
     return failure ? hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, NULL, "the run failed: %s", failure)
@@ -182,6 +209,7 @@ int summarize_run(const char *folder, const char *link, const char *commit, stru
         snprintf(path, sizeof path, "%s/run.json", folder);
         print_table(run);
         print_conditions(run, trader, exchange);
+        print_troubles(trader, exchange);
         fflush(stdout);
         rc = report_write(json_incref(run), path, err);
         if (!rc)

@@ -1,12 +1,17 @@
-# All but the commands, so that other programs and the tests can use the same code.
+# All but main, so that the other layouts, the exchange and the tests can use the same code.
 add_library(trading STATIC
-    cli.c feed.c host.c itch_file.c ladder.c market.c report.c stages.c strategy.c trader.c)
+    capture.c cli.c desk.c feed.c gateway.c host.c housekeeping.c itch_file.c ladder.c market.c
+    replay.c report.c resting.c results.c risk.c session.c settings.c stages.c strategy.c stream.c
+    trader.c)
 target_include_directories(trading PUBLIC .)
 target_link_libraries(trading PUBLIC hotpath::hotpath PkgConfig::HOTPATH_DEP_EXAMPLES)
-if(TARGET hotpath::xdp)
-    target_link_libraries(trading PRIVATE hotpath::xdp)
-    target_compile_definitions(trading PRIVATE WITH_XDP)
-endif()
+foreach(port xdp dpdk pcap)
+    if(TARGET hotpath::${port})
+        string(TOUPPER WITH_${port} macro)
+        target_link_libraries(trading PRIVATE hotpath::${port})
+        target_compile_definitions(trading PRIVATE ${macro})
+    endif()
+endforeach()
 
-add_executable(tick-to-trade live.c main.c replay.c)
+add_executable(tick-to-trade main.c)
 target_link_libraries(tick-to-trade PRIVATE trading)

@@ -139,21 +139,19 @@ int output_close(FILE *file, const char *path, int rc, struct hp_error *err)
     return failed && !rc ? file_error(err, "write", path) : rc;
 }
 
-static int interrupted;
+struct cli_signals cli_signals;
 
-static void note_interrupt(int signal_number)
+static void note_signal(int number)
 {
-    __atomic_store_n(&interrupted, signal_number, __ATOMIC_RELAXED);
+    bool *flag = number == SIGHUP    ? &cli_signals.reload
+                 : number == SIGUSR1 ? &cli_signals.kill
+                                     : &cli_signals.stop;
+    __atomic_store_n(flag, true, __ATOMIC_RELAXED);
 }
 
-void cli_catch_interrupts(void)
+void cli_catch_signals(void)
 {
-    struct sigaction action = {.sa_handler = note_interrupt};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
-bool cli_interrupted(void)
-{
-    return __atomic_load_n(&interrupted, __ATOMIC_RELAXED);
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
 }

@@ -49,8 +49,15 @@ int output_open(FILE **file, const char *path, struct hp_error *err);
 /* Closes file, unless it is NULL. Returns rc if that is an error, or else any error in writing. */
 int output_close(FILE *file, const char *path, int rc, struct hp_error *err);
 
-/* From now on SIGINT and SIGTERM make cli_interrupted() true. */
-void cli_catch_interrupts(void);
-bool cli_interrupted(void);
+/* Set from now on by SIGINT or SIGTERM, by SIGHUP, and by SIGUSR1. Read them atomically. */
+extern struct cli_signals {
+    bool stop, reload, kill;
+} cli_signals;
+void cli_catch_signals(void);
+
+static inline bool cli_interrupted(void)
+{
+    return __atomic_load_n(&cli_signals.stop, __ATOMIC_RELAXED);
+}
 
 #endif

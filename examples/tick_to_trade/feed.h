@@ -1,27 +1,80 @@
-/* Puts MoldUDP64 packets in sequence, so that each message is applied once. */
+/* Turns MoldUDP64 packets from lines A and B into one stream of messages, each once and in order.
+ *
+ * The first copy of a message wins, however the lines pack them. Packets beyond a gap are held
+ * while the gap is filled, by the other line or by a re-request. Until then the feed is stale.
+ */
 #ifndef FEED_H
 #define FEED_H
 
 #include "mold.h"
 
+#include <hotpath/log.h>
+#include <hotpath/pool.h>
+
+#define FEED_HELD_PACKETS 512
+
+enum feed_line {
+    LINE_RECOVERY,
+    LINE_A,
+    LINE_B,
+    LINE_COUNT
+};
+
+struct held_packet {
+    uint64_t sequence, end;
+    size_t size;
+    unsigned char bytes[MOLD_MAX_BYTES];
+};
+
 struct feed {
-    uint64_t next; /* the sequence number wanted */
+    struct mold run;  /* the messages being delivered */
+    uint64_t next;    /* the first sequence number after those */
+    uint64_t highest; /* the first that is not known to have been sent */
+    bool stale;       /* the message just delivered is late, or later ones have been sent */
+    bool silent;
     bool started;
     bool ended;
     char session[MOLD_SESSION_BYTES];
-    uint64_t packets;
-    uint64_t malformed;
-    uint64_t other_session;
-    uint64_t messages_missing;
+    uint64_t heard; /* packets of the session, heartbeats included */
+    struct {
+        uint64_t wins, losses;
+    } lines[LINE_COUNT];
+    size_t held_count;
+
+    uint64_t heard_before, heard_ns;
+    uint64_t requested_from, request_ns; /* request_ns is 0 while there is no gap */
+    uint64_t gaps, requests, silences, overflows, malformed, other_session;
+    struct hp_log *log;
+    struct hp_pool pool;
+    struct held_packet *held[FEED_HELD_PACKETS]; /* by falling sequence number */
 };
 
-/* Hot. Sets fresh to the packet's messages that are new, which may be none. */
-void feed_accept(struct feed *feed, struct span packet, struct mold *fresh);
+size_t feed_footprint(void);
+int feed_init(struct feed *feed, struct hp_arena *arena, struct hp_log *log, struct hp_error *err);
 
-/* Hot. Whether the books may have missed a message. */
-static inline bool feed_is_stale(const struct feed *feed)
+/* Hot. After each packet, call feed_next() until it returns false. */
+void feed_accept(struct feed *feed, struct span packet, enum feed_line line);
+
+bool feed_resume_held(struct feed *feed);
+
+/* Hot. The next message, which lasts until the next call. Its number is run.sequence - 1. */
+static inline bool feed_next(struct feed *feed, struct span *message)
 {
-    return feed->messages_missing;
+    if (!feed->run.count && (HP_LIKELY(!feed->held_count) || !feed_resume_held(feed)))
+        return false;
+    *message = mold_take(&feed->run);
+    return true;
 }
+
+static inline bool feed_is_over(const struct feed *feed)
+{
+    return feed->ended && feed->next == feed->highest;
+}
+
+/* Hot, every 100 us or so. Notices silence. Returns true, having filled request, when a re-request
+ * should be sent.
+ */
+bool feed_check(struct feed *feed, uint64_t now_ns, uint64_t silence_ns,
+                unsigned char request[MOLD_HEADER_BYTES]);
 
 #endif

@@ -6,6 +6,12 @@
 #ifdef WITH_XDP
 #include <hotpath/xdp.h>
 #endif
+#ifdef WITH_DPDK
+#include <hotpath/dpdk.h>
+#endif
+#ifdef WITH_PCAP
+#include <hotpath/pcap.h>
+#endif
 
 #define HUGE_PAGES_FROM_BYTES ((size_t)8 << 20)
 #define SOCKET_BUFFER_BYTES ((size_t)8 << 20)
@@ -98,21 +104,77 @@ static int open_xdp(struct host *host, const struct hp_routes *routes, struct hp
 }
 #endif
 
+#ifdef WITH_DPDK
+static int open_dpdk(struct host *host, const struct hp_routes *routes, struct hp_error *err)
+{
+    static char words[4096];
+    const char *arguments[sizeof words / 2 + 1] = {NULL};
+    if (snprintf(words, sizeof words, "%s", host->options.eal ? host->options.eal : "") >=
+        (int)sizeof words)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                            "--eal takes up to 4095 characters");
+    for (size_t i = 0; (arguments[i] = strtok(i ? NULL : words, " "));)
+        i++;
+
+    struct hp_dpdk_opts opts = {.device = host->options.device,
+                                .vlan_id = (unsigned)host->options.vlan,
+                                .allow = host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
+    int rc = hp_dpdk_start(arguments, NULL, err);
+    if (!rc || rc == -EALREADY)
+        rc = host_arena(host, &host->port_arena, hp_dpdk_footprint(&opts), "the port", err);
+    if (!rc)
+        rc = hp_dpdk_open(&host->port, &host->port_arena, routes, &opts, err);
+    if (!rc && !hp_dpdk_get_info(host->port)->locked)
+        go_without(host, "locked memory", "DPDK");
+    return rc;
+}
+#endif
+
+static int lacks(const char *what, struct hp_error *err)
+{
+    return hp_error_set(err, -ENOTSUP, HP_CAUSE_UNSUPPORTED,
+                        "cmake names the packages that it needs", "this build lacks %s", what);
+}
+
+static int open_bare_port(struct host *host, const struct hp_routes *routes, struct hp_error *err)
+{
+#ifdef WITH_XDP
+    if (host->options.port == PORT_XDP)
+        return open_xdp(host, routes, err);
+#endif
+#ifdef WITH_DPDK
+    if (host->options.port == PORT_DPDK)
+        return open_dpdk(host, routes, err);
+#endif
+    return host->options.port == PORT_SOCKET ? open_socket(host, routes, err)
+                                             : lacks("that --port", err);
+}
+
 int host_open_port(struct host *host, struct hp_routes routes, struct hp_error *err)
 {
     routes.iface = host->options.iface;
-    switch (host->options.port) {
-    case PORT_SOCKET:
-        return open_socket(host, &routes, err);
-#ifdef WITH_XDP
-    case PORT_XDP:
-        return open_xdp(host, &routes, err);
+    int rc = open_bare_port(host, &routes, err);
+    host->bare_port = host->port;
+    if (rc || !host->options.record)
+        return rc;
+#ifdef WITH_PCAP
+    rc = host_arena(host, &host->record_arena, hp_pcap_record_footprint(NULL), "recording", err);
+    return rc ? rc
+              : hp_pcap_record(&host->port, &host->record_arena, host->bare_port,
+                               host->options.record, &routes, &host->clock, NULL, err);
+#else
+    return lacks("--record", err);
 #endif
-    default:
-        return hp_error_set(err, -ENOTSUP, HP_CAUSE_UNSUPPORTED,
-                            "cmake names the packages that it needs",
-                            "this build lacks that --port");
-    }
+}
+
+int host_drain(struct host *host, struct hp_error *err)
+{
+#ifdef WITH_PCAP
+    if (host->port != host->bare_port)
+        return hp_pcap_drain(host->port, &host->unrecorded, err);
+#endif
+    (void)host, (void)err;
+    return 0;
 }
 
 int host_lock_thread(struct host *host, struct hp_error *err)
@@ -122,17 +184,20 @@ int host_lock_thread(struct host *host, struct hp_error *err)
     int rc = hp_resident_lock(&got, &opts, err);
     if (!rc && !got.code_locked)
         go_without(host, "locked memory", got.stack_locked ? "the code" : "the stack and code");
+#ifdef WITH_DPDK
+    if (!rc && hp_dpdk_get_info(host->bare_port))
+        rc = hp_dpdk_register_thread(err);
+#endif
     return rc;
 }
 
 int host_check_port(struct host *host, struct hp_error *err)
 {
 #ifdef WITH_XDP
-    if (hp_xdp_get_info(host->port))
-        return hp_xdp_check(host->port, err);
+    if (hp_xdp_get_info(host->bare_port))
+        return hp_xdp_check(host->bare_port, err);
 #endif
-    (void)host;
-    (void)err;
+    (void)host, (void)err;
     return 0;
 }
 
@@ -140,13 +205,13 @@ json_t *host_report(struct host *host)
 {
     struct hp_port_counters counts;
     hp_port_read_counters(host->port, &counts);
-    json_t *counters =
-        REPORT_COUNTS({"received", counts.received}, {"sent", counts.sent},
-                      {"send_full", counts.send_full}, {"send_failed", counts.send_failed},
-                      {"send_dropped", counts.send_dropped}, {"send_kicks", counts.send_kicks},
-                      {"rx_dropped", counts.rx_dropped}, {"rx_ring_full", counts.rx_ring_full},
-                      {"rx_no_buffer", counts.rx_no_buffer}, {"rx_malformed", counts.rx_malformed},
-                      {"rx_wrong_queue", counts.rx_wrong_queue}, {"rx_other", counts.rx_other});
+    json_t *counters = REPORT_COUNTS(
+        {"received", counts.received}, {"sent", counts.sent}, {"send_full", counts.send_full},
+        {"send_failed", counts.send_failed}, {"send_dropped", counts.send_dropped},
+        {"send_kicks", counts.send_kicks}, {"rx_dropped", counts.rx_dropped},
+        {"rx_ring_full", counts.rx_ring_full}, {"rx_no_buffer", counts.rx_no_buffer},
+        {"rx_malformed", counts.rx_malformed}, {"rx_wrong_queue", counts.rx_wrong_queue},
+        {"rx_other", counts.rx_other}, {"unrecorded", host->unrecorded});
     return json_pack("{ss ss so si sI sO}", "port", host->port->name, "mode", host->port->mode,
                      "port_counters", counters, "cpu", host->cpu, "clock_hz",
                      (json_int_t)hp_clock_hz(&host->clock), "went_without", host->went_without);
@@ -154,7 +219,10 @@ json_t *host_report(struct host *host)
 
 void host_close(struct host *host)
 {
-    hp_port_close(host->port);
+    if (host->port != host->bare_port)
+        hp_port_close(host->port);
+    hp_port_close(host->bare_port);
+    hp_arena_destroy(&host->record_arena);
     hp_arena_destroy(&host->port_arena);
     json_decref(host->went_without);
 }

@@ -13,7 +13,8 @@
 
 enum port_kind {
     PORT_SOCKET,
-    PORT_XDP
+    PORT_XDP,
+    PORT_DPDK,
 };
 
 struct host_options {
@@ -26,6 +27,9 @@ struct host_options {
     int xdp_mode;
     uint64_t queue;
     uint64_t vlan;
+    const char *eal;
+    const char *device;
+    const char *record;
 };
 
 /* clang-format off */
@@ -33,12 +37,14 @@ struct host_options {
     {"cpu", "N", "the hot thread's CPU", .number = &(o)->cpu, .max = 1e9}, \
     {"allow-unlocked", NULL, "go on where memory cannot be locked", .flag = &(o)->allow_unlocked}, \
     {"allow-system-clock", NULL, "go on without an invariant TSC", .flag = &(o)->allow_system_clock}, \
-    {"port", "socket|xdp", "what carries the packets (socket)", .choice = &(o)->port}, \
+    {"port", "socket|xdp|dpdk", "what carries the packets (socket)", .choice = &(o)->port}, \
     {"wait", "spin|block|busy-poll", "how to wait for them (spin)", .choice = &(o)->wait}, \
     {"iface", "NAME", "the interface, for multicast or AF_XDP", .text = &(o)->iface}, \
     {"xdp-mode", "best|zero-copy|copy|generic", "require a mode (best)", .choice = &(o)->xdp_mode}, \
     {"queue", "N", "the NIC queue to read", .number = &(o)->queue, .max = 65535}, \
-    {"vlan", "ID", "tag what bypasses the kernel", .number = &(o)->vlan, .max = 4094}
+    {"vlan", "ID", "tag what bypasses the kernel", .number = &(o)->vlan, .max = 4094}, \
+    {"eal", "'ARGUMENTS'", "for DPDK's EAL", .text = &(o)->eal}, \
+    {"device", "NAME[,ARGUMENTS]", "DPDK's device (the only one)", .text = &(o)->device}
 /* clang-format on */
 
 struct host {
@@ -46,8 +52,10 @@ struct host {
     struct host_options options;
     int cpu;
     int node; /* -1 where there is no choice */
-    struct hp_arena port_arena;
-    struct hp_port *port;
+    struct hp_arena port_arena, record_arena;
+    struct hp_port *port; /* the one to use: the recorder, if there is one */
+    struct hp_port *bare_port;
+    uint64_t unrecorded;
     json_t *went_without; /* sentences, for the report */
 };
 
@@ -65,6 +73,9 @@ int host_lock_thread(struct host *host, struct hp_error *err);
 
 /* From a cold thread, about once a second. An error is worth a warning; the port still works. */
 int host_check_port(struct host *host, struct hp_error *err);
+
+/* From a cold thread, often: writes what has been recorded. */
+int host_drain(struct host *host, struct hp_error *err);
 
 /* The port and its counters, the CPU, the clock and what was gone without. */
 json_t *host_report(struct host *host);

@@ -54,6 +54,28 @@ static int explain_end(const struct itch_file *file, struct hp_error *err)
     return 0;
 }
 
+/* The capture's reader takes its bytes from ours, since a pipe cannot be read twice. */
+static ssize_t lend_bytes(void *context, char *bytes, size_t size)
+{
+    struct itch_file *file = context;
+    int status = Z_OK;
+    if (!fill(file, 1))
+        gzerror(file->stream, &status);
+    size = size < file->end - file->start ? size : file->end - file->start;
+    memcpy(bytes, file->buffer + file->start, size);
+    file->start += size;
+    file->offset += size;
+    errno = EBADMSG;
+    return status == Z_OK ? (ssize_t)size : -1;
+}
+
+static int tell_offset(void *context, off64_t *offset, int whence)
+{
+    bool asks = whence == SEEK_CUR && !*offset;
+    *offset = (off64_t)((struct itch_file *)context)->offset;
+    return asks ? 0 : -1;
+}
+
 int itch_file_open(struct itch_file *file, const char *path, struct hp_error *err)
 {
     bool standard_input = !strcmp(path, "-");
@@ -63,7 +85,10 @@ int itch_file_open(struct itch_file *file, const char *path, struct hp_error *er
         return file_error(err, "open", path);
 
     int rc = 0;
-    if (fill(file, 3)) {
+    if (fill(file, 4) && is_capture(get32(file->buffer))) {
+        cookie_io_functions_t lender = {.read = lend_bytes, .seek = tell_offset};
+        rc = capture_open(&file->capture, fopencookie(file, "r", lender), file->path, err);
+    } else if (fill(file, 3)) {
         size_t first = get16(file->buffer);
         file->lengths_by_type = !first;
         /* There is no magic. But every message fits a datagram, and no text or archive begins so.
@@ -80,6 +105,11 @@ int itch_file_open(struct itch_file *file, const char *path, struct hp_error *er
 
 int itch_file_next(struct itch_file *file, struct span *message, struct hp_error *err)
 {
+    if (file->capture.port) {
+        int rc = capture_next(&file->capture, message, err);
+        file->any_readable |= rc > 0 && itch_is_readable(*message);
+        return rc ? rc : explain_end(file, err);
+    }
     if (!fill(file, 2))
         return explain_end(file, err);
     size_t size = get16(file->buffer + file->start);
@@ -102,6 +132,7 @@ int itch_file_next(struct itch_file *file, struct span *message, struct hp_error
 
 void itch_file_close(struct itch_file *file)
 {
+    capture_close(&file->capture);
     if (file->stream)
         gzclose(file->stream);
     file->stream = NULL;

@@ -1,18 +1,19 @@
-/* Streams the messages of a BinaryFILE, plain or gzip, from a file or a pipe, in constant memory.
+/* Streams the messages of a BinaryFILE or of a capture of MoldUDP64, plain or gzip, from a file or
+ * a pipe, in constant memory. The content tells which kind it is.
  */
 #ifndef ITCH_FILE_H
 #define ITCH_FILE_H
 
+#include "capture.h"
 #include "itch.h"
-
-#include <hotpath/error.h>
 
 #include <zlib.h>
 
 struct itch_file {
     gzFile stream;
     const char *path;
-    bool lengths_by_type; /* every prefix is 0, as the R package RITCH writes them */
+    struct capture capture; /* has a port only if the file is one */
+    bool lengths_by_type;   /* every prefix is 0, as the R package RITCH writes them */
     bool any_readable;
     uint64_t offset; /* of buffer[start], in the unpacked bytes */
     size_t start, end;

@@ -1,52 +1,35 @@
-#include "commands.h"
+#include "desk.h"
+#include "replay.h"
 
-#include <string.h>
-
-static const char usage[] = "usage: tick-to-trade [OPTION...]\n"
-                            "       tick-to-trade replay FILE [OPTION...]\n\n"
-                            "Keeps books from an ITCH 5.0 feed over MoldUDP64, and answers trades\n"
-                            "with OUCH 4.2 orders. examples/run.sh runs it against the exchange.";
+static const char usage[] =
+    "usage: tick-to-trade [OPTION...]\n"
+    "       tick-to-trade replay FILE [OPTION...]\n\n"
+    "Keeps books from an ITCH 5.0 feed over MoldUDP64, and answers trades with OUCH 4.2 orders.\n"
+    "SIGHUP reloads --config, and SIGUSR1 halts trading. examples/run.sh runs it for you.";
 
 static const char replay_usage[] =
     "usage: tick-to-trade replay FILE [OPTION...]\n\n"
-    "Streams a BinaryFILE, plain or gzip, through the books and the strategy, and sends nothing.\n"
-    "FILE may be - for standard input.";
-
-/* clang-format off */
-#define COMMON_OPTIONS(o) \
-    {"books", NULL, "print the final books as CSV", .flag = &(o)->books}, \
-    {"decisions", "FILE", "write the orders as CSV", .text = &(o)->decisions}, \
-    CAPACITY_OPTIONS(&(o)->capacities)
-/* clang-format on */
+    "Streams a BinaryFILE or a capture, plain or gzip, through the books and the strategy, and\n"
+    "sends nothing. FILE may be - for standard input.";
 
 int main(int argc, char **argv)
 {
+    static struct desk desk; /* static data is locked along with the code */
+    struct options options = DEFAULT_OPTIONS;
     struct hp_error err;
-    struct options o = {.capacities = DAY_CAPACITIES,
-                        .host = {.cpu = ANY_CPU},
-                        .line = "127.0.0.1:26477",
-                        .gateway = "127.0.0.1:26478"};
-
     if (argc > 1 && !strcmp(argv[1], "replay")) {
-        const struct cli_option table[] = {COMMON_OPTIONS(&o), {0}};
+        const struct cli_option table[] = {REPLAY_OPTIONS(&options), {0}};
         const char *path = cli_parse(argc - 1, argv + 1, replay_usage, "FILE", table);
-        return cli_finish(run_replay(&o, path, &err), &err);
+        return cli_finish(run_replay(&options, path, &err), &err);
     }
 
-    const struct cli_option table[] = {
-        {"line", "[SOURCE@]IP:PORT", "where the feed arrives", .text = &o.line},
-        {"gateway", "IP:PORT", "where orders go", .text = &o.gateway},
-        {"seconds", "N", "stop by then, if the session has not ended", .real = &o.seconds,
-         .min = 0.001, .max = 1e7},
-        {"housekeeping", "LIST", "the other thread's CPUs (all but the hot core)",
-         .text = &o.housekeeping},
-        HOST_OPTIONS(&o.host),
-        {"report", "FILE", "write the results there, not to standard output", .text = &o.report},
-        {"log", "FILE", "write the log there, not to standard error", .text = &o.log},
-        {"ready", "FILE", "create it once the feed is being read", .text = &o.ready},
-        COMMON_OPTIONS(&o),
-        {0},
-    };
+    const struct cli_option table[] = {LIVE_OPTIONS(&options), {0}};
     cli_parse(argc, argv, usage, NULL, table);
-    return cli_finish(run_live(&o, &err), &err);
+    cli_catch_signals();
+    int rc = desk_open(&desk, &options, &err);
+    if (!rc)
+        rc = desk_start(&desk, trader_run, &err);
+    if (!rc)
+        keep_house(&desk, 1);
+    return cli_finish(desk_close(&desk, rc, &err), &err);
 }

@@ -8,39 +8,26 @@
 
 static const struct hp_pool_opts on_cache_lines = {.align_bytes = HP_CACHE_LINE_BYTES};
 
-static size_t index_slots(const struct capacities *capacities)
-{
-    size_t slots = 2;
-    while (slots < 2 * capacities->orders)
-        slots *= 2;
-    return slots;
-}
-
 size_t market_footprint(const struct capacities *capacities)
 {
-    return hp_pool_footprint(sizeof(struct resting), capacities->orders, NULL) +
+    return LOCATES * sizeof(uint32_t) + HP_CACHE_LINE_BYTES +
+           resting_footprint(capacities->orders) +
            hp_pool_footprint(sizeof(struct page), capacities->pages + LADDER_SPARE_PAGES,
                              &on_cache_lines) +
-           hp_pool_footprint(sizeof(struct book), capacities->symbols, &on_cache_lines) +
-           index_slots(capacities) * sizeof(struct resting_slot) + LOCATES * sizeof(uint32_t) +
-           HP_APART_BYTES;
+           hp_pool_footprint(sizeof(struct book), capacities->symbols, &on_cache_lines);
 }
 
 int market_init(struct market *market, struct hp_arena *arena, const struct capacities *capacities,
                 struct hp_error *err)
 {
-    size_t index_bytes = index_slots(capacities) * sizeof(struct resting_slot);
     *market = (struct market){.capacities = *capacities};
-    market->resting.mask = (uint32_t)(index_slots(capacities) - 1);
-    market->resting.index = hp_arena_alloc(arena, index_bytes, HP_CACHE_LINE_BYTES);
     market->book_by_locate = hp_arena_alloc(arena, LOCATES * sizeof(uint32_t), HP_CACHE_LINE_BYTES);
-    if (!market->resting.index || !market->book_by_locate)
-        return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for the books' tables");
-    memset(market->resting.index, 0, index_bytes);
+    if (!market->book_by_locate)
+        return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL,
+                            "no room for the table of books");
     memset(market->book_by_locate, 0, LOCATES * sizeof(uint32_t));
 
-    int rc = hp_pool_init(&market->resting.pool, arena, sizeof(struct resting), capacities->orders,
-                          NULL, err);
+    int rc = resting_init(&market->resting, arena, capacities->orders, err);
     if (!rc)
         rc = hp_pool_init(&market->pages, arena, sizeof(struct page),
                           capacities->pages + LADDER_SPARE_PAGES, &on_cache_lines, err);

@@ -31,6 +31,18 @@ enum {
     OUCH_ENTER_TIME_IN_FORCE = 32,
     OUCH_ENTER_TAIL = 36,
     OUCH_ENTER_BYTES = 49,
+    OUCH_CANCEL_SHARES = 15, /* how many should remain */
+    OUCH_CANCEL_BYTES = 19,
+
+    OUCH_REPLY_TOKEN = 9,
+    OUCH_REPLY_SHARES = 23, /* of E and C: an increment */
+    OUCH_EXECUTED_PRICE = 27,
+    OUCH_ACCEPTED_SHARES = 24,
+    OUCH_ACCEPTED_STATE = 64,
+    OUCH_ACCEPTED_BYTES = 66,
+    OUCH_EXECUTED_BYTES = 40,
+    OUCH_CANCELED_BYTES = 28,
+    OUCH_REJECTED_BYTES = 24,
 };
 
 /* Writes a Soup header, and returns where the payload goes. */
@@ -39,6 +51,12 @@ static inline unsigned char *soup_begin(unsigned char *packet, char type, size_t
     put16(packet, (uint16_t)(payload_bytes + 1));
     packet[SOUP_TYPE] = (unsigned char)type;
     return packet + SOUP_HEADER_BYTES;
+}
+
+/* Whether some bytes are exactly one Soup packet. No Mold packet is: its session is text. */
+static inline bool is_soup(struct span packet)
+{
+    return packet.size >= SOUP_HEADER_BYTES && get16(packet.data) == packet.size - 2;
 }
 
 /* Eight hexadecimal digits at once: spread the nibbles over bytes, then lift 10-15 to A-F. */
@@ -86,6 +104,15 @@ static inline size_t ouch_write_enter(unsigned char *packet, const struct order 
     put32(message + OUCH_ENTER_TIME_IN_FORCE, order->time_in_force_s);
     memcpy(message + OUCH_ENTER_TAIL, tail, OUCH_ENTER_BYTES - OUCH_ENTER_TAIL);
     return SOUP_HEADER_BYTES + OUCH_ENTER_BYTES;
+}
+
+static inline size_t ouch_write_cancel(unsigned char *packet, uint64_t id)
+{
+    unsigned char *message = soup_begin(packet, 'U', OUCH_CANCEL_BYTES);
+    message[0] = 'X';
+    ouch_write_token(message + OUCH_REQUEST_TOKEN, id);
+    put32(message + OUCH_CANCEL_SHARES, 0);
+    return SOUP_HEADER_BYTES + OUCH_CANCEL_BYTES;
 }
 
 #endif

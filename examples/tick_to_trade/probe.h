@@ -25,11 +25,11 @@ static inline bool is_probe(struct span packet)
            !memcmp(packet.data, PROBE_SESSION, MOLD_SESSION_BYTES);
 }
 
-static inline size_t probe_write_answer(unsigned char *answer, struct span probe)
+static inline size_t probe_write_answer(unsigned char *answer, uint64_t number)
 {
     unsigned char *text = soup_begin(answer, '+', OUCH_ENTER_BYTES);
     memset(text, ' ', OUCH_ENTER_BYTES);
-    ouch_write_token(text, get64(probe.data + MOLD_SEQUENCE));
+    ouch_write_token(text, number);
     return SOUP_HEADER_BYTES + OUCH_ENTER_BYTES;
 }
 

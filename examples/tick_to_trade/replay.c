@@ -1,14 +1,13 @@
-/* The books and the strategy on a file, with no clock and no network. */
-#include "commands.h"
+#include "replay.h"
 #include "itch_file.h"
 #include "report.h"
-#include "strategy.h"
+#include "settings.h"
 
 #include <inttypes.h>
 
 struct replay {
     struct market market;
-    struct strategy strategy;
+    struct settings settings;
     FILE *decisions;
     uint64_t orders;
 };
@@ -20,7 +19,8 @@ static int apply(struct replay *replay, struct span message, uint64_t sequence,
     struct order order = {.id = sequence};
     if (!market_apply(&replay->market, message, &event))
         return market_explain_stop(&replay->market, err);
-    if (strategy_decide(&replay->strategy, &event, &order)) {
+    if (strategy_decide(&replay->settings.strategy, &event, &order)) {
+        memcpy(order.symbol, event.book->symbol, SYMBOL_BYTES);
         decisions_write(replay->decisions, &order);
         replay->orders++;
     }
@@ -37,9 +37,12 @@ static int replay_file(struct replay *replay, struct itch_file *file, struct hp_
     return rc;
 }
 
-static void print_counts(const struct replay *replay)
+static void print_counts(const struct replay *replay, const struct capture *capture)
 {
     const struct market *market = &replay->market;
+    if (capture->port)
+        fprintf(stderr, "sessions=%zu messages_missing=%" PRIu64 " frames_skipped=%" PRIu64 " ",
+                capture->session_count, capture->messages_missing, capture_skipped(capture));
     fprintf(stderr,
             "messages=%" PRIu64 " skipped=%" PRIu64 " unknown_references=%" PRIu64
             " ignored_adds=%" PRIu64 " peak_orders=%zu peak_pages=%zu decisions=%" PRIu64 "\n",
@@ -54,10 +57,12 @@ int run_replay(const struct options *options, const char *path, struct hp_error 
     const struct hp_arena_opts memory = {.pages = HP_PAGES_TRANSPARENT,
                                          .allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES};
     static struct itch_file file;
-    struct replay replay = {.strategy = DEFAULT_STRATEGY};
+    struct replay replay = {.settings = demo_settings};
     struct hp_arena arena = {0};
 
-    int rc = itch_file_open(&file, path, err);
+    int rc = options->config ? settings_load(&replay.settings, options->config, err) : 0;
+    if (!rc)
+        rc = itch_file_open(&file, path, err);
     if (!rc)
         rc = hp_arena_create(&arena, market_footprint(&options->capacities), &memory, err);
     if (!rc)
@@ -72,7 +77,7 @@ int run_replay(const struct options *options, const char *path, struct hp_error 
         market_print(&replay.market, stdout);
     rc = output_close(replay.decisions, options->decisions, rc, err);
     if (!rc)
-        print_counts(&replay);
+        print_counts(&replay, &file.capture);
     itch_file_close(&file);
     hp_arena_destroy(&arena);
     return rc;

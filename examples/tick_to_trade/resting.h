@@ -1,4 +1,4 @@
-/* The market's resting orders, found by reference: a pool, and an open-addressed index into it.
+/* Resting orders, found by reference: a pool, and an open-addressed index into it.
  *
  * References are sparse, out of order and may be 0, so they are hashed. The index is at most half
  * full, and a slot holds enough of the hash that neither a miss nor a removal reads an order.
@@ -10,7 +10,7 @@
 
 struct resting {
     uint64_t reference;
-    uint32_t key; /* see ladder.h */
+    uint32_t key; /* the price, or in a book its key: see ladder.h */
     uint32_t shares;
     uint32_t book; /* its index in the pool of books */
     uint32_t side;
@@ -26,6 +26,10 @@ struct resting_orders {
     uint32_t mask;
     struct hp_pool pool;
 };
+
+size_t resting_footprint(size_t count);
+int resting_init(struct resting_orders *orders, struct hp_arena *arena, size_t count,
+                 struct hp_error *err);
 
 static inline uint32_t resting_hash(uint64_t reference)
 {

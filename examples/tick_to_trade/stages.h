@@ -2,7 +2,7 @@
 #ifndef STAGES_H
 #define STAGES_H
 
-#include "trader.h"
+#include "gateway.h"
 
 #include <hotpath/hist.h>
 

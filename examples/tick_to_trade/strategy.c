@@ -15,7 +15,6 @@ bool strategy_decide(const struct strategy *strategy, const struct market_event 
     if (book->halts || !bid || !ask || !event->print_price || event->print_price > OUCH_MAX_PRICE)
         return false;
 
-    memcpy(order->symbol, book->symbol, SYMBOL_BYTES);
     order->side = 2 * (uint64_t)event->print_price >= bid + ask ? 'B' : 'S';
     order->shares = (uint32_t)strategy->order_shares;
     order->price = event->print_price;

@@ -14,9 +14,8 @@ struct strategy {
     uint64_t time_in_force_s;
 };
 
-#define DEFAULT_STRATEGY ((struct strategy){.min_print_shares = 1, .order_shares = 100})
-
-/* Hot: called after every message. Returns true, having filled all of order but the id, to trade.
+/* Hot: called after every message. To trade the event's book, fill the side, shares, price and time
+ * in force, and return true. It has no way to send: the gateway does that, after the risk checks.
  */
 bool strategy_decide(const struct strategy *strategy, const struct market_event *event,
                      struct order *order);

@@ -4,85 +4,106 @@
 #include <inttypes.h>
 
 #define BURST 16
-#define GATEWAY 0 /* the port's only destination */
+#define WIND_DOWN_NS 500000000
 
-static bool was_sent(enum hp_send answer)
+/* Sequence, decode and book, strategy, then risk and send. */
+static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint64_t received_ticks)
 {
-    return answer == HP_SEND_SENT || answer == HP_SEND_QUEUED;
-}
-
-static void answer_probe(struct trader *trader, struct span probe)
-{
-    unsigned char flags = probe.data[PROBE_FLAGS];
-    unsigned char *answer = flags & PROBE_ANSWER_ME ? hp_port_reserve(trader->port) : NULL;
-    /* The exchange counts the answers that fail to come. */
-    if (answer)
-        was_sent(hp_port_commit(trader->port, GATEWAY, probe_write_answer(answer, probe)));
-    trader->probes += !(flags & PROBE_WARM_UP);
-}
-
-static void send_order(struct trader *trader, struct tick *tick)
-{
-    if (feed_is_stale(&trader->feed)) {
-        if (!trader->orders_withheld++)
-            HP_LOG(trader->log, "the books missed %" PRIu64 " messages, so no more orders leave",
-                   trader->feed.messages_missing);
-        return;
-    }
-    tick->decided_ticks = hp_clock_ticks(trader->clock);
-    unsigned char *packet = hp_port_reserve(trader->port);
-    if (!packet ||
-        !was_sent(hp_port_commit(trader->port, GATEWAY, ouch_write_enter(packet, &tick->order)))) {
-        trader->orders_unsent++;
-        HP_LOG(trader->log, "order %" PRIu64 " for %.8s was not sent (port error %d)",
-               tick->order.id, tick->order.symbol, trader->port->last_error);
-        return;
-    }
-    tick->sent_ticks = hp_clock_ticks(trader->clock);
-    trader->orders_sent++;
-    /* A full ring counts the refusal, and the report shows it. */
-    (void)!hp_ring_push(trader->ticks, tick, sizeof *tick);
-}
-
-static void on_packet(struct trader *trader, const struct hp_packet *packet, uint64_t now_ticks)
-{
-    struct span payload = {packet->data, packet->size_bytes};
-    if (is_probe(payload)) {
-        answer_probe(trader, payload);
-        return;
-    }
-
+    const struct settings *settings = hp_live_read(&trader->settings);
     struct tick tick = {.arrival_ns = packet->stamp_ns,
                         .arrival_clock = packet->stamp_clock,
-                        .received_ticks = now_ticks};
-    struct mold messages;
+                        .received_ticks = received_ticks};
+    struct span message;
     struct market_event event;
-    for (feed_accept(&trader->feed, payload, &messages); messages.count;) {
-        tick.order.id = messages.sequence;
-        if (!market_apply(&trader->market, mold_take(&messages), &event))
-            return;
-        if (strategy_decide(&trader->strategy, &event, &tick.order))
-            send_order(trader, &tick);
+    feed_accept(&trader->feed, (struct span){packet->data, packet->size_bytes}, packet->line);
+    while (feed_next(&trader->feed, &message)) {
+        if (!market_apply(&trader->market, message, &event) ||
+            !strategy_decide(&settings->strategy, &event, &tick.order))
+            continue;
+        tick.order.id = trader->feed.run.sequence - 1;
+        gateway_submit(&trader->gateway, &settings->limits, event.book, &tick, trader->feed.stale);
     }
+}
+
+static size_t receive(struct trader *trader)
+{
+    struct hp_packet packets[BURST];
+    size_t count = hp_port_receive(trader->port, packets, BURST);
+    uint64_t received_ticks = count ? hp_clock_ticks(trader->clock) : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct span payload = {packets[i].data, packets[i].size_bytes};
+        if (is_probe(payload)) {
+            if (payload.data[PROBE_FLAGS] & PROBE_ANSWER_ME)
+                gateway_answer_probe(&trader->gateway, get64(payload.data + MOLD_SEQUENCE));
+            trader->probes += !(payload.data[PROBE_FLAGS] & PROBE_WARM_UP);
+        } else if (packets[i].line == LINE_RECOVERY && is_soup(payload)) {
+            gateway_on_datagram(&trader->gateway, payload);
+        } else {
+            on_ticks(trader, &packets[i], received_ticks);
+        }
+    }
+    if (count)
+        hp_port_release(trader->port, packets, count);
+    return count;
+}
+
+/* A made-up print on a made-up book, through the strategy and up to the brink of sending. */
+static void rehearse(struct trader *trader)
+{
+    static const struct book book = {
+        .sides = {{.best_shares = 1, .best_key = 9900}, {.best_shares = 1, .best_key = ~10100u}},
+        .symbol = "REHEARSE",
+        .last_price = 10000};
+    const struct settings *settings = hp_live_read(&trader->settings);
+    const struct market_event event = {&book, book.last_price, UINT32_MAX};
+    struct order order = {0};
+    if (strategy_decide(&settings->strategy, &event, &order))
+        gateway_rehearse(&trader->gateway, &settings->limits, &book, &order);
+    trader->rehearsals++;
+}
+
+void trader_check_feed(struct trader *trader, uint64_t now_ns)
+{
+    const struct settings *settings = hp_live_read(&trader->settings);
+    unsigned char request[MOLD_HEADER_BYTES];
+    if (feed_check(&trader->feed, now_ns, settings->silence_ms * 1000000, request) &&
+        trader->port->destination_count > TO_REQUEST_SERVER)
+        trader->feed.requests += hp_port_send(trader->port, TO_REQUEST_SERVER, request,
+                                              sizeof request) <= HP_SEND_QUEUED;
+}
+
+bool trader_should_stop(const struct trader *trader)
+{
+    return feed_is_over(&trader->feed) || trader->market.exhausted ||
+           __atomic_load_n(trader->stop, __ATOMIC_RELAXED);
 }
 
 void trader_run(struct trader *trader)
 {
-    struct hp_packet packets[BURST];
-    HP_LOG(trader->log, "reading the feed over %s (%s)", trader->port->name, trader->port->mode);
-    while (!trader->feed.ended && !trader->market.exhausted &&
-           !__atomic_load_n(trader->stop, __ATOMIC_RELAXED)) {
-        size_t count = hp_port_receive(trader->port, packets, BURST);
-        if (!count) {
+    struct gateway *gateway = &trader->gateway;
+    uint64_t chores_ns = 0;
+    uint64_t end_ns = UINT64_MAX;
+    HP_LOG(gateway->log, "reading the feed over %s (%s)", trader->port->name, trader->port->mode);
+    for (;;) {
+        bool idle = !receive(trader);
+        if (idle)
             hp_port_idle(trader->port);
-            hp_cpu_relax();
+        uint64_t now_ns = hp_clock_now_ns(trader->clock);
+        if (HP_LIKELY(now_ns < chores_ns))
             continue;
+
+        chores_ns = now_ns + CHORES_NS;
+        trader_check_feed(trader, now_ns);
+        gateway_do_chores(gateway, now_ns);
+        if (idle && trader->warms)
+            rehearse(trader);
+        if (end_ns == UINT64_MAX && trader_should_stop(trader)) {
+            gateway_halt(gateway, STOPPING);
+            end_ns = now_ns + WIND_DOWN_NS;
         }
-        uint64_t now_ticks = hp_clock_ticks(trader->clock);
-        for (size_t i = 0; i < count; i++)
-            on_packet(trader, &packets[i], now_ticks);
-        hp_port_release(trader->port, packets, count);
+        if (end_ns != UINT64_MAX && (now_ns > end_ns || !hp_pool_in_use(&gateway->risk.open.pool)))
+            break;
     }
-    HP_LOG(trader->log, "stopping after %" PRIu64 " messages and %" PRIu64 " orders",
-           trader->market.messages, trader->orders_sent);
+    HP_LOG(gateway->log, "stopped after %" PRIu64 " messages and %" PRIu64 " orders",
+           trader->market.messages, gateway->orders_sent);
 }

@@ -3,38 +3,39 @@
 #define TRADER_H
 
 #include "feed.h"
-#include "strategy.h"
+#include "gateway.h"
+#include "settings.h"
 
-#include <hotpath/log.h>
-#include <hotpath/port.h>
-#include <hotpath/ring.h>
+#include <hotpath/live.h>
 
-/* The stamps of one tick that led to an order, on their way to the housekeeping thread. */
-struct tick {
-    struct order order;
-    uint64_t arrival_ns;
-    uint64_t received_ticks;
-    uint64_t decided_ticks;
-    uint64_t sent_ticks;
-    enum hp_stamp arrival_clock;
+#define CHORES_NS 100000
+
+/* The port's lines are the enum feed_line, and its destinations these. */
+enum {
+    TO_GATEWAY,
+    TO_REQUEST_SERVER
 };
 
 struct trader {
     struct hp_port *port;
     const struct hp_clock *clock;
-    struct hp_ring_producer *ticks;
-    struct hp_log *log;
     const bool *stop; /* set by another thread */
-    struct feed feed;
-    struct strategy strategy;
-    struct market market;
+    struct hp_live_reader settings;
     uint64_t probes;
-    uint64_t orders_sent;
-    uint64_t orders_unsent;   /* the port was full or failed */
-    uint64_t orders_withheld; /* the books were stale */
+    uint64_t rehearsals;
+    bool warms;
+    struct market market;
+    struct gateway gateway;
+    struct feed feed;
 };
 
-/* Returns at the end of the session, when told to stop, or when a capacity is reached. */
+/* Runs until the session ends, a capacity is reached, or it is told to stop. Then it cancels the
+ * open orders, and waits a moment for their replies.
+ */
 void trader_run(struct trader *trader);
+
+/* Steps of that loop, for other layouts to use. */
+bool trader_should_stop(const struct trader *trader);
+void trader_check_feed(struct trader *trader, uint64_t now_ns);
 
 #endif

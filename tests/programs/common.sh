@@ -80,5 +80,5 @@ prepare_nobody() {
 }
 
 # Capacities that the generator's default day fits, and that are quick to set up.
-small=(--max-symbols 8192 --max-orders 32768 --max-pages 14000)
+small=(--max-symbols 8192 --max-orders 32768 --max-pages 10000)
 export small
