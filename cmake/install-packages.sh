@@ -10,7 +10,7 @@ packages_of() {
     example) echo libjansson-dev libinih-dev zlib1g-dev libpcap-dev iproute2 util-linux ;;
     xdp) echo libxdp-dev libbpf-dev clang ;;
     dpdk) echo libdpdk-dev ;;
-    tests) echo g++ clang jq python3 tshark ethtool procps strace gzip libseccomp-dev ;;
+    tests) echo g++ clang libclang-rt-14-dev jq python3 tshark ethtool procps strace gzip libseccomp-dev ;;
     hosts) echo spin qemu-system-x86 qemu-user busybox-static cpio gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
     lint) echo git clang-format clang-tidy shellcheck ;;
     *) echo "install-packages.sh: there is no group \"$1\"" >&2 && exit 2 ;;

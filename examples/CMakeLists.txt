@@ -5,6 +5,7 @@ endif()
 
 add_subdirectory(tick_to_trade)
 add_subdirectory(exchange)
-foreach(target trading tick-to-trade simulation exchange)
+add_subdirectory(layouts)
+foreach(target trading tick-to-trade simulation exchange two-threads per-node)
     hotpath_own_target(${target})
 endforeach()

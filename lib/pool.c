@@ -86,7 +86,8 @@ int hp_pool_init(struct hp_pool *pool, struct hp_arena *arena, size_t size_bytes
         .in_use = (uint64_t *)(base + layout.bits_at),
     };
     memset(pool->in_use, 0, layout.total_bytes - layout.bits_at);
-    HP_PRIV_POISON(base, layout.stack_at);
+    if (__asan_poison_memory_region)
+        __asan_poison_memory_region(base, layout.stack_at);
     return 0;
 }
 
@@ -111,6 +112,8 @@ enum hp_pool_status hp_pool_get_checked(struct hp_pool *pool, void **object)
     *object = bytes;
     if (!bytes)
         return HP_POOL_EXHAUSTED;
+    if (__asan_unpoison_memory_region)
+        __asan_unpoison_memory_region(bytes, pool->size_bytes);
     flip_in_use(pool, bytes);
     if (was_put && (bytes[0] != FREED_BYTE || memcmp(bytes, bytes + 1, pool->size_bytes - 1) != 0))
         return HP_POOL_WRITTEN_AFTER_PUT;
@@ -125,5 +128,7 @@ enum hp_pool_status hp_pool_put_checked(struct hp_pool *pool, void *object)
     flip_in_use(pool, object);
     memset(object, FREED_BYTE, pool->size_bytes);
     hp_pool_put(pool, object);
+    if (__asan_poison_memory_region)
+        __asan_poison_memory_region(object, pool->stride_bytes);
     return HP_POOL_OK;
 }

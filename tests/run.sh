@@ -37,9 +37,9 @@ build() {
     cmake/build.sh "$folder" -DCMAKE_C_COMPILER="$compiler" -DHOTPATH_TESTS=ON -DHOTPATH_WERROR=ON "$@"
 }
 
-everything=(-DHOTPATH_EXAMPLES=ON -DHOTPATH_XDP=ON -DHOTPATH_SECCOMP=ON)
+everything=(-DHOTPATH_EXAMPLES=ON -DHOTPATH_XDP=ON -DHOTPATH_DPDK=ON -DHOTPATH_PCAP=ON -DHOTPATH_SECCOMP=ON)
 build_everything() {
-    cmake/install-packages.sh core unit example xdp tests hosts
+    cmake/install-packages.sh core unit example xdp dpdk tests hosts
     build build/gcc gcc "${everything[@]}"
 }
 
@@ -49,7 +49,7 @@ case "$#:${1:-}" in
     build_everything
     run_tests build/gcc '.*'
     build build/clang clang "${everything[@]}"
-    run_tests build/clang 'unit|example|ports'
+    run_tests build/clang 'unit|example|fuzz'
     build build/asan gcc "${everything[@]}" -DHOTPATH_SANITIZE=address,undefined
     run_tests build/asan 'unit|example|ports|properties'
     build build/tsan gcc -DHOTPATH_PROGRAMS=OFF -DHOTPATH_SANITIZE=thread -- unit_tests

@@ -89,6 +89,7 @@ const char *cli_parse(int argc, char **argv, const char *usage, const char *oper
     for (int i = 0; i < CLI_MAX_OPTIONS && options[i].name; i++)
         table[i + 2] = (struct option){options[i].name, !options[i].flag, NULL, FIRST + i};
 
+    optind = 0;
     for (int found; (found = getopt_long(argc, argv, ":h", table, NULL)) != -1;) {
         if (found == 'h')
             show_help(usage, options);

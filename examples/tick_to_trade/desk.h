@@ -36,6 +36,7 @@ struct desk {
     struct settings settings;
     uint64_t reloads, reloads_refused;
     struct stages stages;
+    struct hp_log *second_log; /* of a layout with a second hot thread */
     FILE *decisions, *log_file;
     struct hp_arena hot_arena, book_arena, cold_arena;
 };

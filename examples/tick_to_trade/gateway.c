@@ -8,6 +8,7 @@
 
 /* A cancel that is too late gets no reply, and a repeated one does no harm. */
 #define SWEEP_NS 100000000
+#define WIND_DOWN_NS 500000000
 
 static bool commit(struct gateway *gateway, size_t size_bytes)
 {
@@ -15,7 +16,7 @@ static bool commit(struct gateway *gateway, size_t size_bytes)
     return answer == HP_SEND_SENT || answer == HP_SEND_QUEUED;
 }
 
-void gateway_halt(struct gateway *gateway, const char *reason)
+static void gateway_halt(struct gateway *gateway, const char *reason)
 {
     if (gateway->risk.halted)
         return;
@@ -128,4 +129,12 @@ void gateway_do_chores(struct gateway *gateway, uint64_t now_ns)
     if (gateway->risk.halted && hp_pool_in_use(&gateway->risk.open.pool) &&
         now_ns >= gateway->sweep_ns)
         cancel_open_orders(gateway, now_ns);
+}
+
+bool gateway_wind_down(struct gateway *gateway, uint64_t now_ns, uint64_t *end_ns)
+{
+    gateway_halt(gateway, STOPPING);
+    if (*end_ns == UINT64_MAX)
+        *end_ns = now_ns + WIND_DOWN_NS;
+    return now_ns > *end_ns || !hp_pool_in_use(&gateway->risk.open.pool);
 }

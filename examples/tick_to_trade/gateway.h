@@ -52,7 +52,11 @@ void gateway_rehearse(struct gateway *gateway, const struct limits *limits, cons
 void gateway_on_datagram(struct gateway *gateway, struct span packet);
 
 void gateway_answer_probe(struct gateway *gateway, uint64_t number);
-void gateway_halt(struct gateway *gateway, const char *reason);
+
+/* To stop: call it, with *end_ns at first UINT64_MAX, and go on with the chores until it returns
+ * true. By then every open order is closed, or has had half a second to.
+ */
+bool gateway_wind_down(struct gateway *gateway, uint64_t now_ns, uint64_t *end_ns);
 
 /* Every 100 us or so: reads the session, watches for reasons to halt, and cancels after one. */
 void gateway_do_chores(struct gateway *gateway, uint64_t now_ns);

@@ -21,6 +21,8 @@ void desk_drain(struct desk *desk)
         hp_ring_release(&desk->ticks.consumer);
     }
     (void)!hp_log_drain(&desk->log, log_file_of(desk), NULL);
+    if (desk->second_log)
+        (void)!hp_log_drain(desk->second_log, log_file_of(desk), NULL);
     host_drain(&desk->host, NULL);
 }
 

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #define BURST 16
-#define WIND_DOWN_NS 500000000
 
 /* Sequence, decode and book, strategy, then risk and send. */
 static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint64_t received_ticks)
@@ -97,11 +96,7 @@ void trader_run(struct trader *trader)
         gateway_do_chores(gateway, now_ns);
         if (idle && trader->warms)
             rehearse(trader);
-        if (end_ns == UINT64_MAX && trader_should_stop(trader)) {
-            gateway_halt(gateway, STOPPING);
-            end_ns = now_ns + WIND_DOWN_NS;
-        }
-        if (end_ns != UINT64_MAX && (now_ns > end_ns || !hp_pool_in_use(&gateway->risk.open.pool)))
+        if (trader_should_stop(trader) && gateway_wind_down(gateway, now_ns, &end_ns))
             break;
     }
     HP_LOG(gateway->log, "stopped after %" PRIu64 " messages and %" PRIu64 " orders",

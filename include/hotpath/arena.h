@@ -53,6 +53,7 @@ struct hp_arena {
     int node;            /* of every page, as the kernel reported it afterwards */
     bool locked;
     bool wrapped;
+    int owner_pid;
 };
 
 /* Cold. Maps size_bytes of zeroed memory. opts and err may be NULL. The caller's memory policy is
@@ -76,7 +77,8 @@ struct hp_arena_wrap_opts {
 HP_MUST_USE int hp_arena_wrap(struct hp_arena *arena, void *memory, size_t size_bytes,
                               const struct hp_arena_wrap_opts *opts, struct hp_error *err);
 
-/* Cold. Unmaps a created arena; gives wrapped memory back. Harmless on an all-zero arena. */
+/* Cold. Unmaps a created arena; gives wrapped memory back. Harmless on an all-zero arena, and in a
+ * forked child. */
 void hp_arena_destroy(struct hp_arena *arena);
 
 /* Hot. Takes size_bytes at a multiple of align_bytes, a power of two. Returns NULL if they do not

@@ -45,7 +45,7 @@ struct hp_dpdk_opts {
     unsigned tx_descriptors;
     bool promiscuous;
     bool verify_udp_checksums;
-    unsigned vlan_id; /* tags sends */
+    unsigned vlan_id; /* tags sends, and keeps other VLANs out */
     unsigned allow;   /* HP_ALLOW_UNLOCKED, for an EAL without huge pages */
 
     uint32_t ip;                   /* ours; 0: the first unicast line's, or the interface's */

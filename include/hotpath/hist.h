@@ -27,7 +27,8 @@ struct hp_hist {
     uint32_t bucket_count;
     uint64_t highest;
     unsigned digits;
-    void *memory; /* what hp_hist_view() needs to see */
+    uint64_t live_resets; /* of the histogram that this one is the total of */
+    void *memory;         /* what hp_hist_view() needs to see */
     size_t memory_bytes;
 };
 

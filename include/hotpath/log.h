@@ -50,7 +50,8 @@ HP_MUST_USE int hp_log_init(struct hp_log *log, struct hp_arena *arena,
     do {                                                                                           \
         static struct hp_priv_log_site hp_priv_site = {__FILE__, __LINE__, 0, NULL, {0}};          \
         _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic error \"-Wformat\"")                \
-            hp_priv_log_write(log, &hp_priv_site, "" __VA_ARGS__);                                 \
+            _Pragma("GCC diagnostic warning \"-Wsystem-headers\"")                                 \
+                hp_priv_log_write(log, &hp_priv_site, "" __VA_ARGS__);                             \
         _Pragma("GCC diagnostic pop")                                                              \
     } while (0)
 

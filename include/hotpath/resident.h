@@ -28,7 +28,7 @@ struct hp_resident {
  * fork() makes the stack and static data fault once more; posix_spawn() and system() do not.
  * got, opts and err may be NULL. Returns 0, or:
  *   -EINVAL  the thread's stack is smaller than stack_bytes
- *   -ENOMEM  RLIMIT_MEMLOCK is too low; nothing was locked
+ *   -ENOMEM  RLIMIT_MEMLOCK is too low; what was locked before still is
  */
 HP_MUST_USE int hp_resident_lock(struct hp_resident *got, const struct hp_resident_opts *opts,
                                  struct hp_error *err);

@@ -1,7 +1,8 @@
 /* The port back end on AF_XDP. Link hotpath::xdp.
  *
  * Its XDP program takes the lines' packets and nothing else: ARP, IGMP and TCP still reach the
- * kernel. The program stamps arrival on HP_STAMP_MONOTONIC, and goes when the process does.
+ * kernel. The program stamps arrival on HP_STAMP_MONOTONIC, and goes when the process does,
+ * unless a child that was forked without exec still has its descriptors.
  * Sending is a system call, except in zero-copy mode while the driver is already awake.
  *
  * Needs Linux 5.9, and CAP_NET_RAW, CAP_NET_ADMIN and CAP_BPF while opening. One port reads one
@@ -29,7 +30,7 @@ struct hp_xdp_opts {
     size_t rx_frames;   /* a power of two, 64 to 2^20, above the NIC's own ring; 0 means 4,096 */
     size_t tx_frames;   /* a power of two, 2 to 2^20; 0 means 512 */
     size_t frame_bytes; /* 2,048, or 4,096 for an MTU up to 3,818; 0 means 2,048 */
-    unsigned vlan_id;   /* tags sends. Naming a VLAN device as the interface does so too */
+    unsigned vlan_id;   /* tags sends and keeps other VLANs out, as naming a VLAN device does */
     bool verify_udp_checksums;
     unsigned char next_hop_mac[6]; /* for all unicast sends; all zero: ask the kernel */
     uint64_t timeout_ns;           /* for the carrier, and each next hop; 0 means 30 s and 3 s */
@@ -60,9 +61,10 @@ const struct hp_xdp_info *hp_xdp_get_info(const struct hp_port *port);
 /* Cold, and safe beside the port's own thread. Call it about once a second from housekeeping: it
  * follows a next hop whose MAC has changed, and looks for faults that give no other sign. It never
  * waits, and the port goes on working. Returns 0 or, with the exact fix in err:
+ *   -ENOLINK       the interface is gone, down, or has no carrier
  *   -EHOSTUNREACH  a next hop no longer answers; its last MAC stays in use
  *   -EXDEV         packets of a line have gone to another queue since the last call
- *   -ENOTSUP       busy polling was asked for, and the driver gives it nothing to poll
+ *   -ENOTSUP       the device is set for busy polling and the port is not, or the reverse
  */
 HP_MUST_USE int hp_xdp_check(struct hp_port *port, struct hp_error *err);
 

@@ -6,9 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Present when the program, though perhaps not this library, was built with ASan. */
-__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
-
 struct request {
     struct hp_arena *arena;
     size_t size_bytes;
@@ -88,14 +85,15 @@ int hp_arena_wrap(struct hp_arena *arena, void *memory, size_t size_bytes,
 
 void hp_arena_destroy(struct hp_arena *arena)
 {
-    if (!arena->base)
-        return;
+    /* In a forked child the mapping is absent, and something else may lie at its address. */
+    bool mapped_here = arena->base && (arena->wrapped || arena->owner_pid == getpid());
+
     /* Pools poison their free objects, and the poison would outlive the memory. */
-    if (__asan_unpoison_memory_region)
+    if (mapped_here && __asan_unpoison_memory_region)
         __asan_unpoison_memory_region(arena->base, arena->used_bytes);
-    if (!arena->wrapped)
+    if (mapped_here && !arena->wrapped)
         munmap(arena->base, arena->size_bytes);
-    else if (arena->locked)
+    else if (mapped_here && arena->locked)
         syscall(SYS_munlock, arena->base, arena->size_bytes);
     *arena = (struct hp_arena){0};
 }

@@ -4,6 +4,10 @@
 
 #include <hotpath/arena.h>
 
+/* Present when the program, though perhaps not this library, was built with ASan. */
+__attribute__((weak)) void __asan_poison_memory_region(const volatile void *start, size_t bytes);
+__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
+
 /* hp_arena_alloc() for a cold call: returns 0, or -ENOSPC with the missing bytes in err. */
 int hp_priv_arena_take(void **memory, struct hp_arena *arena, size_t size_bytes, size_t align_bytes,
                        const char *what, struct hp_error *err);

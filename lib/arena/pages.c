@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define THP_DIR "/sys/kernel/mm/transparent_hugepage"
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
@@ -165,6 +166,7 @@ int hp_priv_arena_map(struct hp_arena *arena, size_t size_bytes, enum hp_pages p
         rc = pages == HP_PAGES_SMALL ? map_small(&base, whole_bytes, err)
                                      : map_transparent(&base, whole_bytes, page_bytes, err);
     if (!rc)
-        *arena = (struct hp_arena){.base = base, .size_bytes = whole_bytes, .pages = pages};
+        *arena = (struct hp_arena){
+            .base = base, .size_bytes = whole_bytes, .pages = pages, .owner_pid = getpid()};
     return rc;
 }

@@ -16,6 +16,9 @@
 /* Room for this file's own frames and for a signal handler. */
 #define STACK_MARGIN_BYTES ((size_t)16 << 10)
 
+/* Beyond this many, a failed call may leave some locked. */
+#define MAX_SEGMENTS 8192
+
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23
@@ -71,7 +74,17 @@ struct walk {
     size_t total_bytes;
     size_t segments_done;
     size_t segments_wanted;
+    uint64_t
+        *held; /* a bit for each segment that someone had locked before, and that must stay so */
 };
+
+static bool has_locked_pages(struct range pages)
+{
+    size_t lead_bytes = (uintptr_t)pages.start % hp_priv_page_bytes();
+    return msync(pages.start - lead_bytes, lead_bytes + pages.size_bytes,
+                 MS_ASYNC | MS_INVALIDATE) &&
+           errno == EBUSY;
+}
 
 __attribute__((no_sanitize("address", "thread"))) static void prefault(struct range pages,
                                                                        bool writable)
@@ -103,31 +116,37 @@ static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers */
         struct range pages = {(char *)first,
                               round_up(start + segment->p_memsz, page_bytes) - first};
-        if (walk->step == PREFAULT)
+        uint64_t *held = &walk->held[walk->segments_done % MAX_SEGMENTS / 64];
+        uint64_t bit = UINT64_C(1) << walk->segments_done % 64;
+        if (walk->step == PREFAULT) {
             prefault(pages, segment->p_flags & PF_W);
-        else if (walk->step == UNLOCK)
+            *held |= has_locked_pages(pages) ? bit : 0;
+        } else if (walk->step == UNLOCK && !(*held & bit)) {
             syscall(SYS_munlock, pages.start, pages.size_bytes);
-        else if (hp_priv_lock(pages.start, pages.size_bytes, "code", NULL))
+        } else if (walk->step == LOCK &&
+                   hp_priv_lock(pages.start, pages.size_bytes, "code", NULL)) {
             return 1;
+        }
         walk->total_bytes += pages.size_bytes;
         walk->segments_done++;
     }
     return 0;
 }
 
-static struct walk walk_segments(enum step step, size_t segments_wanted)
+static struct walk walk_segments(enum step step, size_t segments_wanted, uint64_t *held)
 {
     struct walk walk = {.step = step, .segments_wanted = segments_wanted};
+    walk.held = held;
     dl_iterate_phdr(visit_object, &walk);
     return walk;
 }
 
 /* All or nothing, so that a refusal leaves the memlock allowance to those who can use it. */
-static bool lock_code(size_t segment_count)
+static bool lock_code(size_t segment_count, uint64_t *held)
 {
-    size_t locked = walk_segments(LOCK, segment_count).segments_done;
+    size_t locked = walk_segments(LOCK, segment_count, held).segments_done;
     if (locked < segment_count)
-        walk_segments(UNLOCK, locked);
+        walk_segments(UNLOCK, locked, held);
     return locked == segment_count;
 }
 
@@ -142,12 +161,14 @@ int hp_resident_lock(struct hp_resident *got, const struct hp_resident_opts *opt
         return rc;
 
     grow_stack(stack_bytes + STACK_MARGIN_BYTES / 2);
-    struct walk code = walk_segments(PREFAULT, SIZE_MAX);
+    uint64_t held[MAX_SEGMENTS / 64] = {0};
+    bool stack_was_held = has_locked_pages(stack);
+    struct walk code = walk_segments(PREFAULT, SIZE_MAX, held);
     struct hp_resident result = {.stack_bytes = stack.size_bytes, .code_bytes = code.total_bytes};
     result.stack_locked = !hp_priv_lock(stack.start, stack.size_bytes, "a stack", NULL);
-    result.code_locked = result.stack_locked && lock_code(code.segments_done);
+    result.code_locked = result.stack_locked && lock_code(code.segments_done, held);
     if (!result.code_locked && !optional) {
-        if (result.stack_locked)
+        if (result.stack_locked && !stack_was_held)
             syscall(SYS_munlock, stack.start, stack.size_bytes);
         return hp_priv_memlock_error(result.stack_bytes + result.code_bytes, "the stack and code",
                                      err);

@@ -63,19 +63,25 @@ struct hp_priv_clock_sample hp_priv_clock_sample(const struct hp_clock *clock)
     return (struct hp_priv_clock_sample){best.outer, best.inner_ns - clock->asleep_at_init_ns};
 }
 
-/* A clock less CLOCK_BOOTTIME. That changes only in steps, so noise is not taken for a change. */
-static uint64_t offset_from_boottime(clockid_t other, uint64_t known_ns)
+/* One clock less another, or known_ns if the difference from that is only noise. */
+static uint64_t offset_between(uint64_t (*read_base)(const struct hp_clock *),
+                               const struct hp_clock *clock, clockid_t other, uint64_t known_ns)
 {
-    struct bracket best = bracket(boottime_ns, NULL, other);
+    struct bracket best = bracket(read_base, clock, other);
     uint64_t offset_ns = best.inner_ns - best.outer;
-    return offset_ns - known_ns + 2 * best.error <= 4 * best.error ? known_ns : offset_ns;
+    return offset_ns - known_ns + best.error <= 2 * best.error ? known_ns : offset_ns;
 }
 
+static uint64_t own_ns(const struct hp_clock *clock)
+{
+    return hp_clock_at_ns(clock, hp_clock_ticks_ordered(clock));
+}
+
+/* Against our own time, which may be far ahead of the system's and slow to come back. */
 static void follow_wall(struct hp_clock *clock)
 {
-    uint64_t asleep_ns = clock->asleep_at_init_ns;
-    uint64_t offset_ns = offset_from_boottime(CLOCK_REALTIME, clock->wall_offset_ns - asleep_ns);
-    __atomic_store_n(&clock->wall_offset_ns, offset_ns + asleep_ns, __ATOMIC_RELAXED);
+    uint64_t offset_ns = offset_between(own_ns, clock, CLOCK_REALTIME, clock->wall_offset_ns);
+    __atomic_store_n(&clock->wall_offset_ns, offset_ns, __ATOMIC_RELAXED);
 }
 
 int hp_priv_clock_init(struct hp_clock *clock, bool invariant, const struct hp_clock_opts *opts,
@@ -92,7 +98,7 @@ int hp_priv_clock_init(struct hp_clock *clock, bool invariant, const struct hp_c
                             "the processor reports no invariant TSC, so its ticks are not time");
 
     *clock = (struct hp_clock){.source = invariant ? HP_CLOCK_COUNTER : HP_CLOCK_SYSTEM};
-    clock->asleep_at_init_ns = 0 - offset_from_boottime(CLOCK_MONOTONIC, 0);
+    clock->asleep_at_init_ns = 0 - offset_between(boottime_ns, clock, CLOCK_MONOTONIC, 0);
     struct hp_priv_clock_sample first = hp_priv_clock_sample(clock);
     hp_priv_sleep_ns(calibration_ns);
     if (!hp_priv_clock_start(clock, first, hp_priv_clock_sample(clock)))

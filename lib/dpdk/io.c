@@ -15,7 +15,9 @@ static bool take(struct dpdk_port *self, struct rte_mbuf *buffer, struct hp_pack
     struct hp_priv_frame frame;
     enum hp_priv_frame_kind kind = parse_ethernet(
         &frame, rte_pktmbuf_mtod(buffer, const unsigned char *), buffer->data_len, self->verify);
-    if (HP_LIKELY(kind == HP_PRIV_FRAME_UDP)) {
+    bool other_vlan =
+        frame.vlan_id && self->source.vlan_id && frame.vlan_id != self->source.vlan_id;
+    if (HP_LIKELY(kind == HP_PRIV_FRAME_UDP && !other_vlan)) {
         size_t line = find_line(self->lines, self->line_count, frame.from, frame.to);
         *packet = (struct hp_packet){.data = frame.payload,
                                      .size_bytes = frame.payload_bytes,
@@ -27,7 +29,7 @@ static bool take(struct dpdk_port *self, struct rte_mbuf *buffer, struct hp_pack
     }
     if (kind == HP_PRIV_FRAME_MALFORMED)
         self->malformed++;
-    else if (kind == HP_PRIV_FRAME_UDP || !hp_priv_dpdk_overhear(self, &frame))
+    else if (kind == HP_PRIV_FRAME_UDP || other_vlan || !hp_priv_dpdk_overhear(self, &frame))
         self->other++;
     rte_pktmbuf_free(buffer);
     return false;

@@ -15,7 +15,8 @@ struct hp_priv_hist_header {
     uint64_t highest;
     uint64_t min; /* above max while empty */
     uint64_t max;
-    uint64_t reserved[3];
+    uint64_t resets;
+    uint64_t reserved[2];
 };
 
 static inline struct hp_priv_hist_header *header_of(const struct hp_hist *hist)

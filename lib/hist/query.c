@@ -109,14 +109,17 @@ int hp_hist_snapshot(const struct hp_hist *live, struct hp_hist *total, struct h
         return hp_priv_invalid(err,
                                "a snapshot needs three separate histograms of the same options");
 
+    uint64_t resets = __atomic_load_n(&header_of(live)->resets, __ATOMIC_RELAXED);
+    if (header_of(total)->min > header_of(total)->max)
+        total->live_resets = resets;
     hp_hist_reset(interval);
     for (uint32_t i = 0; i <= live->bucket_count; i++) {
         /* Acquire HIST: pairs with release HIST in hp_priv_hist_add(). */
         uint64_t count = __atomic_load_n(&live->counts[i], __ATOMIC_ACQUIRE);
-        if (count < total->counts[i]) {
+        if (count < total->counts[i] || resets != total->live_resets) {
             hp_hist_reset(interval);
             return hp_priv_fail(err, -ESTALE, HP_CAUSE_ARGUMENT, "reset the total too",
-                                "the live histogram has fewer samples than at the last snapshot");
+                                "the live histogram was reset since the last snapshot");
         }
         interval->counts[i] = count - total->counts[i];
     }

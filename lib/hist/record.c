@@ -63,6 +63,7 @@ int hp_hist_init(struct hp_hist *hist, struct hp_arena *arena, const struct hp_h
                                                     .digits = hist->digits,
                                                     .highest = hist->highest};
     hp_hist_reset(hist);
+    header_of(hist)->resets = 0;
     return 0;
 }
 
@@ -96,6 +97,7 @@ void hp_hist_reset(struct hp_hist *hist)
     memset(hist->counts, 0, (hist->bucket_count + (size_t)1) * sizeof(uint64_t));
     header_of(hist)->min = UINT64_MAX;
     header_of(hist)->max = 0;
+    __atomic_store_n(&header_of(hist)->resets, header_of(hist)->resets + 1, __ATOMIC_RELAXED);
     hist->plain_span = 0;
 }
 
@@ -166,10 +168,9 @@ int hp_hist_merge(struct hp_hist *into, const struct hp_hist *from, struct hp_er
     if (header_of(from)->min <= max)
         hp_priv_hist_widen(into, header_of(from)->min, max);
     for (uint32_t i = 0; i <= from->bucket_count; i++) {
-        /* By the highest that the samples can be, so that merging never understates. */
-        uint64_t value = min_u64(hp_priv_hist_range(from, i).highest, max);
-        if (i < from->bucket_count)
-            value = min_u64(value, from->highest);
+        /* A bucket that straddles the end of into's range stays within it: its edge says as much.
+         */
+        uint64_t value = max_u64(hp_priv_hist_range(from, i).lowest, header_of(from)->min);
         if (from->counts[i])
             hp_priv_hist_add(&into->counts[index_or_overflow(into, value)], from->counts[i]);
     }

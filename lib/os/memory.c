@@ -29,10 +29,12 @@ __attribute__((no_sanitize("address", "thread"))) int hp_priv_touch(void *start,
     char *bytes = start;
     size_t lead_bytes = (uintptr_t)start % page_bytes;
 
-    /* Where a store would raise SIGBUS, this returns an error. Kernels before 5.14 lack it. */
+    /* Where a store would raise a signal, this returns an error. Kernels before 5.14 lack it, and
+     * refuse even an empty range. */
     if (madvise(bytes - lead_bytes, lead_bytes + size_bytes, MADV_POPULATE_WRITE) &&
-        (errno == EFAULT || errno == ENOMEM))
-        return -errno;
+        (errno != EINVAL || !madvise(NULL, 0, MADV_POPULATE_WRITE)) && errno != EPERM &&
+        errno != ENOSYS)
+        return -EFAULT;
 
     /* A real store too: under a hypervisor, a page that the guest has mapped can still be absent.
      */

@@ -86,7 +86,7 @@ int hp_priv_device_await_carrier(const struct hp_priv_device *device, uint64_t t
 {
     uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
     while (!has_carrier(device)) {
-        if (hp_priv_system_ns(CLOCK_MONOTONIC) - start_ns > timeout_ns)
+        if (hp_priv_system_ns(CLOCK_MONOTONIC) - start_ns >= timeout_ns)
             return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "check the cable and the peer",
                                 "%s has no carrier after %llu ms", device->name,
                                 (unsigned long long)(timeout_ns / 1000000));

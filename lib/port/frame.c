@@ -72,9 +72,11 @@ enum hp_priv_frame_kind hp_priv_frame_parse_network(struct hp_priv_frame *frame,
                                                     const unsigned char *bytes, size_t size_bytes,
                                                     unsigned verify)
 {
-    for (; (type == TYPE_VLAN || type == TYPE_QINQ) && size_bytes >= VLAN_BYTES;
-         bytes += VLAN_BYTES, size_bytes -= VLAN_BYTES)
+    for (frame->vlan_id = 0; (type == TYPE_VLAN || type == TYPE_QINQ) && size_bytes >= VLAN_BYTES;
+         bytes += VLAN_BYTES, size_bytes -= VLAN_BYTES) {
+        frame->vlan_id = load16(bytes) & 0xFFF;
         type = load16(bytes + 2);
+    }
     frame->type = type;
     frame->network = bytes;
     frame->network_bytes = size_bytes;

@@ -77,6 +77,7 @@ enum hp_priv_frame_kind {
 
 struct hp_priv_frame {
     uint16_t type;                /* after any VLAN tags */
+    uint16_t vlan_id;             /* of the innermost tag, or 0 */
     const unsigned char *network; /* what follows the tags */
     size_t network_bytes;
 

@@ -175,21 +175,20 @@ static int map_as_end(struct file *file)
     if (fd < 0)
         return hp_priv_system(file->err, errno, "cannot open %s", file->path);
 
-    int rc = claim_end(file, fd);
-    void *base = rc ? MAP_FAILED
-                    : mmap(NULL, file->memory.size_bytes, PROT_READ | (observer ? 0 : PROT_WRITE),
-                           MAP_SHARED | MAP_POPULATE, fd, 0);
-    if (!rc && base == MAP_FAILED)
-        rc = hp_priv_system(file->err, errno, "cannot map %s", file->path);
+    /* Locked last and briefly open, to leave a fork() on another thread little time to inherit it.
+     */
+    size_t size_bytes = file->memory.size_bytes;
+    void *base = mmap(NULL, size_bytes, PROT_READ | (observer ? 0 : PROT_WRITE), MAP_SHARED, fd, 0);
+    int rc = base == MAP_FAILED || madvise(base, size_bytes, MADV_DONTFORK)
+                 ? hp_priv_system(file->err, errno, "cannot map %s", file->path)
+                 : claim_end(file, fd);
     close(fd);
-    if (rc)
-        return rc;
-
-    file->memory.base = base;
+    file->memory.base = base == MAP_FAILED ? NULL : base;
     file->memory.used_bytes = file->shape.total_bytes;
     file->memory.node = HP_NODE_UNVERIFIED;
-    if (observer)
-        return 0;
+    file->memory.owner_pid = getpid();
+    if (rc || observer)
+        return rc;
     if (hp_priv_touch(base, file->memory.size_bytes))
         return refuse(file, "it has holes that its file system cannot fill");
     return hp_priv_arena_secure(&file->memory, file->node, file->opts.memory.allow, file->path,
@@ -298,7 +297,8 @@ int hp_priv_ring_open(const struct hp_priv_ring_request *request, struct hp_priv
 
 void hp_priv_ring_close(struct hp_priv_ring_link *link, struct hp_arena *memory)
 {
-    set_state(link, HP_END_CLOSED);
+    if (memory->owner_pid == getpid())
+        set_state(link, HP_END_CLOSED);
     hp_arena_destroy(memory);
     close(link->fd);
 }

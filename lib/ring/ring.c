@@ -44,10 +44,14 @@ static void clear(struct hp_priv_ring_header *header)
         *hp_priv_ring_mark(&view, at) = at + 1;
 }
 
-/* The slot before the consumer's holds its last message, or the one of the lap after. */
+/* Each mark names a position of its own slot. The slot before the consumer's holds its last
+ * message, or the one of the lap after. */
 static bool is_sound(struct hp_priv_ring_header *header)
 {
     struct hp_priv_ring_view view = view_of(header);
+    for (uint64_t at = 0; at <= view.mask; at++)
+        if (((hp_priv_ring_poll(hp_priv_ring_mark(&view, at)) - 1) & view.mask) != at)
+            return false;
     uint64_t released = hp_priv_ring_released(header);
     uint64_t ahead = hp_priv_ring_poll(hp_priv_ring_mark(&view, released - 1)) - released;
     return !ahead || ahead == header->capacity || hp_priv_ring_released(header) != released;

@@ -25,9 +25,12 @@ static size_t frames_bytes(const struct hp_xdp_opts *opts)
 static int register_frames(struct xdp_port *self, struct hp_error *err)
 {
     const struct hp_xdp_opts *opts = &self->opts;
-    struct xsk_umem_config config = {.fill_size = (uint32_t)opts->rx_frames,
+    struct xsk_umem_config config = {.fill_size = 2 * (uint32_t)opts->rx_frames,
                                      .comp_size = (uint32_t)opts->tx_frames,
                                      .frame_size = (uint32_t)opts->frame_bytes};
+    /* libxdp keeps the cached positions of an earlier attempt. */
+    self->fill = self->tx = (struct xsk_ring_prod){0};
+    self->completions = self->rx = (struct xsk_ring_cons){0};
     int rc = xsk_umem__create(&self->umem, self->frames, frames_bytes(opts), &self->fill,
                               &self->completions, &config);
     if (rc == -EPERM)
@@ -43,10 +46,11 @@ static int register_frames(struct xdp_port *self, struct hp_error *err)
 
     /* Before the bind: a zero-copy driver takes its buffers right then. */
     uint32_t at = 0;
-    xsk_ring_prod__reserve(&self->fill, config.fill_size, &at);
-    for (uint32_t i = 0; i < config.fill_size; i++)
+    uint32_t count = (uint32_t)opts->rx_frames;
+    xsk_ring_prod__reserve(&self->fill, count, &at);
+    for (uint32_t i = 0; i < count; i++)
         *xsk_ring_prod__fill_addr(&self->fill, at + i) = i * opts->frame_bytes;
-    xsk_ring_prod__submit(&self->fill, config.fill_size);
+    xsk_ring_prod__submit(&self->fill, count);
     return 0;
 }
 
@@ -71,7 +75,7 @@ static int bind_queue(struct xdp_port *self, bool zero_copy, struct hp_error *er
 {
     struct xsk_socket_config config = {
         .rx_size = (uint32_t)self->opts.rx_frames,
-        .tx_size = (uint32_t)self->opts.tx_frames,
+        .tx_size = 2 * (uint32_t)self->opts.tx_frames,
         .libxdp_flags = XSK_LIBXDP_FLAGS__INHIBIT_PROG_LOAD,
         .bind_flags = (uint16_t)(XDP_USE_NEED_WAKEUP | (zero_copy ? XDP_ZEROCOPY : XDP_COPY)),
     };
@@ -116,26 +120,33 @@ static int try_mode(struct xdp_port *self, enum hp_xdp_mode mode, struct hp_erro
     return 0;
 }
 
-/* Half a busy-poll set-up is accepted by the kernel and does nothing, so all of it is checked. */
-static int turn_on_busy_poll(const struct xdp_port *self, struct hp_error *err)
+int hp_priv_xdp_check_deferral(const struct xdp_port *self, struct hp_error *err)
 {
     const char *name = self->device.name;
+    bool polling = self->opts.wait == HP_WAIT_BUSY_POLL;
     long deferrals = 0;
     long flush_ns = 0;
     hp_priv_read_number(&deferrals, "/sys/class/net/%s/napi_defer_hard_irqs", name);
     hp_priv_read_number(&flush_ns, "/sys/class/net/%s/gro_flush_timeout", name);
-    if (!deferrals || !flush_ns) {
-        hp_error_set(
-            err, -ENOTSUP, HP_CAUSE_INTERFACE, NULL,
-            "busy polling needs napi_defer_hard_irqs and gro_flush_timeout above 0, and %s "
-            "has %ld and %ld",
-            name, deferrals, flush_ns);
-        hp_priv_advise(err,
-                       "cd /sys/class/net/%s; echo 2 > napi_defer_hard_irqs; "
-                       "echo 200000 > gro_flush_timeout",
-                       name);
+    if (polling == (deferrals && flush_ns))
+        return 0;
+    if (polling)
+        hp_error_set(err, -ENOTSUP, HP_CAUSE_INTERFACE, NULL,
+                     "busy polling needs %s to defer its interrupts, and it does not", name);
+    else
+        hp_error_set(err, -ENOTSUP, HP_CAUSE_INTERFACE, NULL,
+                     "%s defers its interrupts and nobody polls it, so packets wait up to %ld ns",
+                     name, flush_ns);
+    hp_priv_advise(
+        err, "cd /sys/class/net/%s; echo %d > napi_defer_hard_irqs; echo %d > gro_flush_timeout",
+        name, polling ? 2 : 0, polling ? 200000 : 0);
+    return -ENOTSUP;
+}
+
+static int turn_on_busy_poll(const struct xdp_port *self, struct hp_error *err)
+{
+    if (hp_priv_xdp_check_deferral(self, err))
         return -ENOTSUP;
-    }
     if (hp_priv_set_option(self->fd, SOL_SOCKET, SO_PREFER_BUSY_POLL, 1) ||
         hp_priv_set_option(self->fd, SOL_SOCKET, SO_BUSY_POLL, BUSY_POLL_US) ||
         hp_priv_set_option(self->fd, SOL_SOCKET, SO_BUSY_POLL_BUDGET, BUSY_POLL_BUDGET))

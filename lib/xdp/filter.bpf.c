@@ -47,12 +47,14 @@ int hotpath_filter(struct xdp_md *context)
         return XDP_PASS;
 
     __be16 type = *(__be16 *)(network - 2);
+    __u16 vlan_id = 0;
     for (int tag = 0; tag < MAX_VLAN_TAGS; tag++) {
         if (type != bpf_htons(ETH_P_8021Q) && type != bpf_htons(ETH_P_8021AD))
             break;
         network += 4;
         if (network > end)
             return XDP_PASS;
+        vlan_id = bpf_ntohs(*(__be16 *)(network - 4)) & 0xFFF;
         type = *(__be16 *)(network - 2);
     }
 
@@ -66,7 +68,8 @@ int hotpath_filter(struct xdp_md *context)
 
     struct filter_key key = {ip->daddr, udp->dest};
     const struct filter_line *line = bpf_map_lookup_elem(&lines, &key);
-    if (!line || (line->source_ip && line->source_ip != ip->saddr))
+    if (!line || (line->source_ip && line->source_ip != ip->saddr) ||
+        (line->vlan_id && vlan_id && vlan_id != line->vlan_id))
         return XDP_PASS;
 
     __u32 queue = context->rx_queue_index;

@@ -15,7 +15,8 @@ struct filter_key {
 
 struct filter_line {
     __u32 source_ip;
-    __u32 index;
+    __u16 index;
+    __u16 vlan_id; /* 0 takes any; a frame whose tag the NIC has stripped always matches */
 };
 
 /* Written over the MAC addresses of a frame that we take: not every driver has room for metadata.

@@ -1,7 +1,8 @@
 /* The AF_XDP port's hot calls.
  *
- * Each frame belongs to receiving or to sending for good, and each ring has room for all the frames
- * of its side. So a reservation in a ring never fails, and none is made that is not submitted.
+ * Each frame belongs to receiving or to sending for good. The rings that we fill have room for
+ * twice their side's frames, since the kernel hands a frame back before it shows the old entry as
+ * taken. So a reservation in a ring never fails, and none is made that is not submitted.
  */
 #include "bits.h"
 #include "xdp/filter.h"
@@ -79,7 +80,8 @@ static void reap_completions(struct xdp_port *self)
     xsk_ring_cons__release(&self->completions, count);
 }
 
-/* Returns 0 or an errno. EAGAIN leaves the descriptors queued; EBUSY has dropped one. */
+/* Returns 0 or an errno. EAGAIN leaves the descriptors queued; EBUSY has dropped one, and ENXIO
+ * means that the device is gone. */
 static int kick(struct xdp_port *self)
 {
     int failure = 0;
@@ -126,8 +128,11 @@ enum hp_send hp_priv_xdp_commit(struct hp_port *port, size_t destination, size_t
     xsk_ring_prod__submit(&self->tx, 1);
 
     bool alone = !port->queued;
-    if (HP_LIKELY(kick(self) != EBUSY))
+    int failure = kick(self);
+    if (HP_LIKELY(failure != EBUSY && failure != ENXIO))
         return port->queued ? HP_SEND_QUEUED : HP_SEND_SENT;
+    if (failure == ENXIO)
+        return HP_SEND_FAILED;
     if (!alone) {
         self->send_dropped++;
         return HP_SEND_QUEUED;

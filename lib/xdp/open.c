@@ -185,7 +185,8 @@ static int set_up(struct xdp_port *self, const struct hp_routes *routes, struct 
     if (!rc)
         rc = prepare_sends(self, routes, err);
     if (!rc)
-        rc = hp_priv_xdp_steer(&self->program, routes, self->opts.queue, self->fd, err);
+        rc = hp_priv_xdp_steer(&self->program, routes, self->device.source.vlan_id,
+                               self->opts.queue, self->fd, err);
     return rc;
 }
 
@@ -285,8 +286,12 @@ int hp_xdp_check(struct hp_port *port, struct hp_error *err)
     if (port->ops != &xdp_ops)
         return hp_priv_invalid(err, "a %s port is no AF_XDP port", port->name);
     struct xdp_port *self = (struct xdp_port *)port;
-    int rc = refresh_next_hops(self, err);
+    int rc = hp_priv_device_await_carrier(&self->device, 0, err);
+    if (!rc)
+        rc = refresh_next_hops(self, err);
     if (!rc)
         rc = check_steering(self, err);
+    if (!rc)
+        rc = hp_priv_xdp_check_deferral(self, err);
     return rc ? rc : check_busy_poll(self, err);
 }

@@ -81,9 +81,10 @@ int hp_priv_xdp_attach(struct xdp_program *program, const struct hp_priv_device 
     if (rc == -EPERM)
         return hp_priv_xdp_refused("attach the XDP program", err);
     if (rc == -EBUSY || rc == -EEXIST)
-        return hp_priv_fail(err, -EBUSY, HP_CAUSE_BUSY, "`bpftool prog show` names its owner",
-                            "%s already has the XDP program with id %u", device->name,
-                            attached_id(device, 0));
+        return hp_priv_fail(
+            err, -EBUSY, HP_CAUSE_BUSY,
+            "`bpftool prog show` names its owner, which may be the child of a dead process",
+            "%s already has the XDP program with id %u", device->name, attached_id(device, 0));
     errno = -rc;
     return hp_priv_fail(err, -ENOTSUP, HP_CAUSE_UNSUPPORTED,
                         "check the driver, the MTU, and that LRO is off; or allow another mode",
@@ -110,13 +111,13 @@ void hp_priv_xdp_unload(struct xdp_program *program)
 
 /* The socket goes in first, so that no packet of a line finds it missing. */
 int hp_priv_xdp_steer(const struct xdp_program *program, const struct hp_routes *routes,
-                      unsigned queue, int socket_fd, struct hp_error *err)
+                      unsigned vlan_id, unsigned queue, int socket_fd, struct hp_error *err)
 {
     int rc = bpf_map_update_elem(program->sockets_fd, &queue, &socket_fd, BPF_ANY);
     for (uint32_t i = 0; !rc && i < routes->line_count; i++) {
         const struct hp_line *line = &routes->lines[i];
         struct filter_key key = {htonl(line->to.ip), htons(line->to.port)};
-        struct filter_line value = {htonl(line->source_ip), i};
+        struct filter_line value = {htonl(line->source_ip), (uint16_t)i, (uint16_t)vlan_id};
         rc = bpf_map_update_elem(program->lines_fd, &key, &value, BPF_ANY);
     }
     return rc ? hp_priv_system(err, -rc, "cannot give the lines to the XDP program") : 0;

@@ -58,7 +58,7 @@ int hp_priv_xdp_attach(struct xdp_program *program, const struct hp_priv_device 
 void hp_priv_xdp_detach(struct xdp_program *program);
 void hp_priv_xdp_unload(struct xdp_program *program);
 int hp_priv_xdp_steer(const struct xdp_program *program, const struct hp_routes *routes,
-                      unsigned queue, int socket_fd, struct hp_error *err);
+                      unsigned vlan_id, unsigned queue, int socket_fd, struct hp_error *err);
 
 struct xdp_program_counts {
     uint64_t wrong_queue, fragments;
@@ -70,6 +70,9 @@ struct xdp_program_counts hp_priv_xdp_read_counts(const struct xdp_program *prog
 
 int hp_priv_xdp_bind(struct xdp_port *self, struct hp_error *err);
 void hp_priv_xdp_unbind(struct xdp_port *self);
+
+/* Half a busy-poll set-up is accepted by the kernel, and is useless or harmful. */
+int hp_priv_xdp_check_deferral(const struct xdp_port *self, struct hp_error *err);
 
 /* Fills err for a refusal by EPERM, naming the capabilities that are missing. */
 int hp_priv_xdp_refused(const char *doing, struct hp_error *err);

@@ -22,5 +22,5 @@ if [[ ! -d $HOTPATH_ARM_ROOT ]]; then
 fi
 
 "$root/cmake/build.sh" "$folder/build" --toolchain "$root/tests/aarch64/toolchain.cmake" \
-    -DHOTPATH_TESTS=ON -DHOTPATH_WERROR=ON -DHOTPATH_PROGRAMS=OFF -DHOTPATH_XDP=OFF -- unit_tests
+    -DHOTPATH_TESTS=ON -DHOTPATH_WERROR=ON -DHOTPATH_PROGRAMS=OFF -DHOTPATH_{XDP,DPDK,PCAP}=OFF -- unit_tests
 ctest --test-dir "$folder/build" --label-regex '^unit$' --no-tests=error --output-on-failure

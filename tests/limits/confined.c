@@ -85,6 +85,23 @@ TEST(a_small_memlock_limit_gives_the_bytes_the_limit_and_the_fix)
     }
 }
 
+static void fail_to_lock_the_code(void)
+{
+    static char memory[256 << 10];
+    uint64_t locked_kib = 0;
+    become_ordinary(MIB);
+    assert_ok(
+        hp_arena_wrap(&arena, memory, sizeof memory, &(struct hp_arena_wrap_opts){true}, &err));
+    assert_error(hp_resident_lock(NULL, NULL, &err), -ENOMEM, HP_CAUSE_MEMLOCK, "1 MiB");
+    assert_ok(hp_priv_read_field("/proc/self/status", "VmLck", 10, &locked_kib));
+    assert_true(locked_kib >= 256);
+}
+
+TEST(a_failed_lock_of_the_code_unlocks_nothing_of_anyone_elses)
+{
+    in_child(fail_to_lock_the_code);
+}
+
 static void refuse_syscalls(uint32_t otherwise, uint32_t action, const char *const *names)
 {
     scmp_filter_ctx filter = seccomp_init(otherwise);

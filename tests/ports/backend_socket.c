@@ -12,3 +12,8 @@ struct hp_port *backend_open(const struct hp_routes *routes)
     assert_ok(hp_socket_open(&port, test_arena(hp_socket_footprint(&opts)), routes, &opts, &err));
     return port;
 }
+
+void backend_close(struct hp_port *port)
+{
+    hp_port_close(port);
+}

@@ -14,3 +14,8 @@ struct hp_port *backend_open(const struct hp_routes *routes)
     assert_int_equal(hp_xdp_get_info(port)->mode, XDP_MODE);
     return port;
 }
+
+void backend_close(struct hp_port *port)
+{
+    hp_port_close(port);
+}

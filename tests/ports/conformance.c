@@ -1,4 +1,8 @@
-/* What port.h promises, checked against each back end with kernel sockets as the peer. */
+/* What port.h promises, checked against each back end with kernel sockets as the peer.
+ *
+ * A back end's build says what it is. WHOLE_FRAMES: it parses frames itself. FROM_FILE: it replays
+ * a capture, so it joins nothing, loses nothing, and its sends go nowhere.
+ */
 #include "backend.h"
 #include "net.h"
 #include "test.h"
@@ -30,7 +34,8 @@ static int peer; /* bound to destination 0 */
 static void close_port(void *unused)
 {
     (void)unused;
-    hp_port_close(port);
+    if (port)
+        backend_close(port);
     port = NULL;
 }
 
@@ -84,7 +89,7 @@ TEST(other_groups_ports_and_sources_stay_out)
 
 TEST(the_stamp_lies_between_sending_and_receiving_on_the_clock_it_names)
 {
-    clockid_t clock = backend_stamp == HP_STAMP_WALL ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+    clockid_t clock = backend_stamp == HP_STAMP_MONOTONIC ? CLOCK_MONOTONIC : CLOCK_REALTIME;
     struct hp_packet packet = {.stamp_clock = UINT16_MAX};
     uint64_t before_ns = 0;
     open_port();
@@ -103,7 +108,6 @@ TEST(the_stamp_lies_between_sending_and_receiving_on_the_clock_it_names)
 TEST(every_size_passes_both_ways_unchanged)
 {
     unsigned char payload[1472];
-    unsigned char back[2048];
     open_port();
     assert_int_equal(port->max_payload_bytes, sizeof payload);
     for (size_t size = 0; size <= sizeof payload; size++) {
@@ -112,10 +116,14 @@ TEST(every_size_passes_both_ways_unchanged)
         net_send(peer, lines[size % LINE_COUNT].to, payload, size);
         struct hp_packet packet = await_packet(port);
         assert_int_equal(packet.size_bytes, size);
+        assert_memory_equal(packet.data, payload, size);
         send_from_port(0, packet.data, size);
         hp_port_release(port, &packet, 1);
+#ifndef FROM_FILE
+        unsigned char back[2048];
         assert_int_equal(await_bytes(port, peer, back, sizeof back), size);
         assert_memory_equal(back, payload, size);
+#endif
     }
 }
 
@@ -144,6 +152,7 @@ TEST(held_packets_stay_intact_and_may_be_released_in_any_order)
     }
 }
 
+#ifndef FROM_FILE
 TEST(sends_reach_the_destination_named_and_leave_from_the_unicast_line)
 {
     open_port();
@@ -229,6 +238,105 @@ TEST(a_flood_loses_packets_in_the_open_and_the_port_recovers)
     assert_true(counters.received < 20000);
     assert_true(counters.rx_dropped || counters.rx_ring_full);
 }
+
+static bool switch_lists(const char *group)
+{
+    return !net_try(FAR, text_of("bridge mdb show | grep -q 'port far grp %s '", group));
+}
+
+TEST(a_snooping_switch_keeps_the_group_while_the_port_answers_its_queries)
+{
+    for (int version = 2; version <= 3; version++) {
+        net_open(1);
+        net_run(FAR,
+                text_of("ip link add switch type bridge mcast_snooping 1 mcast_igmp_version %d "
+                        "mcast_query_use_ifaddr 1 mcast_query_interval 100 "
+                        "mcast_startup_query_interval 100 "
+                        "mcast_query_response_interval 10 mcast_membership_interval 200; "
+                        "ip address flush dev far; ip link set far master switch; "
+                        "ip address add 10.77.0.1/24 dev switch; ip link set switch up; "
+                        "ip link set switch type bridge mcast_querier 1",
+                        version));
+        port = backend_open(&(struct hp_routes){.iface = "near", .lines = lines, .line_count = 3});
+        at_test_end(close_port, NULL);
+
+        /* Longer than a membership lasts after the last unasked report. */
+        for (int step = 0; step < 3500; step++) {
+            assert_int_equal(hp_port_receive(port, &(struct hp_packet){0}, 1), 0);
+            hp_port_idle(port);
+            hp_priv_sleep_ns(1000000);
+        }
+        WAIT_UNTIL(switch_lists("239.77.0.1") && switch_lists("239.77.0.2")) {
+            hp_port_receive(port, &(struct hp_packet){0}, 1);
+            hp_port_idle(port);
+        }
+        close_port(NULL);
+        WAIT_UNTIL(!switch_lists("239.77.0.1")) {
+        }
+    }
+}
+#endif
+
+#ifdef WHOLE_FRAMES
+static void inject(int tap, const unsigned char *frame, size_t size_bytes)
+{
+    assert_int_equal(send(tap, frame, size_bytes, 0), size_bytes);
+}
+
+/* Puts four bytes into a frame, and returns its new size. */
+static size_t splice_in(unsigned char *frame, size_t size_bytes, size_t at, uint32_t value)
+{
+    memmove(frame + at + 4, frame + at, size_bytes - at);
+    store32(frame + at, value);
+    return size_bytes + 4;
+}
+
+static void mend_ip_checksum(unsigned char *ip)
+{
+    store16(ip + 10, 0);
+    store16(ip + 10, hp_priv_checksum(ip, (size_t)(ip[0] & 15) * 4));
+}
+
+TEST(padded_tagged_and_optioned_frames_are_read_and_fragments_are_counted)
+{
+    unsigned char frame[256] = {0};
+    unsigned char *ip = frame + ETHERNET_BYTES;
+    struct hp_endpoint to = lines[GROUP_A].to;
+    open_port();
+    int tap = net_tap();
+
+    inject(tap, frame, net_frame(frame, 0, to, "padded") + 20);
+    expect_packet(port, GROUP_A, "padded");
+    inject(tap, frame, net_frame(frame, 141, to, "tagged"));
+    expect_packet(port, GROUP_A, "tagged");
+    inject(tap, frame, splice_in(frame, net_frame(frame, 141, to, "twice"), 12, 0x88A80007));
+    expect_packet(port, GROUP_A, "twice");
+
+    size_t size =
+        splice_in(frame, net_frame(frame, 0, to, "options"), ETHERNET_BYTES + IP_BYTES, 0x01010101);
+    ip[0]++;
+    store16(ip + 2, load16(ip + 2) + 4);
+    mend_ip_checksum(ip);
+    inject(tap, frame, size);
+    expect_packet(port, GROUP_A, "options");
+
+    size = net_frame(frame, 0, to, "fragment");
+    store16(ip + 6, 0x2000);
+    mend_ip_checksum(ip);
+    inject(tap, frame, size);
+    size = net_frame(frame, 0, to, "longer than its frame");
+    store16(ip + IP_BYTES + 4, 500);
+    inject(tap, frame, size);
+    inject(tap, frame, net_frame(frame, 0, to, "after"));
+    expect_packet(port, GROUP_A, "after");
+#ifdef OWN_STACK
+    /* net_af_packet has the kernel reassemble, so it never sees the fragment. */
+    assert_int_equal(counters_of(port).rx_malformed, 1);
+#else
+    assert_int_equal(counters_of(port).rx_malformed, 2);
+#endif
+}
+#endif
 
 TEST(it_opens_again_at_once_after_closing)
 {

@@ -65,6 +65,28 @@ await() {
     fail "still not true after 20 s: $*"
 }
 
+# For tests that start the two programs themselves, on the rig: call it after rig_open.
+start_trader() {
+    rm -f ready
+    rig_start "${on_trader[@]}" "$bin/${trader_program:-tick-to-trade}" "${link[@]}" --iface trader \
+        --local 10.77.0.2:26479 --rerequest 10.77.0.1:26478 --seconds 100 --ready ready --report trader.json \
+        --log trader.log --decisions decisions.csv "$@"
+    trader_pid=$rig_pid
+    await test -e ready
+}
+
+start_exchange() {
+    rig_start "${on_exchange[@]}" "$bin/exchange" "${link[@]}" --iface exchange --trader 10.77.0.2:26479 \
+        --report exchange.json --rate 8000 "$@"
+    exchange_pid=$rig_pid
+}
+
+finish_both() {
+    rig_wait "$exchange_pid"
+    rig_wait "$trader_pid"
+    "$bin/exchange" summarize . >table || true
+}
+
 run_example() {
     "$root/examples/run.sh" --bin "$bin" "$@"
 }
@@ -81,4 +103,4 @@ prepare_nobody() {
 
 # Capacities that the generator's default day fits, and that are quick to set up.
 small=(--max-symbols 8192 --max-orders 32768 --max-pages 10000)
-export small
+link=(--line 239.77.0.1:26477 --gateway 10.77.0.1:26478 --allow-unlocked --allow-system-clock "${small[@]}")

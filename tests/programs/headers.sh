@@ -34,7 +34,7 @@ clang++ -std=c++17 -x c++ "${flags[@]}" ./*.c
 # A log call compiles, with no warning flags at all, only if its arguments match its format.
 logs() {
     printf '#include <hotpath/log.h>\nvoid f(struct hp_log *log, const char *text) { (void)text; HP_LOG(log, %s); }\n' "$1" |
-        "${compiler[@]}" -fsyntax-only -I"$root/include" "${@:2}" - 2>/dev/null
+        "${compiler[@]}" -fsyntax-only -isystem "$root/include" "${@:2}" - 2>/dev/null
 }
 for words in "gcc -x c" "clang -x c" "g++ -x c++" "clang++ -x c++"; do
     read -ra compiler <<<"$words"

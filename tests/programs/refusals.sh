@@ -37,6 +37,7 @@ address=127.79.$(($$ >> 8 & 255)).$(($$ % 254 + 1))
 for program in tick-to-trade exchange; do
     run=("$bin/$program" --allow-unlocked --allow-system-clock "${small[@]}" --seconds 1
         --line "$address:26477" --gateway "$address:26478")
+    [[ $program == exchange ]] || run+=(--local "$address:26479")
     refuses 1 "cannot pin to CPU 4000: the online CPUs are" "${run[@]}" --cpu 4000
     refuses 1 'no network interface is named "eth99"' "${run[@]}" --iface eth99
     refuses 1 'bad address "nowhere"' "${run[@]}" --gateway nowhere
@@ -66,8 +67,8 @@ holds out/trader.json '.capacity_stops == 1 and .peak_orders == 50'
 prepare_nobody
 refuses 1 "--port xdp needs root" "${as_nobody[@]}" copy/examples/run.sh --bin copy/bin --port xdp
 refuses 1 "RLIMIT_MEMLOCK is 8 MiB" "${as_nobody[@]}" copy/bin/tick-to-trade --allow-system-clock \
-    --line "$address:26477" --gateway "$address:26478" --max-orders 1000000 --max-pages 100
+    --line "$address:26477" --gateway "$address:26478" --local "$address:26479" --max-orders 1000000 --max-pages 100
 if rig_open && ((EUID == 0)); then
     refuses 1 "this process lacks CAP_NET_RAW CAP_NET_ADMIN CAP_BPF" "${on_trader[@]}" "${as_nobody[@]}" \
-        copy/bin/tick-to-trade --allow-system-clock --port xdp --iface trader --gateway 10.77.0.1:1
+        copy/bin/tick-to-trade --allow-system-clock --port xdp --iface trader --local 10.77.0.2:1 --gateway 10.77.0.1:1
 fi

@@ -8,16 +8,12 @@ tshark() {
     command tshark "$@" 2>>tshark.log
 }
 
-common=(--line 239.77.0.1:26477 --gateway 10.77.0.1:26478 --allow-system-clock "${small[@]}")
 rig_start "${on_exchange[@]}" dumpcap -q -p -i exchange -f udp -B 32 -a duration:60 -w - >wire.pcapng 2>dumpcap.log
 capture=$rig_pid
 await test -s wire.pcapng
-rig_start "${on_trader[@]}" "$bin/tick-to-trade" "${common[@]}" --port xdp --iface trader --seconds 60 \
-    --ready ready --decisions decisions.csv --report trader.json
-trader_pid=$rig_pid
-await test -e ready
-"${on_exchange[@]}" "$bin/exchange" "${common[@]}" --iface exchange --rate 8000 --seconds 2 --report exchange.json
-rig_wait "$trader_pid"
+start_trader --port xdp
+start_exchange --seconds 2
+finish_both
 sleep 1 # dumpcap takes packets from the kernel in timed blocks
 kill -TERM "$capture"
 rig_wait "$capture"
@@ -61,3 +57,13 @@ tail -n +2 decisions.csv | while IFS=, read -r sequence symbol side shares price
 done >meant.csv
 (($(wc -l <meant.csv) > 100)) || fail "too few orders"
 same decoded.csv meant.csv
+
+# The exchange's replies, likewise: as many of each kind as it counted, and the fills add up.
+tshark -r wire.pcapng -Y 'udp.dstport == 26479' -T fields -e udp.payload | sed 's/../ &/g; s/^/O 0000/' >replies.txt
+text2pcap -q -D -T 40000,9000 replies.txt replies.pcapng >/dev/null
+tshark -r replies.pcapng -d 'tcp.port==9000,soupbintcp' -T fields -E separator=, -e ouch.packet_type \
+    -e ouch.executed_shares -e ouch.order_state >replies.csv
+read -r accepts fills cancels rejects shares < <(awk -F, '{ gsub("\047", ""); n[$1 $3]++; shares += $2 }
+    END { print n["AL"] + 0, n["E"] + 0, n["C"] + 0, n["J"] + 0, shares }' replies.csv)
+holds exchange.json ".orders | [.accepts, .fills, .cancels, .rejects, .shares_bought + .shares_sold] ==
+    [$accepts, $fills, $cancels, $rejects, $shares]"

@@ -129,6 +129,11 @@ TEST(wrapped_memory_keeps_its_contents_and_stays_the_callers)
     assert_int_equal(locked_bytes(), before);
     assert_int_equal(memory[8192], 42);
     assert_invalid(hp_arena_wrap(&arena, NULL, 1, NULL, &err), "NULL");
+#ifndef TEST_EMULATED
+    assert_int_equal(mprotect(memory, MIB, PROT_NONE), 0);
+    assert_error(hp_arena_wrap(&arena, memory, MIB, NULL, &err), -EFAULT, HP_CAUSE_NO_SPACE,
+                 "backed");
+#endif
     munmap(memory, MIB);
 }
 

@@ -162,6 +162,16 @@ TEST(a_step_of_the_wall_clock_is_followed_and_leaves_monotonic_time_alone)
     }
 }
 
+TEST(wall_time_is_right_again_at_once_after_the_counter_jumps_ahead)
+{
+    assert_ok(hp_clock_init(&the_clock, &quick, &err));
+    the_clock.line.start_ns += 1600 * NS_PER_MS;
+    hp_clock_recalibrate(&the_clock);
+    uint64_t before_ns = hp_priv_system_ns(CLOCK_REALTIME);
+    uint64_t wall_ns = hp_clock_wall_ns(&the_clock);
+    assert_in_range(wall_ns, before_ns - NS_PER_MS, hp_priv_system_ns(CLOCK_REALTIME) + NS_PER_MS);
+}
+
 /* A sample that asks for the greatest slowing, or else the greatest speeding short of a step. */
 static struct hp_priv_clock_sample skewed_sample(bool slower)
 {

@@ -137,6 +137,11 @@ TEST(merging_keeps_exact_extremes_and_never_claims_precision)
     assert_int_equal(summary.min, 12345);
     assert_int_equal(summary.max, 5000001);
 
+    hp_hist_record_n(&fine, 999990, 100);
+    assert_ok(hp_hist_merge(&coarse, &fine, &err));
+    assert_int_equal(summary_of(&coarse).overflow, 2);
+    assert_in_range(summary_of(&coarse).p50, 999990, 1010000);
+
     struct hp_hist wide = make_hist(0, 2);
     assert_invalid(hp_hist_merge(&fine, &coarse, &err), "2 digits into one of 3");
     assert_invalid(hp_hist_merge(&wide, &coarse, &err), "overflowed");
@@ -177,6 +182,8 @@ TEST(a_snapshot_holds_only_what_is_new)
     assert_invalid(hp_hist_snapshot(&live, &total, &other, &err), "same options");
     assert_invalid(hp_hist_snapshot(&live, &total, &total, &err), "separate");
     hp_hist_reset(&live);
+    hp_hist_record_n(&live, 7, 5);
+    hp_hist_record(&live, 1000003);
     assert_error(hp_hist_snapshot(&live, &total, &interval, &err), -ESTALE, HP_CAUSE_ARGUMENT,
                  "reset");
 }

@@ -141,6 +141,9 @@ TEST(a_foreign_cut_damaged_or_newer_file_is_refused_by_name_and_left_alone)
     choose_name();
     assert_ok(open_ring(&producer, HP_END_PRODUCER, 8, 64));
     hp_ring_close(&producer);
+    patch(384 + 16 * 5 + 8, 0);
+    assert_refused("messages are damaged");
+    patch(384 + 16 * 5 + 8, (uint32_t)-58);
     patch(128, 1000);
     assert_refused("messages are damaged");
     assert_int_equal(truncate(name, 1000), 0);
@@ -163,6 +166,22 @@ TEST(a_message_ring_with_an_impossible_length_is_refused)
     patch(384, 101);
     assert_error(hp_msgring_open(&ring, name, HP_END_CONSUMER, 0, 0, NULL, &err), -EPROTO,
                  HP_CAUSE_FORMAT, "messages are damaged");
+}
+
+static void close_what_was_inherited(void)
+{
+    assert_ok(open_ring(&consumer, HP_END_CONSUMER, 8, 4));
+    hp_ring_close(&producer);
+    assert_int_equal(pop(), 1);
+}
+
+TEST(a_child_that_closes_an_inherited_ring_harms_nobody)
+{
+    choose_name();
+    assert_ok(open_ring(&producer, HP_END_PRODUCER, 8, 4));
+    push(1);
+    assert_int_equal(run_in_child(close_what_was_inherited), 0);
+    assert_int_equal(stats_of(&producer).producer, HP_END_ALIVE);
 }
 
 static int lifeline[2];

@@ -1,0 +1,5 @@
+add_executable(two-threads two_threads.c)
+target_link_libraries(two-threads PRIVATE trading)
+
+add_executable(per-node per_node.c)
+target_link_libraries(per-node PRIVATE trading)

@@ -1,0 +1,64 @@
+#include "test.h"
+
+#include "settings.h"
+
+static struct settings settings;
+
+static int load(const char *text)
+{
+    settings = demo_settings;
+    int rc = settings_load(&settings, write_text("desk.ini", text), &err);
+    if (rc)
+        assert_memory_equal(&settings, &demo_settings, sizeof settings);
+    return rc;
+}
+
+#define assert_bad(text, words) assert_error(load(text), -EINVAL, HP_CAUSE_FORMAT, words)
+
+TEST(the_sample_file_has_every_key_at_its_built_in_value)
+{
+    memset(&settings, 0xFF, sizeof settings);
+    assert_ok(settings_load(&settings, SAMPLE, &err));
+    assert_memory_equal(&settings, &demo_settings, sizeof settings);
+}
+
+TEST(a_bom_line_ends_case_spacing_and_comments_make_no_difference)
+{
+    static const char *const texts[] = {
+        "[limits]\norder_shares=7\n[strategy]\norder_shares=5",
+        "\xEF\xBB\xBF[Limits]\r\nORDER_SHARES = 7\r\n\r\n[STRATEGY]\r\nOrder_Shares: 5\r\n",
+        "\xEF\xBB\xBF  [ limits ] # ours\r\tcollar_bps = 500\r   "
+        "order_shares\t=\t007;seven\r[strategy]\r order_shares = 5 \r",
+    };
+    struct settings wanted = demo_settings;
+    wanted.limits.order_shares = 7;
+    wanted.strategy.order_shares = 5;
+    for (size_t i = 0; i < 3; i++) {
+        assert_ok(load(texts[i]));
+        assert_memory_equal(&settings, &wanted, sizeof wanted);
+    }
+    assert_ok(load(text_of("; %0900d\n[feed]\nsilence_ms = 1\n", 0)));
+}
+
+TEST(a_bad_file_names_its_line_and_changes_nothing)
+{
+    assert_bad("[limits]\norder_shares = 7\n\nordr_dollars = 5\n",
+               "desk.ini:4: there is no key \"ordr_dollars\" in [limits]");
+    assert_bad("order_shares = 7\n", ":1: there is no key");
+    assert_bad("[limits]\r\norder_shares = 7\r\nOrder_shares = 8\r\n",
+               ":3: Order_shares is set a second time");
+    assert_bad("[limits]\norder_shares = 1,000\n",
+               ":2: order_shares takes plain digits, from 0 to 999999");
+    assert_bad("[limits]\norder_shares = -1\n", ":2:");
+    assert_bad("[limits]\norder_shares =\n", ":2:");
+    assert_bad("[limits]\norder_dollars = 99999999999999999999999\n", ":2:");
+    assert_bad("[limits\norder_shares = 7\n", ":1: expected [section]");
+    assert_bad("[limits]\norder_shares 7\n", ":2: expected [section]");
+    assert_bad(text_of("[limits]\norder_shares = %0300d\n", 7),
+               ":2: the line or the file is too long");
+    assert_bad("; nothing yet\n", "has no settings");
+    assert_error(settings_load(&settings, write_file("wide.ini", "\xFF\xFE[\0l\0", 6), &err),
+                 -EINVAL, HP_CAUSE_FORMAT, "UTF-8");
+    assert_error(settings_load(&settings, "missing.ini", &err), -ENOENT, HP_CAUSE_SYSTEM,
+                 "missing.ini");
+}

@@ -1,0 +1,22 @@
+# libFuzzer comes with clang. Each target compiles the code under test itself, to instrument it.
+if(NOT CMAKE_C_COMPILER_ID STREQUAL "Clang" OR HOTPATH_SANITIZE)
+    return()
+endif()
+
+function(fuzzer name)
+    list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+    add_executable(fuzz_${name} ${name}.c ${ARGN})
+    hotpath_own_target(fuzz_${name})
+    target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+    target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer,address,undefined)
+    target_link_libraries(fuzz_${name} PRIVATE trading)
+    add_test(NAME fuzz.${name} COMMAND fuzz_${name} -seed=1 -max_total_time=10 -max_len=2048 -len_control=10 -verbosity=0)
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz TIMEOUT 120)
+endfunction()
+
+set(template examples/tick_to_trade)
+fuzzer(frame lib/port/frame.c)
+fuzzer(mold ${template}/feed.c)
+fuzzer(itch ${template}/market.c ${template}/ladder.c ${template}/strategy.c)
+fuzzer(soup ${template}/stream.c ${template}/session.c ${template}/risk.c)

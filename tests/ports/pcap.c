@@ -1,0 +1,112 @@
+/* Recording a port, and replaying the file. */
+#include "net.h"
+#include "test.h"
+
+#include "os/os.h"
+
+#include <hotpath/pcap.h>
+#include <hotpath/socket.h>
+
+#include <unistd.h>
+
+#define PAUSE_NS 60000000
+
+static struct hp_line line;
+static struct hp_routes routes = {
+    .lines = &line, .line_count = 1, .destinations = &line.to, .destination_count = 1};
+static struct hp_port *port;
+
+/* The port sends to itself, so each payload is in the file twice. Returns how many were not. */
+static uint64_t record(const char *path, int extra_count)
+{
+    static struct hp_clock clock;
+    struct hp_pcap_record_opts opts = {.capacity_bytes = 1};
+    struct hp_arena *arena =
+        test_arena(hp_socket_footprint(NULL) + hp_pcap_record_footprint(&opts));
+    struct hp_port *inner;
+    uint64_t dropped;
+    line.to = (struct hp_endpoint){0x7F500000 | ((uint32_t)getpid() & 0xFFFF), 26000};
+    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_socket_open(&inner, arena, &routes, NULL, &err));
+    assert_ok(hp_pcap_record(&port, arena, inner, path, &routes, &clock, &opts, &err));
+    for (int i = 0; i < 2 + extra_count; i++) {
+        assert_int_equal(hp_port_send(port, 0, i ? "later" : "first", 5), HP_SEND_SENT);
+        expect_packet(port, 0, i ? "later" : "first");
+        assert_non_null(hp_port_reserve(port));
+        hp_port_abort(port);
+        hp_priv_sleep_ns(i ? 0 : PAUSE_NS);
+    }
+    assert_ok(hp_pcap_drain(port, &dropped, &err));
+    hp_port_close(port);
+    hp_port_close(inner);
+    return dropped;
+}
+
+static int replay(const char *path, double speed)
+{
+    struct hp_pcap_opts opts = {.speed = speed};
+    return hp_pcap_open(&port, test_arena(hp_pcap_footprint(&opts)), path, &routes, &opts, &err);
+}
+
+/* Returns the status at the end. */
+static int count_to_the_end(uint64_t *count)
+{
+    struct hp_packet packets[16];
+    int status;
+    while ((status = hp_pcap_status(port, &err)) > 0)
+        hp_port_release(port, packets, hp_port_receive(port, packets, 16));
+    *count = port->received;
+    hp_port_close(port);
+    return status;
+}
+
+TEST(what_was_sent_and_seen_replays_with_its_stamps_and_at_its_pace)
+{
+    uint64_t count;
+    uint64_t before_ns = hp_priv_system_ns(CLOCK_REALTIME);
+    const char *path = write_text("out.pcap", "");
+    assert_int_equal(record(path, 0), 0);
+    assert_int_equal(system(text_of("gzip %s", path)), 0);
+
+    assert_ok(replay(text_of("%s.gz", path), 2));
+    uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
+    struct hp_packet first = await_packet(port);
+    assert_in_range(first.stamp_ns, before_ns - 1000000, hp_priv_system_ns(CLOCK_REALTIME));
+    assert_true(hp_endpoint_equal(first.from, line.to));
+    expect_packet(port, 0, "first");
+    expect_packet(port, 0, "later");
+    assert_true(hp_priv_system_ns(CLOCK_MONOTONIC) - start_ns >= PAUSE_NS / 2 - 1000000);
+    assert_int_equal(hp_port_send(port, 0, "nowhere", 7), HP_SEND_SENT);
+    assert_int_equal(count_to_the_end(&count), 0);
+    assert_int_equal(count, 4);
+}
+
+TEST(a_full_ring_is_counted_exactly)
+{
+    uint64_t count;
+    const char *path = write_text("out.pcap", "");
+    uint64_t dropped = record(path, 1998);
+    assert_true(dropped > 0);
+    assert_ok(replay(path, 0));
+    assert_int_equal(count_to_the_end(&count), 0);
+    assert_int_equal(count + dropped, 4000);
+}
+
+TEST(a_cut_file_gives_what_it_has_and_the_offset_and_others_are_refused)
+{
+    uint64_t count;
+    const char *path = write_text("out.pcap", "");
+    record(path, 0);
+    assert_int_equal(truncate(path, 24 + 3 * 76 - 1), 0);
+    assert_ok(replay(path, 0));
+    assert_error(count_to_the_end(&count), -EPROTO, HP_CAUSE_FORMAT, "at byte 176, after 2 frames");
+    assert_int_equal(count, 2);
+
+    const uint32_t wireless[] = {0xA1B2C3D4, 0x00040002, 0, 0, 65535, 105};
+    assert_error(replay(write_file("radio", wireless, sizeof wireless), 0), -EPROTO,
+                 HP_CAUSE_FORMAT, "802.11");
+    assert_error(replay(write_text("empty", ""), 0), -EPROTO, HP_CAUSE_FORMAT, "it is empty");
+    assert_error(replay(write_text("text", "Neither pcap nor pcapng."), 0), -EPROTO,
+                 HP_CAUSE_FORMAT, "no whole capture");
+    assert_error(replay("missing", 0), -ENOENT, HP_CAUSE_NOT_FOUND, "missing");
+}
