@@ -23,6 +23,12 @@ include(cmake/Optional.cmake)
 
 add_subdirectory(lib)
 if(HOTPATH_PROGRAMS)
+    # Only some of the benchmark's peers need it.
+    include(CheckLanguage)
+    check_language(CXX)
+    if(CMAKE_CXX_COMPILER)
+        enable_language(CXX)
+    endif()
     add_subdirectory(examples)
     add_subdirectory(bench)
 endif()

@@ -106,7 +106,7 @@ if(TARGET trading)
         SAMPLE="${PROJECT_SOURCE_DIR}/examples/tick_to_trade/settings.ini")
     add_subdirectory(fuzz)
 
-    foreach(name books captures cleanup controls dpdk faults headers minimal refusals tshark two_threads
+    foreach(name books bench captures cleanup controls dpdk faults headers minimal refusals tshark two_threads
             unprivileged)
         script(programs ${name} programs/${name}.sh)
     endforeach()

@@ -39,7 +39,7 @@ build() {
 
 everything=(-DHOTPATH_EXAMPLES=ON -DHOTPATH_XDP=ON -DHOTPATH_DPDK=ON -DHOTPATH_PCAP=ON -DHOTPATH_SECCOMP=ON)
 build_everything() {
-    cmake/install-packages.sh core unit example xdp dpdk tests hosts
+    cmake/install-packages.sh core unit example xdp dpdk tests hosts peers
     build build/gcc gcc "${everything[@]}"
 }
 
@@ -48,9 +48,10 @@ case "$#:${1:-}" in
 0:)
     build_everything
     run_tests build/gcc '.*'
-    build build/clang clang "${everything[@]}"
+    build build/clang clang -DCMAKE_CXX_COMPILER=clang++ "${everything[@]}"
     run_tests build/clang 'unit|example|fuzz'
-    build build/asan gcc "${everything[@]}" -DHOTPATH_SANITIZE=address,undefined
+    build build/asan gcc "${everything[@]}" -DHOTPATH_SANITIZE=address,undefined \
+        -- {unit,example,ports,model}_tests
     run_tests build/asan 'unit|example|ports|properties'
     build build/tsan gcc -DHOTPATH_PROGRAMS=OFF -DHOTPATH_SANITIZE=thread -- unit_tests
     run_tests build/tsan unit

@@ -17,6 +17,7 @@ struct exchange_options {
     const char *line, *line_b, *gateway, *trader;
     int orders;
     uint64_t rate;
+    uint64_t answer_every;
     double seconds;
     const char *report;
 };
@@ -48,8 +49,8 @@ struct exchange {
 /* schedule.c: warms up, runs for the time asked, and ends the session. */
 int exchange_send_feed(struct exchange *exchange, struct hp_error *err);
 
-/* inbox.c: takes what has arrived, or else lets the port do its chores. */
-void exchange_poll(struct exchange *exchange);
+/* inbox.c: takes what has arrived, or else, if it may idle, lets the port do its chores. */
+void exchange_poll(struct exchange *exchange, bool may_idle);
 
 /* exchange.c */
 int exchange_run(const struct exchange_options *options, struct hp_error *err);

@@ -54,7 +54,7 @@ static void on_packet(struct exchange *exchange, struct span packet, uint64_t no
         exchange->packets_unknown++;
 }
 
-void exchange_poll(struct exchange *exchange)
+void exchange_poll(struct exchange *exchange, bool may_idle)
 {
     const struct hp_clock *clock = &exchange->host.clock;
     struct hp_port *port = exchange->host.port;
@@ -65,7 +65,8 @@ void exchange_poll(struct exchange *exchange)
 
     size_t count = hp_port_receive(port, packets, BURST);
     if (!count) {
-        hp_port_idle(port);
+        if (may_idle)
+            hp_port_idle(port);
         return;
     }
     uint64_t now_ns = hp_clock_now_ns(clock);

@@ -110,6 +110,8 @@ int main(int argc, char **argv)
         {"rate", "N", "packets a second, probes included", .number = &o.rate, .min = 1, .max = 1e7},
         {"seconds", "N", "how long", .real = &o.seconds, .min = 0.001, .max = 86400},
         SOURCE_OPTIONS(&o.source),
+        {"answer-every", "N", "want each Nth probe answered, not those that mirror an order",
+         .number = &o.answer_every, .max = 1e9},
         FAULT_OPTIONS(&o.faults),
         PERCENT("reject", "of orders are rejected", &o.venue.reject),
         {"cut-after", "N", "drop the TCP session at that order", .number = &o.venue.cut_after,

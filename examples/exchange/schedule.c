@@ -30,9 +30,11 @@ static uint64_t now_ns(const struct exchange *exchange)
 /* Looks at least once, so that answers are still taken while the schedule is behind. */
 static uint64_t poll_until(struct exchange *exchange, uint64_t deadline_ns)
 {
-    uint64_t time_ns;
+    bool blocks = exchange->options->host.wait == HP_WAIT_BLOCK;
+    uint64_t time_ns = blocks ? now_ns(exchange) : 0;
     do {
-        exchange_poll(exchange);
+        /* A blocking port sleeps for a millisecond, which must not carry us past the deadline. */
+        exchange_poll(exchange, !blocks || time_ns + 2 * NS_PER_MS < deadline_ns);
         time_ns = now_ns(exchange);
         if (exchange->publisher.postponed_count)
             publisher_catch_up(&exchange->publisher, time_ns);
@@ -126,7 +128,8 @@ static int send_when_due(struct exchange *exchange, uint64_t n, uint64_t due_ns,
                                                         .sequence = exchange->publisher.published,
                                                         .size_bytes = (uint16_t)size,
                                                         .is_probe = model});
-    bool wants_answer = model && model->answered;
+    uint64_t every = exchange->options->answer_every;
+    bool wants_answer = model && (every ? n % every == 0 : model->answered);
     exchange->answers_wanted += wants_answer;
 
     uint64_t sent_ns = poll_until(exchange, due_ns);

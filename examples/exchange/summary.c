@@ -6,8 +6,6 @@
 #include <hotpath/cpuset.h>
 
 #include <limits.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 static json_int_t count_of(const json_t *object, const char *key)
 {
@@ -32,26 +30,6 @@ static int load(json_t **report, const char *folder, const char *name, struct hp
                         *report ? "it is no report" : problem.text);
 }
 
-static json_t *describe_host(void)
-{
-    char line[256];
-    const char *model = "unknown processor";
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    while (file && fgets(line, sizeof line, file)) {
-        if (!strncmp(line, "model name", 10) && strstr(line, ": ")) {
-            line[strcspn(line, "\n")] = '\0';
-            model = strstr(line, ": ") + 2;
-            break;
-        }
-    }
-    if (file)
-        fclose(file);
-    struct utsname system;
-    uname(&system);
-    return json_sprintf("%s, %ld CPUs, Linux %s", model, sysconf(_SC_NPROCESSORS_ONLN),
-                        system.release);
-}
-
 static void copy(json_t *to, json_t *from, const char *const *keys)
 {
     for (; *keys; keys++)
@@ -71,7 +49,7 @@ static json_t *join(json_t *trader, json_t *exchange, const char *link, const ch
         run, json_pack("{s{ss ss ss ss so?} sO sO}", "conditions", "link", link, "load",
                        "open loop at a fixed rate, timed from when each packet was due",
                        "quantiles", "nearest rank, 3 digits, rounded up", "commit", commit, "host",
-                       describe_host(), "trader", trader, "exchange", exchange));
+                       report_host(), "trader", trader, "exchange", exchange));
     return run;
 }
 

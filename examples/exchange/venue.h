@@ -40,7 +40,7 @@ int venue_init(struct venue *venue, struct hp_arena *arena, const struct venue_o
                uint64_t seed, struct hp_error *err);
 
 /* Each takes a whole OUCH message, and only notes the replies. */
-void venue_enter(struct venue *venue, const unsigned char *order, uint64_t now_ns);
+void venue_enter(struct venue *venue, const unsigned char *message, uint64_t now_ns);
 void venue_cancel(struct venue *venue, const unsigned char *request, uint64_t now_ns);
 
 /* server.c */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #define LOCATES 65536
+#define PREFETCHED 16
 #define NOT_TRADING 1 /* by an H message; the next bits are the operational halts of h messages */
 
 static const struct hp_pool_opts on_cache_lines = {.align_bytes = HP_CACHE_LINE_BYTES};
@@ -245,6 +246,41 @@ bool market_apply(struct market *market, struct span message, struct market_even
         announce(book, message.data);
     market->messages += !market->exhausted;
     return !market->exhausted;
+}
+
+static void prefetch_page(const struct page *page)
+{
+    for (size_t at = 0; at < sizeof *page; at += HP_CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)page + at);
+}
+
+/* Each pass needs what the one before fetched: first the index and the books, then the orders and
+ * the levels. Nearly every message has a reference, and a wrong guess costs only a wasted fetch.
+ */
+void market_prefetch(const struct market *market, const struct mold *packet)
+{
+    const struct resting_orders *resting = &market->resting;
+    const struct resting_slot *slots[PREFETCHED];
+    const struct book *books[PREFETCHED];
+    size_t count = 0;
+    for (struct mold rest = *packet; rest.count && count < PREFETCHED;) {
+        struct span message = mold_take(&rest);
+        uint32_t entry = message.size < ITCH_REFERENCE + 8
+                             ? 0
+                             : market->book_by_locate[get16(message.data + ITCH_LOCATE)];
+        if (!entry)
+            continue;
+        slots[count] =
+            &resting->index[resting_hash(get64(message.data + ITCH_REFERENCE)) & resting->mask];
+        books[count] = hp_pool_at(&market->books, entry - 1);
+        __builtin_prefetch(slots[count]);
+        __builtin_prefetch(books[count++]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(hp_pool_at(&resting->pool, slots[i]->order - (slots[i]->order > 0)));
+        prefetch_page(books[i]->sides[BID].root);
+        prefetch_page(books[i]->sides[ASK].root);
+    }
 }
 
 int market_explain_stop(const struct market *market, struct hp_error *err)

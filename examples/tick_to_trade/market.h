@@ -4,6 +4,7 @@
 
 #include "itch.h"
 #include "ladder.h"
+#include "mold.h"
 #include "resting.h"
 
 #include <stdio.h>
@@ -78,6 +79,9 @@ int market_init(struct market *market, struct hp_arena *arena, const struct capa
 
 /* Hot. Returns false, with every book as it was before the message, once a capacity is reached. */
 bool market_apply(struct market *market, struct span message, struct market_event *event);
+
+/* Hot. Starts to fetch what a packet's messages will touch, so that their cache misses overlap. */
+void market_prefetch(const struct market *market, const struct mold *packet);
 
 /* After market_apply() has returned false: says which capacity, and returns -ENOSPC. */
 int market_explain_stop(const struct market *market, struct hp_error *err);

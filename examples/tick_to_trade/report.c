@@ -3,6 +3,8 @@
 #include "market.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
 json_t *report_counts(const struct report_count *counts)
 {
@@ -21,6 +23,26 @@ json_t *report_summary(const struct hp_hist *hist)
         s.p50 = s.p95 = s.p99 = s.p99_9 = s.max = UINT64_MAX;
     return REPORT_COUNTS({"count", s.count}, {"p50", s.p50}, {"p95", s.p95}, {"p99", s.p99},
                          {"p99.9", s.p99_9}, {"max", s.max});
+}
+
+json_t *report_host(void)
+{
+    char line[256];
+    const char *model = "unknown processor";
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    while (file && fgets(line, sizeof line, file)) {
+        if (!strncmp(line, "model name", 10) && strstr(line, ": ")) {
+            line[strcspn(line, "\n")] = '\0';
+            model = strstr(line, ": ") + 2;
+            break;
+        }
+    }
+    if (file)
+        fclose(file);
+    struct utsname system;
+    uname(&system);
+    return json_sprintf("%s, %ld CPUs, Linux %s", model, sysconf(_SC_NPROCESSORS_ONLN),
+                        system.release);
 }
 
 int report_write(json_t *report, const char *path, struct hp_error *err)

@@ -21,6 +21,9 @@ json_t *report_counts(const struct report_count *counts);
 /* The count and percentiles, which are null without samples. */
 json_t *report_summary(const struct hp_hist *hist);
 
+/* The processor and the kernel, as a string. */
+json_t *report_host(void);
+
 /* Writes report to path, or to standard output if that is NULL, and frees it. */
 int report_write(json_t *report, const char *path, struct hp_error *err);
 

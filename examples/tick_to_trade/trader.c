@@ -15,6 +15,8 @@ static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint
     struct span message;
     struct market_event event;
     feed_accept(&trader->feed, (struct span){packet->data, packet->size_bytes}, packet->line);
+    if (trader->feed.run.count > 1)
+        market_prefetch(&trader->market, &trader->feed.run);
     while (feed_next(&trader->feed, &message)) {
         if (!market_apply(&trader->market, message, &event) ||
             !strategy_decide(&settings->strategy, &event, &tick.order))

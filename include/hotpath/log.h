@@ -46,14 +46,24 @@ HP_MUST_USE int hp_log_init(struct hp_log *log, struct hp_arena *arena,
  * is honoured before they are read. Entries
  * with %n, %m, %1$d, wide characters or too many arguments show their format and say so.
  */
-#define HP_LOG(log, ...)                                                                           \
-    do {                                                                                           \
-        static struct hp_priv_log_site hp_priv_site = {__FILE__, __LINE__, 0, NULL, {0}};          \
-        _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic error \"-Wformat\"")                \
-            _Pragma("GCC diagnostic warning \"-Wsystem-headers\"")                                 \
-                hp_priv_log_write(log, &hp_priv_site, "" __VA_ARGS__);                             \
-        _Pragma("GCC diagnostic pop")                                                              \
+/* clang-format off */
+#define HP_LOG(log, ...) \
+    do { \
+        static struct hp_priv_log_site hp_priv_site = {__FILE__, __LINE__, 0, NULL, {0}}; \
+        _Pragma("GCC diagnostic push") \
+        _Pragma("GCC diagnostic error \"-Wformat\"") \
+        HP_PRIV_LOG_UNMUTE \
+        hp_priv_log_write(log, &hp_priv_site, "" __VA_ARGS__); \
+        _Pragma("GCC diagnostic pop") \
     } while (0)
+/* clang-format on */
+
+/* gcc says nothing about a macro of an installed header, unless told to. */
+#ifdef __clang__
+#define HP_PRIV_LOG_UNMUTE
+#else
+#define HP_PRIV_LOG_UNMUTE _Pragma("GCC diagnostic warning \"-Wsystem-headers\"")
+#endif
 
 struct hp_log_entry {
     uint64_t ticks;

@@ -1,0 +1,95 @@
+#include "day.h"
+#include "random.h"
+#include "source.h"
+
+#include <stdlib.h>
+
+#define MOST_BYTES_PER_MESSAGE 64
+
+const struct day *day_of(uint64_t messages)
+{
+    static struct source source;
+    static struct day day;
+    static uint64_t made;
+    static unsigned char *bytes;
+    if (made == messages)
+        return &day;
+
+    struct source_options options = {.seed = 1, .live_orders = messages / MESSAGES_PER_LIVE_ORDER};
+    uint64_t random = ~options.seed;
+    free(bytes);
+    unsigned char *at = bytes = malloc(messages * MOST_BYTES_PER_MESSAGE);
+    bench_require(
+        bytes ? source_open(&source, &options, &bench_error)
+              : hp_error_set(&bench_error, -1, HP_CAUSE_NO_SPACE, NULL, "no memory for the day"));
+    for (uint64_t sequence = 1; at && sequence <= messages;) {
+        uint16_t count = 0, size = MOLD_HEADER_BYTES;
+        for (uint32_t wanted = 1 + random_below(&random, 11);
+             count < wanted && sequence + count <= messages; count++) {
+            struct span message;
+            bench_require(source_next(&source, &message, &bench_error) < 0);
+            size = (uint16_t)mold_append(at + 2, size, message);
+        }
+        memcpy(at, &size, sizeof size);
+        mold_write_header(at + 2, "HOTPATH001", sequence, count);
+        sequence += count;
+        at += 2 + size;
+    }
+    source_close(&source);
+    day = (struct day){bytes, at, options.live_orders};
+    made = messages;
+    return &day;
+}
+
+static struct capacities capacities_for(const struct day *day)
+{
+    return (struct capacities){GENERATOR_SYMBOLS, day->live_orders,
+                               2 * (uint64_t)GENERATOR_SYMBOLS + day->live_orders / 8};
+}
+
+/* On huge pages, as the trader's books are. */
+static void *open_memory(const struct bench_round *round)
+{
+    struct capacities capacities = capacities_for(day_of(round->operations));
+    return bench_arena(market_footprint(&capacities), HP_PAGES_TRANSPARENT);
+}
+
+static bool run(struct bench_round *round)
+{
+    const struct day *day = day_of(round->operations);
+    struct capacities capacities = capacities_for(day);
+    struct hp_arena arena = *(struct hp_arena *)round->state;
+    struct market market;
+    struct market_event event;
+    bool right = true;
+    bench_require(market_init(&market, &arena, &capacities, &bench_error));
+
+    bench_resume();
+    for (const unsigned char *at = day->packets; at < day->end;) {
+        struct mold packet = {0};
+        uint16_t size;
+        memcpy(&size, at, sizeof size);
+        right &= mold_open(&packet, (struct span){at + 2, size});
+        if (packet.count > 1)
+            market_prefetch(&market, &packet);
+        while (packet.count)
+            right &= market_apply(&market, mold_take(&packet), &event);
+        at += 2 + size;
+    }
+    bench_pause();
+
+    round->bytes = (double)arena.used_bytes / (double)hp_pool_high_water(&market.resting.pool);
+    round->digest = hp_pool_in_use(&market.resting.pool);
+    for (uint32_t locate = 1; locate <= GENERATOR_SYMBOLS; locate++) {
+        const struct book *book = hp_pool_at(&market.books, market.book_by_locate[locate] - 1);
+        round->digest += digest_of_book(locate, best_price(book, BID), book->sides[BID].best_shares,
+                                        best_price(book, ASK), book->sides[ASK].best_shares,
+                                        (uint64_t)book->volume, book->top_changes);
+    }
+    return right;
+}
+
+BENCH_SUBJECTS
+{
+    add_book_subject("hotpath", open_memory, run);
+}

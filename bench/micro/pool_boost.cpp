@@ -1,0 +1,17 @@
+#include "pool_loop.h"
+
+#include <boost/pool/pool.hpp>
+
+using pool = boost::pool<>;
+
+#define GET(state) static_cast<pool *>(state)->malloc()
+#define PUT(state, object) static_cast<pool *>(state)->free(object)
+POOL_LOOP(run, GET, PUT)
+
+BENCH_SUBJECTS
+{
+    auto open = [](const bench_round *) -> void * { return new pool(OBJECT_BYTES, OBJECTS); };
+    auto close = [](void *state) { delete static_cast<pool *>(state); };
+    bench_add(
+        {"pool.get_put", "boost::pool", nullptr, 0, POOL_OPERATIONS, 0, open, close, run, nullptr});
+}

@@ -1,0 +1,118 @@
+/* The table, and the comparison with an earlier run. */
+#include "harness.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Below this, a change is not believed however tight the rounds were. */
+#define LEAST_NOISE 0.03
+
+static double number(const json_t *result, const char *key)
+{
+    return json_number_value(json_object_get(result, key));
+}
+
+static const char *text(const json_t *result, const char *key)
+{
+    const char *value = json_string_value(json_object_get(result, key));
+    return value ? value : "";
+}
+
+static bool is(const json_t *result, const char *subject)
+{
+    return !strcmp(text(result, "subject"), subject);
+}
+
+static double spread(const json_t *result)
+{
+    return number(result, "ns") > 0
+               ? (number(result, "ns_p75") - number(result, "ns_p25")) / number(result, "ns")
+               : 0;
+}
+
+void print_heading(void)
+{
+    printf("%-26s %-14s %10s %7s %9s\n", "case", "subject", "median ns", "spread", "hotpath/");
+}
+
+void print_case(json_t *results, size_t first)
+{
+    double ours = 0;
+    for (size_t i = first; i < json_array_size(results); i++)
+        if (is(json_array_get(results, i), "hotpath"))
+            ours = number(json_array_get(results, i), "ns");
+
+    for (size_t i = first; i < json_array_size(results); i++) {
+        json_t *result = json_array_get(results, i);
+        printf("%-26s %-14s %10.2f %6.0f%%", i == first ? text(result, "case") : "",
+               text(result, "subject"), number(result, "ns"), 100 * spread(result));
+        if (!is(result, "hotpath") && ours > 0 && number(result, "ns") > 0) {
+            json_object_set_new(result, "ratio", json_real(ours / number(result, "ns")));
+            printf(" %9.2f", number(result, "ratio"));
+        }
+        if (json_object_get(result, "cycles"))
+            printf("  %.1f cycles, %.2f misses", number(result, "cycles"),
+                   number(result, "cache_misses"));
+        if (json_object_get(result, "bytes"))
+            printf("  %.0f bytes an item", number(result, "bytes"));
+        printf("%s%s\n", *text(result, "setting") ? "  " : "", text(result, "setting"));
+    }
+    fflush(stdout);
+}
+
+static const json_t *find(const json_t *results, const json_t *like, const char *subject)
+{
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        if (is(result, subject) && !strcmp(text(result, "case"), text(like, "case")) &&
+            number(result, "ns") > 0)
+            return result;
+    }
+    return NULL;
+}
+
+/* How much slower the host itself has become, going by the case's other subjects in both runs. */
+static double host_factor(const json_t *old, const json_t *results, const json_t *ours)
+{
+    double factors[16];
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(results) && count < 16; i++) {
+        const json_t *other = json_array_get(results, i);
+        const json_t *before = find(old, other, text(other, "subject"));
+        if (before && other != ours && number(other, "ns") > 0 &&
+            !strcmp(text(other, "case"), text(ours, "case")))
+            factors[count++] = number(other, "ns") / number(before, "ns");
+    }
+    return count ? bench_percentile(factors, count, 50) : 1;
+}
+
+int compare_results(const json_t *old, const json_t *results, double fail_over,
+                    struct hp_error *err)
+{
+    size_t compared = 0, moved = 0, failed = 0;
+    printf("\nhotpath against the earlier run, allowing for what the floors and peers moved by:\n");
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *now = json_array_get(results, i);
+        const json_t *before = is(now, "hotpath") ? find(old, now, "hotpath") : NULL;
+        if (!before)
+            continue;
+        double change =
+            number(now, "ns") / number(before, "ns") / host_factor(old, results, now) - 1;
+        double noise = (spread(now) + spread(before)) / 2;
+        noise = noise > LEAST_NOISE ? noise : LEAST_NOISE;
+        compared++;
+        if (change <= noise && -change <= noise)
+            continue;
+        printf("%-26s %10.2f to %10.2f ns: %+.0f%%, where the noise is %.0f%%\n", text(now, "case"),
+               number(before, "ns"), number(now, "ns"), 100 * change, 100 * noise);
+        moved++;
+        failed += fail_over >= 0 && 100 * change > fail_over;
+    }
+    printf("%zu of %zu cases moved beyond the noise\n", moved, compared);
+    if (!compared)
+        return hp_error_set(err, -ENOENT, HP_CAUSE_FORMAT, NULL,
+                            "the two runs have no case in common");
+    return failed ? hp_error_set(err, -ERANGE, HP_CAUSE_SYSTEM, NULL,
+                                 "%zu cases are slower by over %g%%", failed, fail_over)
+                  : 0;
+}
