@@ -54,6 +54,8 @@ int main(int argc, char **argv)
     if (!rc && !(rc = output_open(&ready, options.ready, &err)) &&
         !(rc = output_close(ready, options.ready, 0, &err))) {
         echo(host.port);
+        if (options.linger)
+            cli_linger();
         rc = report_write(host_report(&host), options.report, &err);
     }
     host_close(&host);

@@ -13,6 +13,7 @@ packages_of() {
     tests) echo g++ clang libclang-rt-14-dev jq python3 tshark ethtool procps strace gzip libseccomp-dev ;;
     hosts) echo spin qemu-system-x86 qemu-user busybox-static cpio gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
     peers) echo g++ libdpdk-dev libatomic-queue-dev libboost-dev libreaderwriterqueue-dev libck-dev libmimalloc-dev libspdlog-dev ;;
+    pipeline) echo jq ;;
     lint) echo git clang-format clang-tidy shellcheck ;;
     *) echo "install-packages.sh: there is no group \"$1\"" >&2 && exit 2 ;;
     esac

@@ -139,7 +139,8 @@ use_memif() {
     local device=net_memif0,socket=$scratch/memif,socket-abstract=no
     link="memif, in shared memory"
     export RUNTIME_DIRECTORY=$scratch
-    trader+=(--eal "$eal trader" --device "$device,role=server,mac=02:00:00:00:00:02")
+    # DPDK's memif driver unmaps the rings under an end that is still polling when its peer closes.
+    trader+=(--linger --eal "$eal trader" --device "$device,role=server,mac=02:00:00:00:00:02")
     exchange+=(--eal "$eal exchange" --device "$device,role=client,mac=02:00:00:00:00:01")
     ready=$scratch/memif
 }
@@ -185,7 +186,7 @@ run_both() {
         --rate "$rate" --seconds "$seconds" --report "$out/exchange.json" "${exchange_extra[@]}"
     rig_wait "$rig_pid" || exit
 
-    # The trader ends with the session; this is for one that missed the end.
+    # The trader ends with the session; this is for one that lingers, or missed the end.
     kill -TERM "$trader_pid" 2>/dev/null || true
     rig_wait "$trader_pid" || status=$?
     ((status == 0)) || exit 1

@@ -6,8 +6,9 @@
 
 #define MOST_BYTES_PER_MESSAGE 64
 
-const struct day *day_of(uint64_t messages)
+const struct day *day_of(uint64_t slice_messages)
 {
+    const uint64_t messages = slice_messages * DAY_SLICES;
     static struct source source;
     static struct day day;
     static uint64_t made;
@@ -25,7 +26,7 @@ const struct day *day_of(uint64_t messages)
     for (uint64_t sequence = 1; at && sequence <= messages;) {
         uint16_t count = 0, size = MOLD_HEADER_BYTES;
         for (uint32_t wanted = 1 + random_below(&random, 11);
-             count < wanted && sequence + count <= messages; count++) {
+             count < wanted && (!count || (sequence + count - 1) % slice_messages); count++) {
             struct span message;
             bench_require(source_next(&source, &message, &bench_error) < 0);
             size = (uint16_t)mold_append(at + 2, size, message);
@@ -36,52 +37,56 @@ const struct day *day_of(uint64_t messages)
         at += 2 + size;
     }
     source_close(&source);
-    day = (struct day){bytes, at, options.live_orders};
+    day = (struct day){bytes, options.live_orders};
     made = messages;
     return &day;
 }
 
-static struct capacities capacities_for(const struct day *day)
-{
-    return (struct capacities){GENERATOR_SYMBOLS, day->live_orders,
-                               2 * (uint64_t)GENERATOR_SYMBOLS + day->live_orders / 8};
-}
+struct books {
+    struct market market;
+    const unsigned char *at;
+};
 
 /* On huge pages, as the trader's books are. */
-static void *open_memory(const struct bench_round *round)
+static void *open_books(const struct bench_round *round)
 {
-    struct capacities capacities = capacities_for(day_of(round->operations));
-    return bench_arena(market_footprint(&capacities), HP_PAGES_TRANSPARENT);
+    const struct day *day = day_of(round->operations);
+    struct capacities capacities = {GENERATOR_SYMBOLS, day->live_orders,
+                                    2 * (uint64_t)GENERATOR_SYMBOLS + day->live_orders / 8};
+    struct hp_arena *arena =
+        bench_arena(sizeof(struct books) + market_footprint(&capacities), HP_PAGES_TRANSPARENT);
+    struct books *books = hp_arena_alloc(arena, sizeof *books, HP_CACHE_LINE_BYTES);
+    bench_require(market_init(&books->market, arena, &capacities, &bench_error));
+    books->at = day->packets;
+    return books;
 }
 
 static bool run(struct bench_round *round)
 {
-    const struct day *day = day_of(round->operations);
-    struct capacities capacities = capacities_for(day);
-    struct hp_arena arena = *(struct hp_arena *)round->state;
-    struct market market;
+    struct books *books = round->state;
+    struct market *market = &books->market;
     struct market_event event;
     bool right = true;
-    bench_require(market_init(&market, &arena, &capacities, &bench_error));
-
     bench_resume();
-    for (const unsigned char *at = day->packets; at < day->end;) {
+    for (uint64_t end = market->messages + round->operations; right && market->messages < end;) {
         struct mold packet = {0};
         uint16_t size;
-        memcpy(&size, at, sizeof size);
-        right &= mold_open(&packet, (struct span){at + 2, size});
+        memcpy(&size, books->at, sizeof size);
+        right &= mold_open(&packet, (struct span){books->at + 2, size});
         if (packet.count > 1)
-            market_prefetch(&market, &packet);
+            market_prefetch(market, &packet);
         while (packet.count)
-            right &= market_apply(&market, mold_take(&packet), &event);
-        at += 2 + size;
+            right &= market_apply(market, mold_take(&packet), &event);
+        books->at += 2 + size;
     }
     bench_pause();
 
-    round->bytes = (double)arena.used_bytes / (double)hp_pool_high_water(&market.resting.pool);
-    round->digest = hp_pool_in_use(&market.resting.pool);
-    for (uint32_t locate = 1; locate <= GENERATOR_SYMBOLS; locate++) {
-        const struct book *book = hp_pool_at(&market.books, market.book_by_locate[locate] - 1);
+    round->bytes =
+        (double)market_footprint(&market->capacities) / (double)market->capacities.orders;
+    round->digest = hp_pool_in_use(&market->resting.pool);
+    for (uint32_t locate = 1; locate <= GENERATOR_SYMBOLS && market->book_by_locate[locate];
+         locate++) {
+        const struct book *book = hp_pool_at(&market->books, market->book_by_locate[locate] - 1);
         round->digest += digest_of_book(locate, best_price(book, BID), book->sides[BID].best_shares,
                                         best_price(book, ASK), book->sides[ASK].best_shares,
                                         (uint64_t)book->volume, book->top_changes);
@@ -91,5 +96,5 @@ static bool run(struct bench_round *round)
 
 BENCH_SUBJECTS
 {
-    add_book_subject("hotpath", open_memory, run);
+    add_book_subject("hotpath", open_books, NULL, run);
 }

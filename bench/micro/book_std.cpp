@@ -34,6 +34,7 @@ level best_of(const levels &side)
 struct market {
     std::vector<book> books{65536};
     std::unordered_map<uint64_t, order> orders;
+    const unsigned char *next_packet = nullptr;
 
     void add(book *owner, bool sells, uint64_t reference, uint32_t shares, int64_t price)
     {
@@ -81,17 +82,31 @@ struct market {
     }
 };
 
-bool run(bench_round *round)
+void *open_market(const bench_round *round)
 {
     const day *packed = day_of(round->operations);
-    market all;
-    all.orders.reserve(2 * packed->live_orders);
+    auto *all = new market;
+    all->orders.reserve(2 * packed->live_orders);
+    all->next_packet = packed->packets;
+    return all;
+}
+
+void close_market(void *state)
+{
+    delete static_cast<market *>(state);
+}
+
+bool run(bench_round *round)
+{
+    market &all = *static_cast<market *>(round->state);
+    const unsigned char *at = all.next_packet;
     bench_resume();
-    for (const unsigned char *at = packed->packets; at < packed->end;) {
+    for (uint64_t left = round->operations; left;) {
         unsigned count = get16(at + 2 + 18);
-        for (at += 2 + 20; count; count--, at += 2 + get16(at))
+        for (at += 2 + 20, left -= count; count; count--, at += 2 + get16(at))
             all.apply(at + 2);
     }
+    all.next_packet = at;
     bench_pause();
 
     round->digest = all.orders.size();
@@ -108,5 +123,5 @@ bool run(bench_round *round)
 
 BENCH_SUBJECTS
 {
-    add_book_subject("std", nullptr, run);
+    add_book_subject("std", open_market, close_market, run);
 }

@@ -12,8 +12,8 @@
  */
 struct shared {
     struct hp_ring ring;
-    uint64_t *counter;
-    HP_ALIGNED(HP_APART_BYTES) uint64_t apart;
+    uint32_t *counter;
+    HP_ALIGNED(HP_APART_BYTES) uint32_t apart;
 };
 
 static void *open_shared(const struct bench_round *round)
@@ -22,9 +22,8 @@ static void *open_shared(const struct bench_round *round)
         bench_arena(sizeof(struct shared) + hp_ring_footprint(56, 4096), HP_PAGES_SMALL);
     struct shared *shared = hp_arena_alloc(arena, sizeof *shared, _Alignof(struct shared));
     bench_require(hp_ring_init(&shared->ring, arena, 56, 4096, &bench_error));
-    _Static_assert(offsetof(struct hp_ring_producer, ahead) < 56,
-                   "the last word of the line is padding");
-    shared->counter = round->variant ? (uint64_t *)&shared->ring.producer + 7 : &shared->apart;
+    _Static_assert(offsetof(struct hp_ring_producer, limit) < 56, "the line ends in padding");
+    shared->counter = round->variant ? (uint32_t *)&shared->ring.producer + 15 : &shared->apart;
     return shared;
 }
 
@@ -40,7 +39,7 @@ static bool produce(struct bench_round *round)
 static bool consume(struct bench_round *round)
 {
     struct shared *shared = round->state;
-    volatile uint64_t *counter = shared->counter;
+    volatile uint32_t *counter = shared->counter;
     bool right = true;
     bench_resume();
     for (uint64_t words[7], number = 0; number < round->operations; number++) {

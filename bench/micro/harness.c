@@ -190,7 +190,7 @@ static int run_case(const struct harness_options *options, struct entry **member
                     json_t *results, struct hp_error *err)
 {
     const struct bench_subject *first = &members[0]->subject;
-    unsigned rounds = options->quick ? 1 : first->rounds ? first->rounds : options->rounds;
+    unsigned rounds = first->rounds ? first->rounds : options->quick ? 1 : options->rounds;
     for (size_t i = 0; i < count; i++) {
         const struct bench_subject *subject = &members[i]->subject;
         uint64_t operations =

@@ -4,10 +4,11 @@
 
 #define SUBJECT "hotpath"
 #define BATCHES
-#define BLOCKING /* only so that it gets no second setting to choose from */
+#define BLOCKING
 
 struct queue {
     struct hp_ring ring;
+    struct hp_clock clock;
 };
 
 static struct queue *queue_open(void)
@@ -16,6 +17,8 @@ static struct queue *queue_open(void)
         sizeof(struct queue) + hp_ring_footprint(sizeof(struct item), SLOTS), HP_PAGES_SMALL);
     struct queue *queue = hp_arena_alloc(arena, sizeof *queue, _Alignof(struct queue));
     bench_require(hp_ring_init(&queue->ring, arena, sizeof(struct item), SLOTS, &bench_error));
+    bench_require(
+        hp_clock_init(&queue->clock, &(struct hp_clock_opts){1000000, true}, &bench_error));
     return queue;
 }
 
@@ -24,9 +27,12 @@ static void queue_close(struct queue *queue)
     hp_ring_close(&queue->ring);
 }
 
+/* By the waiting call, as atomic_queue is driven by its own. */
 static inline bool try_push(struct queue *queue, const struct item *item)
 {
-    return hp_ring_push(&queue->ring.producer, item, sizeof *item);
+    *(struct item *)hp_ring_reserve_until(&queue->ring.producer, &queue->clock, UINT64_MAX) = *item;
+    hp_ring_commit(&queue->ring.producer);
+    return true;
 }
 
 static inline bool try_pop(struct queue *queue, struct item *item)

@@ -60,20 +60,34 @@ void publisher_send(struct publisher *publisher, size_t destination, const void 
         publisher->error = answer == HP_SEND_FULL ? -ENOBUFS : port->last_error;
 }
 
-/* As many of the range's messages as fit one packet. Returns the first that did not. */
-static uint64_t send_packet(struct publisher *publisher, size_t destination, struct range range)
+/* As many of the range's messages as fit one packet. */
+static void build(struct publisher *publisher, struct range range)
 {
-    unsigned char packet[MOLD_MAX_BYTES];
     size_t size = MOLD_HEADER_BYTES;
     uint64_t end = range.first;
     for (; end < range.end; end++) {
         const unsigned char *block = publisher->blocks + *offset_of(publisher, end) % KEPT_BYTES;
-        if (size + 2 + get16(block) > sizeof packet)
+        if (size + 2 + get16(block) > sizeof publisher->packet)
             break;
-        size = mold_append(packet, size, (struct span){block + 2, get16(block)});
+        size = mold_append(publisher->packet, size, (struct span){block + 2, get16(block)});
     }
-    mold_write_header(packet, SESSION, range.first, (uint16_t)(end - range.first));
-    publisher_send(publisher, destination, packet, size);
+    mold_write_header(publisher->packet, SESSION, range.first, (uint16_t)(end - range.first));
+    publisher->built = (struct range){range.first, end};
+    publisher->built_size = size;
+}
+
+void publisher_prepare(struct publisher *publisher)
+{
+    build(publisher, (struct range){publisher->published, publisher->stored});
+}
+
+/* Returns the first of the range's messages that did not fit. */
+static uint64_t send_packet(struct publisher *publisher, size_t destination, struct range range)
+{
+    if (range.first != publisher->built.first || range.end != publisher->built.end)
+        build(publisher, range);
+    uint64_t end = publisher->built.end;
+    publisher_send(publisher, destination, publisher->packet, publisher->built_size);
 
     publisher->packets += destination != TO_TRADER;
     for (uint64_t sequence = range.first; sequence < end; sequence++)

@@ -51,6 +51,10 @@ struct publisher {
     unsigned char *blocks;
     bool *was_sent;
 
+    struct range built; /* what the packet below holds */
+    size_t built_size;
+    unsigned char packet[MOLD_MAX_BYTES];
+
     struct range overtaken[2]; /* sent after that line's next packet */
     size_t postponed_count;
     struct postponed {
@@ -68,6 +72,10 @@ void publisher_init(struct publisher *publisher, struct hp_arena *arena, struct 
 
 /* Numbers a message and keeps it. */
 void publisher_store(struct publisher *publisher, struct span message);
+
+/* Builds the next packet ahead of its time, so that sending it costs no more than sending a probe.
+ */
+void publisher_prepare(struct publisher *publisher);
 
 /* Sends what has been stored since the last call, which must fit one packet. */
 void publisher_publish(struct publisher *publisher, uint64_t now_ns, bool is_last);

@@ -94,6 +94,7 @@ static int store_messages(struct exchange *exchange, struct hp_error *err)
                                 message.size);
         publisher_store(&exchange->publisher, message);
     }
+    publisher_prepare(&exchange->publisher);
     return (int)size;
 }
 

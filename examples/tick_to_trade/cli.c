@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 HP_PRINTF(1, 2) _Noreturn static void refuse(const char *format, ...)
 {
@@ -155,4 +156,10 @@ void cli_catch_signals(void)
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+}
+
+void cli_linger(void)
+{
+    for (int left = 6000; left && !cli_interrupted(); left--)
+        usleep(10000);
 }

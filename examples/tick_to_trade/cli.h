@@ -55,6 +55,9 @@ extern struct cli_signals {
 } cli_signals;
 void cli_catch_signals(void);
 
+/* Sleeps until SIGINT or SIGTERM, for up to a minute. */
+void cli_linger(void);
+
 static inline bool cli_interrupted(void)
 {
     return __atomic_load_n(&cli_signals.stop, __ATOMIC_RELAXED);

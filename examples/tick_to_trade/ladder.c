@@ -2,35 +2,44 @@
 
 #include <string.h>
 
-/* How many keys are at or below this one. Most changes are near the best, so it looks from there.
+/* How many of the keys from `first` on are at or below this one. It compares them all, four at a
+ * time, since a search would stop at a place that no branch predictor can guess.
  */
-static unsigned count_up_to(const struct page *page, uint32_t key)
+static inline unsigned count_up_to(const struct page *page, int first, uint32_t key)
 {
-    unsigned count = page->count;
-    while (count && page->keys[count - 1] > key)
-        count--;
-    return count;
+    typedef uint32_t four_keys __attribute__((vector_size(16)));
+    typedef int32_t four_ints __attribute__((vector_size(16)));
+    four_ints found = {0};
+#pragma GCC unroll 4
+    for (int at = 0; at < PAGE_LEVELS; at += 4) {
+        four_keys keys;
+        four_ints places = {at, at + 1, at + 2, at + 3};
+        memcpy(&keys, (const char *)page + (size_t)at * sizeof key, sizeof keys);
+        found -= (keys <= key) & (places < (int32_t)page->count) & (places >= first);
+    }
+    return (unsigned)(found[0] + found[1] + found[2] + found[3]);
 }
 
 /* The first child also takes all that is below its own key. */
-static unsigned child_for(const struct page *page, uint32_t key)
+static inline unsigned child_for(const struct page *page, uint32_t key)
 {
-    unsigned count = count_up_to(page, key);
-    return count ? count - 1 : 0;
+    return count_up_to(page, 1, key);
 }
 
-static void move_entries(struct page *to, unsigned to_at, const struct page *from, unsigned from_at)
+/* The barrier keeps a loop of these from becoming two calls of memmove, for a few entries. */
+static inline void copy_entry(struct page *to, unsigned to_at, const struct page *from,
+                              unsigned from_at)
 {
-    size_t count = from->count - from_at;
-    memmove(to->keys + to_at, from->keys + from_at, count * sizeof *to->keys);
-    memmove(to->values + to_at, from->values + from_at, count * sizeof *to->values);
+    to->keys[to_at] = from->keys[from_at];
+    to->values[to_at] = from->values[from_at];
+    __asm__("" ::: "memory");
 }
 
-static void insert_entry(struct page *page, unsigned at, uint32_t key)
+static inline void insert_entry(struct page *page, unsigned at, uint32_t key)
 {
-    move_entries(page, at + 1, page, at);
+    for (unsigned to = page->count++; to > at; to--)
+        copy_entry(page, to, page, to - 1);
     page->keys[at] = key;
-    page->count++;
 }
 
 static struct page *new_page(struct hp_pool *pages, unsigned height)
@@ -45,7 +54,8 @@ static void split_child(struct page *parent, unsigned at, struct hp_pool *pages)
 {
     struct page *lower = parent->values[at].child;
     struct page *upper = new_page(pages, lower->height);
-    move_entries(upper, 0, lower, PAGE_LEVELS / 2);
+    for (unsigned from = PAGE_LEVELS / 2; from < PAGE_LEVELS; from++)
+        copy_entry(upper, from - PAGE_LEVELS / 2, lower, from);
     lower->count = PAGE_LEVELS / 2;
     upper->count = PAGE_LEVELS - PAGE_LEVELS / 2;
     insert_entry(parent, at + 1, upper->keys[0]);
@@ -73,7 +83,7 @@ uint64_t ladder_add(struct page **root, struct hp_pool *pages, uint32_t key, uin
         page = page->values[at].child;
     }
 
-    unsigned at = count_up_to(page, key);
+    unsigned at = count_up_to(page, 0, key);
     if (at && page->keys[at - 1] == key)
         return page->values[at - 1].shares += shares;
     insert_entry(page, at, key);
@@ -94,8 +104,8 @@ static uint64_t subtract(struct page *page, struct hp_pool *pages, uint32_t key,
     } else if ((left = page->values[at].shares -= shares)) {
         return left;
     }
-    move_entries(page, at, page, at + 1);
-    page->count--;
+    for (page->count--; at < page->count; at++)
+        copy_entry(page, at, page, at + 1);
     return left;
 }
 

@@ -15,9 +15,9 @@
 
 /* A key is a price, or for an ask its complement, so that on both sides higher is better. */
 struct page {
-    uint16_t count;
-    uint16_t height;            /* 0 for a leaf */
     uint32_t keys[PAGE_LEVELS]; /* rising; above a leaf, the lowest that each child may hold */
+    uint16_t count;
+    uint16_t height; /* 0 for a leaf */
     union {
         uint64_t shares;
         struct page *child;

@@ -31,5 +31,7 @@ int main(int argc, char **argv)
         rc = desk_start(&desk, trader_run, &err);
     if (!rc)
         keep_house(&desk, 1);
+    if (!rc && options.linger)
+        cli_linger();
     return cli_finish(desk_close(&desk, rc, &err), &err);
 }

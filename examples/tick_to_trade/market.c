@@ -254,32 +254,41 @@ static void prefetch_page(const struct page *page)
         __builtin_prefetch((const char *)page + at);
 }
 
-/* Each pass needs what the one before fetched: first the index and the books, then the orders and
- * the levels. Nearly every message has a reference, and a wrong guess costs only a wasted fetch.
+struct guess {
+    const struct resting_slot *slot;
+    const struct book *book;
+};
+
+/* Each pass needs what the one before fetched: the index and the book, then the order and the first
+ * page of levels. A wrong guess costs only a wasted fetch.
  */
 void market_prefetch(const struct market *market, const struct mold *packet)
 {
     const struct resting_orders *resting = &market->resting;
-    const struct resting_slot *slots[PREFETCHED];
-    const struct book *books[PREFETCHED];
-    size_t count = 0;
-    for (struct mold rest = *packet; rest.count && count < PREFETCHED;) {
+    struct guess guesses[PREFETCHED];
+    struct guess *end = guesses;
+    for (struct mold rest = *packet; rest.count && end < guesses + PREFETCHED;) {
         struct span message = mold_take(&rest);
         uint32_t entry = message.size < ITCH_REFERENCE + 8
                              ? 0
                              : market->book_by_locate[get16(message.data + ITCH_LOCATE)];
         if (!entry)
             continue;
-        slots[count] =
-            &resting->index[resting_hash(get64(message.data + ITCH_REFERENCE)) & resting->mask];
-        books[count] = hp_pool_at(&market->books, entry - 1);
-        __builtin_prefetch(slots[count]);
-        __builtin_prefetch(books[count++]);
+        end->slot =
+            &resting->index[resting_hash(get64(message.data + ITCH_REFERENCE)) >> resting->shift];
+        end->book = hp_pool_at(&market->books, entry - 1);
+        __builtin_prefetch(end->slot);
+        __builtin_prefetch(end++->book);
+        if (HP_UNLIKELY(message.data[0] == 'U' && message.size >= ITCH_REPLACE_SHARES))
+            __builtin_prefetch(
+                &resting->index[resting_hash(get64(message.data + ITCH_REPLACE_REFERENCE)) >>
+                                resting->shift]);
     }
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(hp_pool_at(&resting->pool, slots[i]->order - (slots[i]->order > 0)));
-        prefetch_page(books[i]->sides[BID].root);
-        prefetch_page(books[i]->sides[ASK].root);
+    for (const struct guess *guess = guesses; guess < end; guess++) {
+        __builtin_prefetch(
+            hp_pool_at(&resting->pool, guess->slot->order - (guess->slot->order > 0)));
+        prefetch_page(guess->book->sides[BID].root);
+        prefetch_page(guess->book->sides[ASK].root);
     }
 }
 

@@ -22,7 +22,7 @@ struct options {
     const char *line, *line_b, *local, *gateway, *rerequest;
     int orders;
     const char *user, *kill_file;
-    bool no_warming;
+    bool no_warming, linger;
     double seconds;
     const char *report, *log, *ready;
 };
@@ -53,6 +53,7 @@ struct options {
     {"user", "NAME", "to log in as; the password is $SOUP_PASSWORD", .text = &(o)->user}, \
     {"kill-file", "FILE", "halt trading once it exists, as on SIGUSR1", .text = &(o)->kill_file}, \
     {"no-warming", NULL, "do not rehearse orders while idle", .flag = &(o)->no_warming}, \
+    {"linger", NULL, "at the end, keep the port open until a signal, for up to 60 s", .flag = &(o)->linger}, \
     {"seconds", "N", "stop by then, if the session has not ended", .real = &(o)->seconds, \
      .min = 0.001, .max = 1e7}, \
     {"housekeeping", "LIST", "the other thread's CPUs (all but the hot core)", .text = &(o)->housekeeping}, \

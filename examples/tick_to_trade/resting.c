@@ -6,7 +6,7 @@
 static size_t index_bytes(size_t count)
 {
     size_t slots = 2;
-    while (slots < 2 * count)
+    while (slots < 3 * count)
         slots *= 2;
     return slots * sizeof(struct resting_slot);
 }
@@ -21,6 +21,7 @@ int resting_init(struct resting_orders *orders, struct hp_arena *arena, size_t c
                  struct hp_error *err)
 {
     orders->mask = (uint32_t)(index_bytes(count) / sizeof *orders->index - 1);
+    orders->shift = (uint32_t)__builtin_clz(orders->mask);
     orders->index = hp_arena_alloc(arena, index_bytes(count), HP_CACHE_LINE_BYTES);
     if (!orders->index)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL,

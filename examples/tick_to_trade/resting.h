@@ -1,7 +1,7 @@
 /* Resting orders, found by reference: a pool, and an open-addressed index into it.
  *
- * References are sparse, out of order and may be 0, so they are hashed. The index is at most half
- * full, and a slot holds enough of the hash that neither a miss nor a removal reads an order.
+ * References are sparse, out of order and may be 0, so they are hashed. The index is at most a
+ * third full, and a slot holds enough of the hash that neither a miss nor a removal reads an order.
  */
 #ifndef RESTING_H
 #define RESTING_H
@@ -24,6 +24,7 @@ struct resting_slot {
 struct resting_orders {
     struct resting_slot *index;
     uint32_t mask;
+    uint32_t shift; /* from a hash to its first slot: the top bits are the well-mixed ones */
     struct hp_pool pool;
 };
 
@@ -47,7 +48,7 @@ static inline struct resting_slot *resting_find(const struct resting_orders *ord
                                                 uint64_t reference)
 {
     uint32_t hash = resting_hash(reference);
-    for (uint32_t at = hash;; at++) {
+    for (uint32_t at = hash >> orders->shift;; at++) {
         struct resting_slot *slot = &orders->index[at & orders->mask];
         if (!slot->order ||
             (slot->hash == hash && resting_at(orders, slot)->reference == reference))
@@ -73,7 +74,7 @@ static inline void resting_remove(struct resting_orders *orders, struct resting_
     uint32_t hole = (uint32_t)(slot - index);
     hp_pool_put(&orders->pool, resting_at(orders, slot));
     for (uint32_t at = (hole + 1) & mask; index[at].order; at = (at + 1) & mask) {
-        if (((at - index[at].hash) & mask) >= ((at - hole) & mask)) {
+        if (((at - (index[at].hash >> orders->shift)) & mask) >= ((at - hole) & mask)) {
             index[hole] = index[at];
             hole = at;
         }

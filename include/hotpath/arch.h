@@ -47,17 +47,6 @@ static inline void hp_cpu_relax(void)
 #endif
 }
 
-/* Hot. Starts to take ownership of the cache line at address, ahead of a store to it. */
-static inline void hp_prefetch_write(const void *address)
-{
-#ifdef __x86_64__
-    /* The builtin gives a read prefetch unless the user's -march happens to include PRFCHW. */
-    __asm__ __volatile__("prefetchw (%0)" : : "r"(address));
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
-
 static inline uint64_t hp_priv_counter(void)
 {
 #ifdef __x86_64__

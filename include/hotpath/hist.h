@@ -23,7 +23,9 @@ struct hp_hist {
     uint64_t plain_from; /* the values that need only an increment: no new extreme, no overflow */
     uint64_t plain_span;
     uint64_t exact_mask; /* values within it have a bucket each */
-    uint32_t half_bits;  /* each further power of two has 2^half_bits buckets */
+    uint64_t real_bias;
+    uint32_t real_shift;
+    uint32_t half_bits; /* each further power of two has 2^half_bits buckets */
     uint32_t bucket_count;
     uint64_t highest;
     unsigned digits;
@@ -42,10 +44,16 @@ HP_MUST_USE int hp_hist_init(struct hp_hist *hist, struct hp_arena *arena,
 /* Hot. Records a value count times. */
 void hp_hist_record_n(struct hp_hist *hist, uint64_t value, uint64_t count);
 
-static inline uint32_t hp_priv_hist_index(const struct hp_hist *hist, uint64_t value)
+/* A double's exponent and leading mantissa bits are the log-linear index, less a constant. That is
+ * several times cheaper than x86's bit scan on AMD. Exact for values below 2^53.
+ */
+static inline uint64_t hp_priv_hist_plain_index(const struct hp_hist *hist, uint64_t value)
 {
-    uint32_t scale = (63 ^ (uint32_t)__builtin_clzll(value | hist->exact_mask)) - hist->half_bits;
-    return (scale << hist->half_bits) + (uint32_t)(value >> scale);
+    double real = (double)(int64_t)value;
+    uint64_t bits;
+    __builtin_memcpy(&bits, &real, sizeof bits);
+    uint64_t index = (bits >> hist->real_shift) - hist->real_bias;
+    return value <= hist->exact_mask ? value : index;
 }
 
 static inline void hp_priv_hist_add(uint64_t *bucket, uint64_t count)
@@ -60,7 +68,7 @@ static inline void hp_priv_hist_add(uint64_t *bucket, uint64_t count)
 static inline void hp_hist_record(struct hp_hist *hist, uint64_t value)
 {
     if (HP_LIKELY(value - hist->plain_from < hist->plain_span))
-        hp_priv_hist_add(&hist->counts[hp_priv_hist_index(hist, value)], 1);
+        hp_priv_hist_add(&hist->counts[hp_priv_hist_plain_index(hist, value)], 1);
     else
         hp_hist_record_n(hist, value, 1);
 }

@@ -117,7 +117,6 @@ static inline bool hp_msgring_commit(struct hp_msgring_producer *producer, size_
     const struct hp_priv_msgring_view view = producer->view;
     uint64_t at = producer->next;
     uint64_t next = producer->next = at + HP_MSGRING_RECORD_BYTES(size_bytes);
-    bool ahead_is_free = producer->limit - next > HP_PRIV_RING_PREFETCH_BYTES;
     producer->reserved = 0;
 
     /* The consumer looks there next, and old payload may happen to spell that position's tag. */
@@ -128,8 +127,6 @@ static inline bool hp_msgring_commit(struct hp_msgring_producer *producer, size_
 
     hp_priv_ring_publish(hp_priv_msgring_mark(&view, at),
                          hp_priv_msgring_tag(at) << 32 | size_bytes);
-    if (ahead_is_free)
-        hp_prefetch_write(hp_priv_msgring_mark(&view, next + HP_PRIV_RING_PREFETCH_BYTES));
     return true;
 }
 
@@ -178,7 +175,7 @@ hp_msgring_reserve_until(struct hp_msgring_producer *producer, size_t size_bytes
 {
     unsigned turns = 0;
     while (size_bytes <= producer->max_size_bytes && !hp_priv_msgring_fits(producer, size_bytes) &&
-           hp_priv_clock_spin(clock, deadline_ns, &turns)) {
+           hp_priv_ring_back_off(clock, deadline_ns, &turns)) {
     }
     return hp_msgring_reserve(producer, size_bytes, message);
 }

@@ -20,24 +20,23 @@ HP_BEGIN_DECLS
 #define HP_RING_MAX_SIZE_BYTES ((size_t)1 << 30)
 #define HP_RING_MAX_BYTES ((size_t)1 << 40)
 
-struct hp_priv_ring_view {
-    unsigned char *data;
-    struct hp_priv_ring_header *header;
-    uint64_t mask;
+/* Where an end is. Walking a pointer keeps multiplication and masking off the path. */
+struct hp_priv_ring_cursor {
+    unsigned char *slot;
+    uint64_t next; /* its position */
     uint32_t stride_bytes;
     uint32_t size_bytes;
+    unsigned char *first, *end;
+    struct hp_priv_ring_header *header;
 };
 
 struct HP_ALIGNED(HP_APART_BYTES) hp_ring_producer {
-    struct hp_priv_ring_view view;
-    uint64_t next;
+    struct hp_priv_ring_cursor at;
     uint64_t limit; /* the first position that was not free at the last look */
-    uint64_t ahead; /* how many slots before a write its line is prefetched */
 };
 
 struct HP_ALIGNED(HP_APART_BYTES) hp_ring_consumer {
-    struct hp_priv_ring_view view;
-    uint64_t next;
+    struct hp_priv_ring_cursor at;
 };
 
 /* Pass the ends' addresses to the hot calls, and read the three fields after them. */
@@ -80,22 +79,25 @@ void hp_ring_close(struct hp_ring *ring);
 /* Cold. Reads what the ends write anyway, so they do no work for it. */
 void hp_ring_read_stats(const struct hp_ring *ring, struct hp_ring_stats *stats);
 
-static inline unsigned char *hp_priv_ring_slot(const struct hp_priv_ring_view *view, uint64_t at)
+/* The slot's last word, which holds its position plus one once it is committed. */
+static inline uint64_t *hp_priv_ring_mark(const struct hp_priv_ring_cursor *at)
 {
-    return view->data + (at & view->mask) * view->stride_bytes;
+    return (uint64_t *)(void *)(at->slot + at->stride_bytes) - 1;
 }
 
-/* Holds at + 1 once the message at that position is committed. */
-static inline uint64_t *hp_priv_ring_mark(const struct hp_priv_ring_view *view, uint64_t at)
+static inline void hp_priv_ring_step(struct hp_priv_ring_cursor *at)
 {
-    return (uint64_t *)(void *)(hp_priv_ring_slot(view, at) + view->stride_bytes) - 1;
+    unsigned char *slot = at->slot + at->stride_bytes;
+    at->slot = HP_UNLIKELY(slot == at->end) ? at->first : slot;
+    at->next++;
 }
 
 static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint64_t wanted)
 {
-    if (HP_UNLIKELY(producer->limit - producer->next < wanted))
-        producer->limit = hp_priv_ring_released(producer->view.header) + producer->view.mask + 1;
-    return producer->limit - producer->next;
+    const struct hp_priv_ring_header *header = producer->at.header;
+    if (HP_UNLIKELY(producer->limit - producer->at.next < wanted))
+        producer->limit = hp_priv_ring_released(header) + header->capacity;
+    return producer->limit - producer->at.next;
 }
 
 /* Hot. The next slot to fill, or NULL if the ring is full. Until the commit, it returns the same
@@ -104,35 +106,31 @@ static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint
 static inline void *hp_ring_reserve(struct hp_ring_producer *producer)
 {
     if (HP_LIKELY(hp_priv_ring_room(producer, 1)))
-        return hp_priv_ring_slot(&producer->view, producer->next);
-    hp_priv_ring_count_full(producer->view.header);
+        return producer->at.slot;
+    hp_priv_ring_count_full(producer->at.header);
     return NULL;
 }
 
 /* Hot. Publishes the reserved slot. */
 static inline void hp_ring_commit(struct hp_ring_producer *producer)
 {
-    const struct hp_priv_ring_view view = producer->view;
-    uint64_t at = producer->next++;
-    bool ahead_is_free = producer->limit - at > producer->ahead;
-    uint64_t ahead = at + producer->ahead;
-    hp_priv_ring_publish(hp_priv_ring_mark(&view, at), at + 1);
-    if (ahead_is_free)
-        hp_prefetch_write(hp_priv_ring_slot(&view, ahead));
+    uint64_t *mark = hp_priv_ring_mark(&producer->at);
+    hp_priv_ring_step(&producer->at);
+    hp_priv_ring_publish(mark, producer->at.next);
 }
 
 /* Hot. The oldest message, or NULL if the ring is empty. It stays valid until the release. */
 static inline const void *hp_ring_peek(const struct hp_ring_consumer *consumer)
 {
-    uint64_t at = consumer->next;
-    const unsigned char *slot = hp_priv_ring_slot(&consumer->view, at);
-    return hp_priv_ring_poll(hp_priv_ring_mark(&consumer->view, at)) == at + 1 ? slot : NULL;
+    const struct hp_priv_ring_cursor at = consumer->at;
+    return hp_priv_ring_poll(hp_priv_ring_mark(&at)) == at.next + 1 ? at.slot : NULL;
 }
 
 /* Hot. Frees the message that was peeked. */
 static inline void hp_ring_release(struct hp_ring_consumer *consumer)
 {
-    hp_priv_ring_release(consumer->view.header, ++consumer->next);
+    hp_priv_ring_step(&consumer->at);
+    hp_priv_ring_release(consumer->at.header, consumer->at.next);
 }
 
 /* The copying calls take the size, so that a sizeof compiles to a few moves. They move nothing if
@@ -143,7 +141,7 @@ static inline void hp_ring_release(struct hp_ring_consumer *consumer)
 HP_MUST_USE static inline bool hp_ring_push(struct hp_ring_producer *producer, const void *message,
                                             size_t size_bytes)
 {
-    void *slot = size_bytes <= producer->view.size_bytes ? hp_ring_reserve(producer) : NULL;
+    void *slot = size_bytes <= producer->at.size_bytes ? hp_ring_reserve(producer) : NULL;
     if (HP_UNLIKELY(!slot))
         return false;
     memcpy(slot, message, size_bytes);
@@ -155,7 +153,7 @@ HP_MUST_USE static inline bool hp_ring_push(struct hp_ring_producer *producer, c
 HP_MUST_USE static inline bool hp_ring_pop(struct hp_ring_consumer *consumer, void *message,
                                            size_t size_bytes)
 {
-    const void *slot = size_bytes <= consumer->view.size_bytes ? hp_ring_peek(consumer) : NULL;
+    const void *slot = size_bytes <= consumer->at.size_bytes ? hp_ring_peek(consumer) : NULL;
     if (!slot)
         return false;
     memcpy(message, slot, size_bytes);
@@ -170,21 +168,23 @@ HP_MUST_USE static inline size_t hp_ring_push_batch(struct hp_ring_producer *pro
                                                     const void *messages, size_t size_bytes,
                                                     size_t count)
 {
-    if (HP_UNLIKELY(size_bytes > producer->view.size_bytes))
+    if (HP_UNLIKELY(size_bytes > producer->at.size_bytes))
         return 0;
     uint64_t room = hp_priv_ring_room(producer, count);
     if (HP_UNLIKELY(room < count)) {
-        hp_priv_ring_count_full(producer->view.header);
+        hp_priv_ring_count_full(producer->at.header);
         count = room;
     }
     /* A local copy stays in registers, where the handle would be reloaded after every store. */
-    struct hp_ring_producer local = *producer;
+    struct hp_priv_ring_cursor at = producer->at;
     for (size_t i = 0; i < count; i++) {
-        memcpy(hp_priv_ring_slot(&local.view, local.next),
-               (const unsigned char *)messages + i * size_bytes, size_bytes);
-        hp_ring_commit(&local);
+        uint64_t *mark = hp_priv_ring_mark(&at);
+        memcpy(at.slot, (const unsigned char *)messages + i * size_bytes, size_bytes);
+        hp_priv_ring_step(&at);
+        hp_priv_ring_publish(mark, at.next);
     }
-    producer->next = local.next;
+    producer->at.slot = at.slot;
+    producer->at.next = at.next;
     return count;
 }
 
@@ -192,14 +192,17 @@ HP_MUST_USE static inline size_t hp_ring_push_batch(struct hp_ring_producer *pro
 HP_MUST_USE static inline size_t hp_ring_pop_batch(struct hp_ring_consumer *consumer,
                                                    void *messages, size_t size_bytes, size_t count)
 {
-    if (HP_UNLIKELY(size_bytes > consumer->view.size_bytes))
+    if (HP_UNLIKELY(size_bytes > consumer->at.size_bytes))
         return 0;
-    struct hp_ring_consumer local = *consumer;
+    struct hp_priv_ring_cursor at = consumer->at;
     size_t done = 0;
-    for (const void *slot; done < count && (slot = hp_ring_peek(&local)) != NULL; local.next++)
-        memcpy((unsigned char *)messages + done++ * size_bytes, slot, size_bytes);
-    if (done)
-        hp_priv_ring_release(local.view.header, consumer->next = local.next);
+    for (; done < count && hp_priv_ring_poll(hp_priv_ring_mark(&at)) == at.next + 1;
+         hp_priv_ring_step(&at))
+        memcpy((unsigned char *)messages + done++ * size_bytes, at.slot, size_bytes);
+    if (done) {
+        consumer->at.slot = at.slot;
+        hp_priv_ring_release(at.header, consumer->at.next = at.next);
+    }
     return done;
 }
 
@@ -212,7 +215,8 @@ static inline void *hp_ring_reserve_until(struct hp_ring_producer *producer,
                                           const struct hp_clock *clock, uint64_t deadline_ns)
 {
     unsigned turns = 0;
-    while (!hp_priv_ring_room(producer, 1) && hp_priv_clock_spin(clock, deadline_ns, &turns)) {
+    while (HP_UNLIKELY(!hp_priv_ring_room(producer, 1)) &&
+           hp_priv_ring_back_off(clock, deadline_ns, &turns)) {
     }
     return hp_ring_reserve(producer);
 }

@@ -11,6 +11,7 @@
 #define HP_RING_COMMON_H
 
 #include <hotpath/arena.h>
+#include <hotpath/clock.h>
 
 HP_BEGIN_DECLS
 
@@ -48,9 +49,6 @@ struct hp_ring_stats {
  * Returns 0, -ENOENT, or -EPROTO for a file that is no ring, which it leaves alone.
  */
 HP_MUST_USE int hp_ring_unlink(const char *name, struct hp_error *err);
-
-/* Far enough ahead that the line has arrived by the time a streaming producer gets there. */
-#define HP_PRIV_RING_PREFETCH_BYTES 1024
 
 /* The start of a ring's memory: see docs/formats.md. */
 struct hp_priv_ring_header {
@@ -95,6 +93,18 @@ static inline uint64_t hp_priv_ring_poll(const uint64_t *mark)
 {
     /* Acquire DATA: pairs with release DATA above. */
     return __atomic_load_n(mark, __ATOMIC_ACQUIRE);
+}
+
+/* One turn of a producer's wait. Each look takes the consumer's line from it and slows it down, and
+ * a full ring leaves it plenty to do, so the looks are far apart.
+ */
+static inline bool hp_priv_ring_back_off(const struct hp_clock *clock, uint64_t deadline_ns,
+                                         unsigned *turns)
+{
+    bool in_time = true;
+    for (int i = 0; i < 32 && in_time; i++)
+        in_time = hp_priv_clock_spin(clock, deadline_ns, turns);
+    return in_time;
 }
 
 static inline void hp_priv_ring_count_full(struct hp_priv_ring_header *header)

@@ -30,30 +30,43 @@ static int plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t coun
     return 0;
 }
 
-static struct hp_priv_ring_view view_of(struct hp_priv_ring_header *header)
+static struct hp_priv_ring_cursor cursor_at(struct hp_priv_ring_header *header, uint64_t position)
 {
-    return (struct hp_priv_ring_view){data_of(header), header, header->capacity - 1,
-                                      header->unit_bytes, (uint32_t)header->size_bytes};
+    unsigned char *first = data_of(header);
+    return (struct hp_priv_ring_cursor){
+        .slot = first + (position & (header->capacity - 1)) * header->unit_bytes,
+        .next = position,
+        .stride_bytes = header->unit_bytes,
+        .size_bytes = (uint32_t)header->size_bytes,
+        .first = first,
+        .end = first + header->capacity * header->unit_bytes,
+        .header = header,
+    };
+}
+
+static uint64_t *mark_at(struct hp_priv_ring_header *header, uint64_t position)
+{
+    struct hp_priv_ring_cursor at = cursor_at(header, position);
+    return hp_priv_ring_mark(&at);
 }
 
 /* Marks every slot as holding its message of the lap before. */
 static void clear(struct hp_priv_ring_header *header)
 {
-    struct hp_priv_ring_view view = view_of(header);
     for (uint64_t at = header->released - header->capacity; at != header->released; at++)
-        *hp_priv_ring_mark(&view, at) = at + 1;
+        *mark_at(header, at) = at + 1;
 }
 
 /* Each mark names a position of its own slot. The slot before the consumer's holds its last
- * message, or the one of the lap after. */
+ * message, or the one of the lap after.
+ */
 static bool is_sound(struct hp_priv_ring_header *header)
 {
-    struct hp_priv_ring_view view = view_of(header);
-    for (uint64_t at = 0; at <= view.mask; at++)
-        if (((hp_priv_ring_poll(hp_priv_ring_mark(&view, at)) - 1) & view.mask) != at)
+    for (uint64_t at = 0; at < header->capacity; at++)
+        if (((hp_priv_ring_poll(mark_at(header, at)) - 1) & (header->capacity - 1)) != at)
             return false;
     uint64_t released = hp_priv_ring_released(header);
-    uint64_t ahead = hp_priv_ring_poll(hp_priv_ring_mark(&view, released - 1)) - released;
+    uint64_t ahead = hp_priv_ring_poll(mark_at(header, released - 1)) - released;
     return !ahead || ahead == header->capacity || hp_priv_ring_released(header) != released;
 }
 
@@ -61,15 +74,15 @@ static const struct hp_priv_ring_kind kind = {HP_PRIV_RING_MAGIC, "a fixed-size 
                                               is_sound};
 
 /* The producer's position is stored nowhere. Marks are written in order, so bisection finds it. */
-static uint64_t committed_since(const struct hp_priv_ring_view *view, uint64_t released)
+static uint64_t committed_since(struct hp_priv_ring_header *header, uint64_t released)
 {
     uint64_t low = 0;
-    uint64_t high = view->mask + 1;
+    uint64_t high = header->capacity;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
         uint64_t at = released + middle;
         /* A mark of a later lap counts too: the ends may have moved since `released` was read. */
-        if ((int64_t)(hp_priv_ring_poll(hp_priv_ring_mark(view, at)) - at) > 0)
+        if ((int64_t)(hp_priv_ring_poll(mark_at(header, at)) - at) > 0)
             low = middle + 1;
         else
             high = middle;
@@ -79,20 +92,18 @@ static uint64_t committed_since(const struct hp_priv_ring_view *view, uint64_t r
 
 static void attach_ends(struct hp_ring *ring)
 {
-    struct hp_priv_ring_view view = view_of(ring->link.header);
-    uint64_t released = hp_priv_ring_released(view.header);
+    struct hp_priv_ring_header *header = ring->link.header;
+    uint64_t released = hp_priv_ring_released(header);
     bool both = ring->link.fd < 0;
-    ring->size_bytes = view.size_bytes;
-    ring->capacity = view.mask + 1;
+    ring->size_bytes = header->size_bytes;
+    ring->capacity = header->capacity;
     if (both || ring->link.end == HP_END_PRODUCER)
         ring->producer = (struct hp_ring_producer){
-            .view = view,
-            .next = released + committed_since(&view, released),
+            .at = cursor_at(header, released + committed_since(header, released)),
             .limit = released + ring->capacity,
-            .ahead = max_u64(HP_PRIV_RING_PREFETCH_BYTES / view.stride_bytes, 2),
         };
     if (both || ring->link.end == HP_END_CONSUMER)
-        ring->consumer = (struct hp_ring_consumer){.view = view, .next = released};
+        ring->consumer.at = cursor_at(header, released);
 }
 
 size_t hp_ring_footprint(size_t size_bytes, size_t count)
@@ -131,13 +142,13 @@ void hp_ring_close(struct hp_ring *ring)
 
 void hp_ring_read_stats(const struct hp_ring *ring, struct hp_ring_stats *stats)
 {
-    struct hp_priv_ring_view view = view_of(ring->link.header);
+    struct hp_priv_ring_header *header = ring->link.header;
     hp_priv_ring_read_stats(&ring->link, stats);
 
     /* Less what was released during the search, so that a stalled observer sees no false peak. */
-    uint64_t before = hp_priv_ring_released(view.header);
-    uint64_t committed = committed_since(&view, before);
-    stats->depth = committed - min_u64(committed, hp_priv_ring_released(view.header) - before);
+    uint64_t before = hp_priv_ring_released(header);
+    uint64_t committed = committed_since(header, before);
+    stats->depth = committed - min_u64(committed, hp_priv_ring_released(header) - before);
 }
 
 void hp_priv_ring_restart(struct hp_ring *ring, uint64_t position)

@@ -7,10 +7,11 @@ need_root "tracing, and a packet socket,"
 # One file of calls for each thread. The hot one reads its usage just before and after its loop.
 mkdir traced calls
 cp "$bin/exchange" traced
-printf '#!/bin/sh\nexec strace -ff -o "%s/calls/thread" "%s/tick-to-trade" "$@"\n' "$work" "$bin" >traced/tick-to-trade
+printf '#!/bin/sh\nexec strace -D -ff -o "%s/calls/thread" "%s/tick-to-trade" "$@"\n' "$work" "$bin" >traced/tick-to-trade
 chmod +x traced/tick-to-trade
 "$root/examples/run.sh" --bin traced --port dpdk --seconds 2 --rate 8000 --out out --exchange "--drop-both 1"
 holds out/run.json '.orders_sent > 100 and .trader.feed.recovered > 10'
+await grep -q "exited with" calls/*
 hot=$(grep -l RUSAGE_THREAD calls/*)
 sed -n '/^getrusage/,/^getrusage/p' "$hot" >loop
 [[ $(wc -l <loop) == 2 && $(grep -c ^getrusage loop) == 2 ]] || fail "the hot loop made system calls: $(head loop)"
