@@ -93,6 +93,8 @@ static bool run(struct bench_round *round)
         right &= round->variant != RING_POP || make_call(o, RING_PUSH, &got);
         for (size_t at = 0; at < EVICTED_BYTES; at += HP_CACHE_LINE_BYTES)
             ((volatile unsigned char *)o->filler)[at]++;
+        /* The timing itself is warmed again, so that only the call is cold. */
+        BENCH_KEEP(hp_clock_ticks_ordered(round->clock) + make_call(o, NOTHING, &got));
         uint64_t start_ticks = hp_clock_ticks_ordered(round->clock);
         right &= make_call(o, (enum call)round->variant, &got);
         samples_ns[i] = (double)hp_clock_span_ns(
@@ -117,9 +119,9 @@ BENCH_SUBJECTS
                                              "cold.live_read",
                                              "cold.log_write"};
     for (int call = RING_PUSH; call < CALLS; call++) {
-        struct bench_subject subject = {cases[call],          "hotpath",
-                                        .variant = call,      .operations = 1,
-                                        .open = open_objects, .run = run};
+        struct bench_subject subject = {cases[call],     "hotpath",    .variant = call,
+                                        .operations = 1, .rounds = 21, .open = open_objects,
+                                        .run = run};
         bench_add(subject);
         subject.name = "floor";
         subject.variant = NOTHING;
