@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define MAX_ALIGN_BYTES ((size_t)2 << 20)
+#define CROWDING_BYTES 512
 #define FREED_BYTE 0xDB
 
 /* The objects, then the free stack, then the checked calls' bits. */
@@ -32,6 +33,10 @@ static int plan(struct layout *layout, size_t size_bytes, size_t count,
 
     /* ASan tracks memory in units of 8 bytes. */
     size_t stride_bytes = round_up(min_u64(size_bytes, SIZE_MAX / 2), max_u64(align_bytes, 8));
+
+    /* Or else the objects' first lines would crowd into a few of the cache's sets. */
+    if (stride_bytes % CROWDING_BYTES == 0 && align_bytes <= HP_CACHE_LINE_BYTES)
+        stride_bytes += HP_CACHE_LINE_BYTES;
     if (stride_bytes > HP_ARENA_MAX_BYTES / count)
         return hp_priv_invalid(err, "%zu objects of %zu bytes are more than an arena's %s", count,
                                size_bytes, hp_priv_size(HP_ARENA_MAX_BYTES).text);

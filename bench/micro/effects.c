@@ -53,11 +53,13 @@ static bool consume(struct bench_round *round)
 }
 
 /* Links the pool's objects into one cycle in a scattered order, and returns one of them. */
-static void *link_objects(size_t size_bytes, uint32_t count, enum hp_pages pages)
+static void *link_objects(size_t size_bytes, size_t align_bytes, uint32_t count,
+                          enum hp_pages pages)
 {
     struct hp_pool pool;
-    struct hp_arena *arena = bench_arena(hp_pool_footprint(size_bytes, count, NULL), pages);
-    bench_require(hp_pool_init(&pool, arena, size_bytes, count, NULL, &bench_error));
+    struct hp_pool_opts opts = {align_bytes};
+    struct hp_arena *arena = bench_arena(hp_pool_footprint(size_bytes, count, &opts), pages);
+    bench_require(hp_pool_init(&pool, arena, size_bytes, count, &opts, &bench_error));
     for (uint32_t i = 0; i < count; i++)
         *(void **)hp_pool_get(&pool) = hp_pool_at(&pool, (i * 1664525 + 1013904223) % count);
     return hp_pool_at(&pool, 0);
@@ -66,13 +68,12 @@ static void *link_objects(size_t size_bytes, uint32_t count, enum hp_pages pages
 /* Colouring: at a stride of 1,024 the objects' first lines crowd into a few cache sets. */
 static void *open_strided(const struct bench_round *round)
 {
-    return link_objects(round->variant ? 1024 + HP_CACHE_LINE_BYTES : 1024, CHASED_OBJECTS,
-                        HP_PAGES_SMALL);
+    return link_objects(1024, round->variant ? 1024 : 0, CHASED_OBJECTS, HP_PAGES_SMALL);
 }
 
 static void *open_scattered(const struct bench_round *round)
 {
-    return link_objects(64, SCATTERED_BYTES / 64,
+    return link_objects(64, 0, SCATTERED_BYTES / 64,
                         round->variant ? HP_PAGES_TRANSPARENT : HP_PAGES_SMALL);
 }
 
@@ -94,9 +95,9 @@ BENCH_SUBJECTS
          .partner = produce},
         {"effect.false_sharing", "one line", NULL, 1, 100000, .open = open_shared, .run = consume,
          .partner = produce},
-        {"effect.colouring", "hotpath", "1,024 bytes", 0, 500000, .open = open_strided,
+        {"effect.colouring", "hotpath", "1,088 bytes apart", 0, 500000, .open = open_strided,
          .run = chase},
-        {"effect.colouring", "1,088 bytes", NULL, 1, 500000, .open = open_strided, .run = chase},
+        {"effect.colouring", "1,024 apart", NULL, 1, 500000, .open = open_strided, .run = chase},
         {"effect.huge_pages", "hotpath", "transparent", 1, 30000, .open = open_scattered,
          .run = chase},
         {"effect.huge_pages", "small pages", NULL, 0, 30000, .open = open_scattered, .run = chase},

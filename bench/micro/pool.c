@@ -14,6 +14,7 @@ static void *open_pool(const struct bench_round *round)
     return pool;
 }
 
+/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the pool has exactly enough objects */
 POOL_LOOP(run_hotpath, hp_pool_get, hp_pool_put)
 
 #define GLIBC_GET(state) malloc(OBJECT_BYTES)

@@ -4,9 +4,17 @@
 
 using pool = boost::pool<>;
 
-#define GET(state) static_cast<pool *>(state)->malloc()
-#define PUT(state, object) static_cast<pool *>(state)->free(object)
-POOL_LOOP(run, GET, PUT)
+static inline void *get(void *state)
+{
+    return static_cast<pool *>(state)->malloc();
+}
+
+static inline void put(void *state, void *object)
+{
+    static_cast<pool *>(state)->free(object);
+}
+
+POOL_LOOP(run, get, put)
 
 BENCH_SUBJECTS
 {

@@ -49,6 +49,14 @@ TEST(objects_have_the_alignment_asked_and_indexes_lead_back_to_them)
     }
 }
 
+TEST(large_objects_start_in_different_cache_sets_unless_aligned_otherwise)
+{
+    struct hp_pool spread = make_pool(1024, 2, 64);
+    struct hp_pool aligned = make_pool(1024, 2, 1024);
+    assert_int_equal((char *)hp_pool_at(&spread, 1) - (char *)hp_pool_at(&spread, 0), 1088);
+    assert_int_equal((char *)hp_pool_at(&aligned, 1) - (char *)hp_pool_at(&aligned, 0), 1024);
+}
+
 TEST(bad_sizes_are_refused_and_the_arena_is_left_as_it_was)
 {
     struct hp_pool pool;
@@ -59,7 +67,7 @@ TEST(bad_sizes_are_refused_and_the_arena_is_left_as_it_was)
     assert_invalid(hp_pool_init(&pool, arena, (size_t)1 << 33, 1u << 31, NULL, &err), "more than");
     assert_invalid(hp_pool_init(&pool, arena, 8, 1, &(struct hp_pool_opts){24}, &err), "not 24");
     assert_error(hp_pool_init(&pool, arena, 65536, 1, NULL, &err), -ENOSPC, HP_CAUSE_NO_SPACE,
-                 "16 bytes are missing");
+                 "80 bytes are missing");
     assert_int_equal(arena->used_bytes, 0);
     assert_int_equal(hp_pool_footprint(0, 1, NULL), 0);
 }
