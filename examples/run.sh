@@ -210,6 +210,7 @@ fi
 rm -f "$out"/{run,trader,exchange}.json
 
 both=(--port "$port" --orders "$orders" --allow-unlocked --allow-system-clock) trader=() exchange=()
+may_use_xdp || both+=(--small-pages)
 choose_cpus
 choose_link
 choose_capacities

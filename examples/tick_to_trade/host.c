@@ -13,8 +13,7 @@
 #include <hotpath/pcap.h>
 #endif
 
-#include <unistd.h>
-
+#define HUGE_PAGES_FROM_BYTES ((size_t)1 << 20)
 #define SOCKET_BUFFER_BYTES ((size_t)8 << 20)
 
 static void go_without(struct host *host, const char *what, const char *purpose)
@@ -55,12 +54,11 @@ int host_open(struct host *host, const struct host_options *options, struct hp_e
 int host_arena(struct host *host, struct hp_arena *arena, size_t size_bytes, const char *purpose,
                struct hp_error *err)
 {
-    /* Rounding up to huge pages would not fit an ordinary user's memlock limit. */
-    size_t huge_from_bytes = (size_t)(geteuid() ? 8 : 1) << 20;
     struct hp_arena_opts opts = {
         .place = host->node < 0 ? HP_PLACE_DEFAULT : HP_PLACE_NODE,
         .node = host->node < 0 ? 0 : host->node,
-        .pages = size_bytes < huge_from_bytes ? HP_PAGES_SMALL : HP_PAGES_2MIB,
+        .pages = size_bytes < HUGE_PAGES_FROM_BYTES || host->options.small_pages ? HP_PAGES_SMALL
+                                                                                 : HP_PAGES_2MIB,
         .allow = HP_ALLOW_SMALLER_PAGES | HP_ALLOW_OTHER_NODE |
                  (host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0),
     };

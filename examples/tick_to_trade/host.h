@@ -20,6 +20,7 @@ enum port_kind {
 struct host_options {
     uint64_t cpu;
     bool allow_unlocked;
+    bool small_pages;
     bool allow_system_clock;
     int port;
     int wait;
@@ -36,6 +37,7 @@ struct host_options {
 #define HOST_OPTIONS(o) \
     {"cpu", "N", "the hot thread's CPU", .number = &(o)->cpu, .max = 1e9}, \
     {"allow-unlocked", NULL, "go on where memory cannot be locked", .flag = &(o)->allow_unlocked}, \
+    {"small-pages", NULL, "use no huge pages, which round up past a tight memlock limit", .flag = &(o)->small_pages}, \
     {"allow-system-clock", NULL, "go on without an invariant TSC", .flag = &(o)->allow_system_clock}, \
     {"port", "socket|xdp|dpdk", "what carries the packets (socket)", .choice = &(o)->port}, \
     {"wait", "spin|block|busy-poll", "how to wait for them (spin)", .choice = &(o)->wait}, \
