@@ -172,7 +172,7 @@ choose_capacities() {
 }
 
 run_both() {
-    local trader_pid status=0
+    local trader_pid
     rig_start "${on_trader[@]}" "$bin/tick-to-trade" "${both[@]}" "${trader[@]}" \
         --seconds $((${seconds%.*} + 60)) --ready "$scratch/ready" --report "$out/trader.json" \
         --log "$out/trader.log" --decisions "$out/decisions.csv" --books "${trader_extra[@]}" \
@@ -188,8 +188,7 @@ run_both() {
 
     # The trader ends with the session; this is for one that lingers, or missed the end.
     kill -TERM "$trader_pid" 2>/dev/null || true
-    rig_wait "$trader_pid" || status=$?
-    ((status == 0)) || exit 1
+    rig_wait "$trader_pid" || trader_failed=1
 }
 
 parse_options "$@"
@@ -214,10 +213,17 @@ may_use_xdp || both+=(--small-pages)
 choose_cpus
 choose_link
 choose_capacities
+trader_failed=0
 run_both
 
 commit=$(git -C "$root" describe --always --dirty 2>/dev/null) || commit=unknown
-"$bin/exchange" summarize "$out" --link "$link" --commit "$commit"
+summarize=("$bin/exchange" summarize "$out" --link "$link" --commit "$commit")
+if ((trader_failed)); then
+    # It has said why; the table is still worth having.
+    "${summarize[@]}" 2>/dev/null || true
+    exit 1
+fi
+"${summarize[@]}"
 if [[ $out == "$scratch"/* ]]; then
     echo "results    not kept, since build/ is not writable; name a folder with --out"
 else

@@ -1,4 +1,4 @@
-/* Another layout: two traders that share nothing, each with its hot thread and all its memory on a
+/* Another layout: two independent traders, each with its hot thread and all its memory on a
  * NUMA node of its own, and one housekeeping thread on the cores that neither uses.
  */
 #include "desk.h"
@@ -7,10 +7,11 @@
 
 #define DESKS 2
 
-static const char usage[] = "usage: per-node [OPTION...] --and [OPTION...]\n\n"
-                            "Two independent traders, on the first two NUMA nodes that have CPUs "
-                            "and memory. Each takes the\n"
-                            "options of tick-to-trade, and needs addresses and files of its own.";
+static const char usage[] =
+    "usage: per-node [OPTION...] --and [OPTION...]\n\n"
+    "Two independent traders, on the first two NUMA nodes that have CPUs "
+    "and memory. Each takes the\n"
+    "options of tick-to-trade, and needs addresses and files of its own. A kill switch halts both.";
 
 /* Sets each trader's hot CPU, and the list of those that are housekeeping in both proposals. */
 static int place(struct options *options, char *list, size_t list_bytes, struct hp_error *err)
@@ -18,6 +19,10 @@ static int place(struct options *options, char *list, size_t list_bytes, struct 
     struct hp_topology topology;
     struct hp_placement placements[DESKS];
     size_t placed = 0;
+    for (size_t i = 0; i < DESKS; i++)
+        if (options[i].host.cpu != ANY_CPU || options[i].housekeeping)
+            return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                                "this layout chooses --cpu and --housekeeping itself");
     int rc = hp_topology_read(&topology, NULL, err);
     for (size_t i = 0; !rc && i < topology.node_count && placed < DESKS; i++) {
         struct hp_placement_opts opts = {.on_node = true, .node = topology.nodes[i].id};
@@ -69,7 +74,11 @@ int main(int argc, char **argv)
         rc = desk_start(&desks[i], trader_run, &err);
     if (!rc)
         keep_house(desks, DESKS);
-    for (size_t i = 0; i < DESKS; i++)
-        rc = desk_close(&desks[i], rc, &err);
-    return cli_finish(rc, &err);
+    /* Each reports, whatever became of the other. */
+    int status = cli_finish(rc, &err);
+    for (size_t i = 0; i < DESKS; i++) {
+        int closed = desk_close(&desks[i], rc, &err);
+        status |= rc ? 0 : cli_finish(closed, &err);
+    }
+    return status;
 }

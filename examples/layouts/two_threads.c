@@ -23,6 +23,9 @@ static struct hp_ring changes;
 static struct hp_log strategy_log;
 static bool feed_ended;
 
+/* A change can wait long in the ring, so its own flag may be out of date. */
+static HP_ALIGNED(HP_APART_BYTES) bool stale_now;
+
 static void pass_on(const struct change *change)
 {
     /* Waiting keeps every change, and a long wait shows up as lost packets. */
@@ -67,6 +70,8 @@ static void keep_books(struct trader *trader)
         if (!count)
             hp_port_idle(trader->port);
         trader_check_feed(trader, hp_clock_now_ns(trader->clock));
+        if (stale_now != (trader->feed.silent || trader->feed.next < trader->feed.highest))
+            __atomic_store_n(&stale_now, !stale_now, __ATOMIC_RELAXED);
     }
 }
 
@@ -77,7 +82,8 @@ static void on_change(struct gateway *gateway, const struct settings *settings,
     if (change->is_probe)
         gateway_answer_probe(gateway, change->tick.order.id);
     else if (strategy_decide(&settings->strategy, &change->event, &change->tick.order))
-        gateway_submit(gateway, &settings->limits, &change->book, &change->tick, change->stale);
+        gateway_submit(gateway, &settings->limits, &change->book, &change->tick,
+                       change->stale || __atomic_load_n(&stale_now, __ATOMIC_RELAXED));
 }
 
 static void *decide(void *argument)
@@ -91,7 +97,7 @@ static void *decide(void *argument)
         bool ended = __atomic_load_n(&feed_ended, __ATOMIC_ACQUIRE);
         bool idle = !hp_ring_pop(&changes.consumer, &change, sizeof change);
         const struct settings *present = hp_live_read(&settings);
-        if (!idle)
+        if (!idle && !__atomic_load_n(&desk.stop, __ATOMIC_RELAXED))
             on_change(gateway, present, &change);
         uint64_t now_ns = hp_clock_now_ns(gateway->clock);
         if (now_ns >= chores_ns) {

@@ -153,6 +153,7 @@ static void note_signal(int number)
 
 void cli_catch_signals(void)
 {
+    signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not end the trading */
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);

@@ -188,6 +188,13 @@ static int conclude(struct desk *desk, struct hp_error *err)
     if (!rc && desk->session.failure)
         rc = hp_error_set(err, -EACCES, HP_CAUSE_PRIVILEGE, NULL, "the order session failed: %s",
                           desk->session.failure);
+    if (!rc && desk->trader.gateway.session && !desk->session.logins)
+        rc = hp_error_set(err, -ENOTCONN, HP_CAUSE_ADDRESS, NULL, "never logged in to %s",
+                          options->gateway);
+    size_t open_orders = hp_pool_in_use(&desk->trader.gateway.risk.open.pool);
+    if (!rc && open_orders)
+        rc = hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, "check them with the exchange",
+                          "%zu orders may still be live", open_orders);
     return rc ? rc : host_drain(&desk->host, err);
 }
 

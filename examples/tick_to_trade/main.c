@@ -10,7 +10,7 @@ static const char usage[] =
 static const char replay_usage[] =
     "usage: tick-to-trade replay FILE [OPTION...]\n\n"
     "Streams a BinaryFILE or a capture, plain or gzip, through the books and the strategy, and\n"
-    "sends nothing. FILE may be - for standard input.";
+    "sends nothing, so no risk check applies. FILE may be - for standard input.";
 
 int main(int argc, char **argv)
 {

@@ -152,6 +152,7 @@ static void replace(struct market *market, struct book *book, struct resting_slo
 static void print(struct book *book, uint32_t price, uint32_t shares, struct market_event *event)
 {
     *event = (struct market_event){book, price, shares};
+    book->prior_price = book->last_price;
     book->last_price = price;
 }
 

@@ -27,8 +27,9 @@ struct book {
     bool named;
 
     char symbol[SYMBOL_BYTES];
-    uint32_t last_price; /* of the latest print; 0 before the first */
-    uint32_t index;      /* from 0, in order of appearance: for tables kept beside the books */
+    uint32_t last_price;  /* of the latest print; 0 before the first */
+    uint32_t prior_price; /* of the one before it */
+    uint32_t index;       /* from 0, in order of appearance: for tables kept beside the books */
     __extension__ unsigned __int128 volume;
 };
 

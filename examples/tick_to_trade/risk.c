@@ -26,12 +26,16 @@ int risk_init(struct risk *risk, struct hp_arena *arena, size_t symbols, struct 
     return resting_init(&risk->open, arena, MAX_OPEN_ORDERS, err);
 }
 
+static bool is_near(uint64_t price, uint64_t print, uint64_t collar_bps)
+{
+    return (price > print ? price - print : print - price) * 10000 <= print * collar_bps;
+}
+
 enum verdict risk_check(const struct risk *risk, const struct limits *limits,
                         const struct book *book, const struct order *order, bool stale)
 {
     const struct exposure *exposure = &risk->exposures[book->index];
     uint64_t price = order->price;
-    uint64_t last = book->last_price;
     int64_t worst = order->side == 'B' ? exposure->position + exposure->open[BID]
                                        : exposure->open[ASK] - exposure->position;
     if (risk->halted)
@@ -47,7 +51,9 @@ enum verdict risk_check(const struct risk *risk, const struct limits *limits,
         return REFUSED_SIZE;
     if (order->shares * price > limits->order_dollars * PRICE_PER_DOLLAR)
         return REFUSED_NOTIONAL;
-    if ((price > last ? price - last : last - price) * 10000 > last * limits->collar_bps)
+    /* Two prints, or else one bad print would vouch for an order at its own price. */
+    if (!is_near(price, book->last_price, limits->collar_bps) ||
+        (book->prior_price && !is_near(price, book->prior_price, limits->collar_bps)))
         return REFUSED_COLLAR;
     if (worst + order->shares > (int64_t)limits->position_shares)
         return REFUSED_POSITION;

@@ -13,7 +13,7 @@
 struct limits {
     uint64_t order_shares;
     uint64_t order_dollars;
-    uint64_t collar_bps;      /* from the last print */
+    uint64_t collar_bps;      /* from each of the last two prints */
     uint64_t position_shares; /* in one symbol, long or short, were all open orders to fill */
     uint64_t orders_per_second;
 };

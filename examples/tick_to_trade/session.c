@@ -123,6 +123,7 @@ static void keep_alive(struct session *session, uint64_t now_ns)
         now_ns - session->sent_ns >= SOUP_HEARTBEAT_NS)
         session->has_sent = stream_send(stream, 'R', "", 0);
     session->sent_ns = session->has_sent ? now_ns : session->sent_ns;
+    bool may_be_queued = session->has_sent || session->port.queued;
     session->has_sent = false;
     stream_write(stream, 0);
     if (!stream->error && now_ns - session->heard_ns > SOUP_SILENCE_NS)
@@ -138,7 +139,8 @@ static void keep_alive(struct session *session, uint64_t now_ns)
         session->retry_ns = now_ns + RECONNECT_NS;
         stream_reset(stream, -1);
     }
-    session->port.queued = session->state == SESSION_UP && stream->out_size;
+    session->port.queued =
+        session->state == SESSION_UP && may_be_queued && stream_is_backed_up(stream);
 }
 
 bool session_poll(struct session *session, uint64_t now_ns, struct span *reply)

@@ -12,7 +12,7 @@
 const struct settings demo_settings = {
     .limits = {.order_shares = 1000,
                .order_dollars = 25000000,
-               .collar_bps = 500,
+               .collar_bps = 100000,
                .position_shares = 100000000,
                .orders_per_second = 10000000},
     .strategy = {.min_print_shares = 1, .order_shares = 100},
@@ -26,7 +26,7 @@ static const struct key {
 } keys[] = {
     {"limits", "order_shares", offsetof(struct settings, limits.order_shares), 0, OUCH_MAX_SHARES},
     {"limits", "order_dollars", offsetof(struct settings, limits.order_dollars), 0, 1000000000000},
-    {"limits", "collar_bps", offsetof(struct settings, limits.collar_bps), 0, 10000},
+    {"limits", "collar_bps", offsetof(struct settings, limits.collar_bps), 0, 1000000},
     {"limits", "position_shares", offsetof(struct settings, limits.position_shares), 0,
      1000000000000},
     {"limits", "orders_per_second", offsetof(struct settings, limits.orders_per_second), 0,
@@ -74,6 +74,9 @@ static char *read_line(char *line, int room, void *context)
                  c ? "the line or the file is too long"
                    : "this is not plain text; save it as UTF-8");
     line[used] = '\0';
+    if (line[0] == '[' && strchr(line, ']') && strchr(line, ']')[1])
+        snprintf(reading->problem, sizeof reading->problem,
+                 "a section's name needs a line of its own");
     return reading->problem[0] ? NULL : line;
 }
 

@@ -1,11 +1,17 @@
 #include "stream.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 void stream_reset(struct stream *stream, int fd)
 {
+    /* After a plain close the kernel would go on sending old orders, even past the next login. */
+    if (stream->fd >= 0 && stream->error)
+        setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+                   sizeof(struct linger));
     if (stream->fd >= 0)
         close(stream->fd);
     stream->fd = fd;
@@ -73,6 +79,12 @@ bool stream_send(struct stream *stream, char type, const void *payload, size_t s
         stream_write(stream, SOUP_HEADER_BYTES + size_bytes);
     }
     return room;
+}
+
+bool stream_is_backed_up(const struct stream *stream)
+{
+    int unsent_bytes = 0;
+    return stream->out_size || (!ioctl(stream->fd, SIOCOUTQNSD, &unsent_bytes) && unsent_bytes);
 }
 
 void soup_write_number(unsigned char *at, uint64_t number)

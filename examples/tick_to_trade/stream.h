@@ -54,6 +54,9 @@ void stream_write(struct stream *stream, size_t size_bytes);
 /* Likewise for a packet to be copied. False if there is no room. */
 bool stream_send(struct stream *stream, char type, const void *payload, size_t size_bytes);
 
+/* Whether bytes are waiting to be sent, here or in the kernel. */
+bool stream_is_backed_up(const struct stream *stream);
+
 /* Soup's numbers are decimal text, padded on the left. */
 void soup_write_number(unsigned char *at, uint64_t number);
 uint64_t soup_read_number(const unsigned char *at);

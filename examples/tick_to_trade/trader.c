@@ -4,6 +4,17 @@
 #include <inttypes.h>
 
 #define BURST 16
+#define PAUSE_NS 1000000
+
+/* After SIGSTOP, say, or a pause of the virtual machine. To the books that was a silent feed. */
+static void notice_pause(struct trader *trader, uint64_t now_ns)
+{
+    if (HP_LIKELY(now_ns < trader->chores_ns + PAUSE_NS))
+        return;
+    const struct settings *settings = hp_live_read(&trader->settings);
+    trader->behind |= now_ns - trader->chores_ns > settings->silence_ms * 1000000;
+    risk_note_time(&trader->gateway.risk, now_ns);
+}
 
 /* Sequence, decode and book, strategy, then risk and send. */
 static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint64_t received_ticks)
@@ -22,7 +33,8 @@ static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint
             !strategy_decide(&settings->strategy, &event, &tick.order))
             continue;
         tick.order.id = trader->feed.run.sequence - 1;
-        gateway_submit(&trader->gateway, &settings->limits, event.book, &tick, trader->feed.stale);
+        gateway_submit(&trader->gateway, &settings->limits, event.book, &tick,
+                       trader->feed.stale || trader->behind);
     }
 }
 
@@ -31,6 +43,10 @@ static size_t receive(struct trader *trader)
     struct hp_packet packets[BURST];
     size_t count = hp_port_receive(trader->port, packets, BURST);
     uint64_t received_ticks = count ? hp_clock_ticks(trader->clock) : 0;
+    if (count)
+        notice_pause(trader, hp_clock_at_ns(trader->clock, received_ticks));
+    else
+        trader->behind = false;
     for (size_t i = 0; i < count; i++) {
         struct span payload = {packets[i].data, packets[i].size_bytes};
         if (is_probe(payload)) {
@@ -82,7 +98,7 @@ bool trader_should_stop(const struct trader *trader)
 void trader_run(struct trader *trader)
 {
     struct gateway *gateway = &trader->gateway;
-    uint64_t chores_ns = 0;
+    trader->chores_ns = hp_clock_now_ns(trader->clock);
     uint64_t end_ns = UINT64_MAX;
     HP_LOG(gateway->log, "reading the feed over %s (%s)", trader->port->name, trader->port->mode);
     for (;;) {
@@ -90,10 +106,11 @@ void trader_run(struct trader *trader)
         if (idle)
             hp_port_idle(trader->port);
         uint64_t now_ns = hp_clock_now_ns(trader->clock);
-        if (HP_LIKELY(now_ns < chores_ns))
+        if (HP_LIKELY(now_ns < trader->chores_ns))
             continue;
 
-        chores_ns = now_ns + CHORES_NS;
+        notice_pause(trader, now_ns);
+        trader->chores_ns = now_ns + CHORES_NS;
         trader_check_feed(trader, now_ns);
         gateway_do_chores(gateway, now_ns);
         if (idle && trader->warms)

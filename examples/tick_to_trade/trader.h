@@ -21,6 +21,8 @@ struct trader {
     const struct hp_clock *clock;
     const bool *stop; /* set by another thread */
     struct hp_live_reader settings;
+    uint64_t chores_ns; /* when they are next due */
+    bool behind;        /* it is reading what piled up while this thread was not running */
     uint64_t probes;
     uint64_t rehearsals;
     bool warms;

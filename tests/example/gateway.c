@@ -112,7 +112,9 @@ TEST(each_limit_allows_its_edge_and_refuses_beyond_it)
     assert_int_equal(submit('B', 1, 1050001, false), REFUSED_COLLAR);
     assert_int_equal(submit('S', 1, 949999, false), REFUSED_COLLAR);
     assert_int_equal(submit('B', 1, 1000000, true), REFUSED_STALE);
-    book.last_price = 0;
+    book.prior_price = 10000;
+    assert_int_equal(buy(1), REFUSED_COLLAR);
+    book.last_price = book.prior_price = 0;
     assert_int_equal(submit('B', 1, 100, false), REFUSED_COLLAR);
     book.halts = 2;
     assert_int_equal(submit('B', 1, 100, false), REFUSED_SYMBOL_HALTED);

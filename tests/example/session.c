@@ -150,7 +150,23 @@ TEST(partial_writes_keep_every_byte_in_order_and_end_in_full)
         words[0] = words[12] = i;
         expect_bytes(words, sizeof words);
     }
-    assert_int_equal(session.port.queued, 0);
+    WAIT_UNTIL(!session.port.queued) {
+        poll_session();
+    }
+}
+
+TEST(bytes_that_wait_in_the_kernel_count_as_queued)
+{
+    const uint32_t words[13] = {0};
+    start();
+    accept_login(1);
+    assert_int_equal(
+        setsockopt(session.stream.fd, SOL_SOCKET, SO_SNDBUF, &(int){1 << 20}, sizeof(int)), 0);
+    while (!session.port.queued) {
+        assert_int_equal(hp_port_send(&session.port, 0, words, sizeof words), HP_SEND_SENT);
+        poll_session();
+    }
+    assert_int_equal(session.stream.out_size, 0);
 }
 
 TEST(a_rejected_login_is_final)

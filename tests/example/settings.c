@@ -27,8 +27,8 @@ TEST(a_bom_line_ends_case_spacing_and_comments_make_no_difference)
     static const char *const texts[] = {
         "[limits]\norder_shares=7\n[strategy]\norder_shares=5",
         "\xEF\xBB\xBF[Limits]\r\nORDER_SHARES = 7\r\n\r\n[STRATEGY]\r\nOrder_Shares: 5\r\n",
-        "\xEF\xBB\xBF  [ limits ] # ours\r\tcollar_bps = 500\r   "
-        "order_shares\t=\t007;seven\r[strategy]\r order_shares = 5 \r",
+        ("\xEF\xBB\xBF  [ limits ] # ours\r\tcollar_bps = 100000\r   order_shares\t=\t007;seven\r"
+         "[strategy]\r order_shares = 5 \r"),
     };
     struct settings wanted = demo_settings;
     wanted.limits.order_shares = 7;
@@ -52,6 +52,8 @@ TEST(a_bad_file_names_its_line_and_changes_nothing)
     assert_bad("[limits]\norder_shares = -1\n", ":2:");
     assert_bad("[limits]\norder_shares =\n", ":2:");
     assert_bad("[limits]\norder_dollars = 99999999999999999999999\n", ":2:");
+    assert_bad("[limits] order_shares = 7\ncollar_bps = 1\n",
+               ":1: a section's name needs a line of its own");
     assert_bad("[limits\norder_shares = 7\n", ":1: expected [section]");
     assert_bad("[limits]\norder_shares 7\n", ":2: expected [section]");
     assert_bad(text_of("[limits]\norder_shares = %0300d\n", 7),

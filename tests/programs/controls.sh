@@ -41,6 +41,21 @@ start_exchange --seconds 1.5
 finish_both
 holds run.json '.orders_received == 0 and .trader.orders.refused.halted > 0'
 
+# Ticks that piled up during a pause longer than silence_ms are not traded on.
+printf '[feed]\nsilence_ms = 300\n' >desk.ini
+start_trader --config desk.ini
+start_exchange --seconds 60 --rate 4000
+await has_decided ,100,
+kill -STOP "$trader_pid"
+sleep 0.5
+kill -CONT "$trader_pid"
+await logged "stale; more such"
+kill -TERM "$trader_pid"
+rig_wait "$trader_pid"
+kill -TERM "$exchange_pid"
+rig_wait "$exchange_pid"
+holds trader.json '.orders.refused.stale > 10'
+
 # The replies to the last order are missed in the cut, and come after the new login.
 printf '[strategy]\ntime_in_force_s = 99998\n' >desk.ini
 export SOUP_PASSWORD=secret
@@ -50,6 +65,10 @@ finish_both
 holds run.json '.trader.orders | .halted == "the order session was cut" and .logins == 2 and .refused.halted > 100'
 holds run.json '.orders_received >= 50 and .exchange.orders.open == 0 and .exchange.orders.repeats == 0'
 holds run.json '[.trader, .exchange | .orders | {accepts, fills, cancels, shares_bought, shares_sold}] | .[0] == .[1]'
+
+start_trader --orders tcp --seconds 0.3 2>said
+! rig_wait "$trader_pid" || fail "never logging in gave exit status 0"
+grep -q "never logged in to 10.77.0.1:26478" said || fail "it said: $(cat said)"
 
 SOUP_PASSWORD=wrong start_trader --orders tcp 2>said
 start_exchange --orders tcp --seconds 1 2>/dev/null
