@@ -1,7 +1,8 @@
 /* Another layout: one hot thread keeps the books, and a second decides and sends, joined by a ring.
  *
  * It suits a strategy too slow to sit in the feed's way, and costs one trip between cores. Each
- * thread needs a link of its own, so orders go by TCP.
+ * thread needs a link of its own, so orders go by TCP. The strategy sees a book, and its halts,
+ * as they were at each change.
  */
 #include "desk.h"
 #include "probe.h"
