@@ -11,7 +11,7 @@
 
 HP_BEGIN_DECLS
 
-/* The defaults take 264 KiB. Two digits up to one second take 24 KiB. */
+/* The defaults take 261 KiB. Two digits up to one second take 24 KiB. */
 struct hp_hist_opts {
     uint64_t highest; /* larger values count as overflow; up to 2^63, and 0 means an hour in ns */
     unsigned digits;  /* significant decimal digits kept: 1 to 5, and 0 means 3 */
