@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-HP_PRINTF(1, 2) _Noreturn static void refuse(const char *format, ...)
+void cli_refuse(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -47,7 +47,7 @@ static int choice_of(const struct cli_option *option, const char *value)
             return index;
         word += length + (word[length] == '|');
     }
-    refuse("--%s takes %s, not \"%s\"", option->name, option->argument, value);
+    cli_refuse("--%s takes %s, not \"%s\"", option->name, option->argument, value);
 }
 
 static void set_number(const struct cli_option *option, const char *value)
@@ -56,8 +56,8 @@ static void set_number(const struct cli_option *option, const char *value)
     double real = strtod(value, &end);
     if (end == value || *end || !(real >= option->min && real <= option->max) ||
         (option->number && real != (double)(uint64_t)real))
-        refuse("--%s takes a %snumber from %.15g to %.15g, not \"%s\"", option->name,
-               option->number ? "whole " : "", option->min, option->max, value);
+        cli_refuse("--%s takes a %snumber from %.15g to %.15g, not \"%s\"", option->name,
+                   option->number ? "whole " : "", option->min, option->max, value);
     if (option->number)
         *option->number = (uint64_t)real;
     else if (option->real)
@@ -71,7 +71,7 @@ static void set_option(const struct cli_option *option, const char *value)
     else if (option->text)
         *option->text = value;
     else if (option->list && option->list->count == CLI_MAX_REPEATS)
-        refuse("--%s can be given at most %d times", option->name, CLI_MAX_REPEATS);
+        cli_refuse("--%s can be given at most %d times", option->name, CLI_MAX_REPEATS);
     else if (option->list)
         option->list->items[option->list->count++] = value;
     else if (option->choice)
@@ -80,8 +80,7 @@ static void set_option(const struct cli_option *option, const char *value)
         set_number(option, value);
 }
 
-const char *cli_parse(int argc, char **argv, const char *usage, const char *operand_name,
-                      const struct cli_option *options)
+char **cli_parse_many(int argc, char **argv, const char *usage, const struct cli_option *options)
 {
     enum {
         FIRST = 256
@@ -97,14 +96,22 @@ const char *cli_parse(int argc, char **argv, const char *usage, const char *oper
         if (found == 'V')
             exit(printf("%s (libhotpath) " HP_VERSION "\n", program_invocation_short_name) < 0);
         if (found < FIRST)
-            refuse(found == ':' ? "%s needs a value" : "there is no option %s", argv[optind - 1]);
+            cli_refuse(found == ':' ? "%s needs a value" : "there is no option %s",
+                       argv[optind - 1]);
         set_option(&options[found - FIRST], optarg);
     }
-    if (operand_name && optind == argc)
-        refuse("%s is missing", operand_name);
-    const char *operand = operand_name ? argv[optind++] : NULL;
-    if (optind < argc)
-        refuse("unexpected argument \"%s\"", argv[optind]);
+    return argv + optind;
+}
+
+const char *cli_parse(int argc, char **argv, const char *usage, const char *operand_name,
+                      const struct cli_option *options)
+{
+    char **rest = cli_parse_many(argc, argv, usage, options);
+    if (operand_name && rest == argv + argc)
+        cli_refuse("%s is missing", operand_name);
+    const char *operand = operand_name ? *rest++ : NULL;
+    if (rest < argv + argc)
+        cli_refuse("unexpected argument \"%s\"", *rest);
     return operand;
 }
 

@@ -37,6 +37,12 @@ struct cli_option {
 const char *cli_parse(int argc, char **argv, const char *usage, const char *operand_name,
                       const struct cli_option *options);
 
+/* Likewise for any number of operands. Returns them, with NULL after the last. */
+char **cli_parse_many(int argc, char **argv, const char *usage, const struct cli_option *options);
+
+/* Says what is wrong with the command line, and exits. */
+HP_PRINTF(1, 2) _Noreturn void cli_refuse(const char *format, ...);
+
 /* Prints the error, if rc is one, and returns the exit status. */
 int cli_finish(int rc, const struct hp_error *err);
 

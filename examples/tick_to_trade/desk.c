@@ -1,4 +1,5 @@
 #include "desk.h"
+#include "decisions.h"
 #include "report.h"
 
 #include <hotpath/topology.h>

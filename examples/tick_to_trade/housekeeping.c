@@ -1,5 +1,5 @@
+#include "decisions.h"
 #include "desk.h"
-#include "report.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "replay.h"
+#include "decisions.h"
 #include "itch_file.h"
-#include "report.h"
 #include "settings.h"
 
 #include <inttypes.h>

@@ -1,8 +1,6 @@
-/* Results as JSON, and decisions as CSV. */
+/* Results as JSON. */
 #ifndef REPORT_H
 #define REPORT_H
-
-#include "ouch.h"
 
 #include <hotpath/hist.h>
 
@@ -26,9 +24,5 @@ json_t *report_host(void);
 
 /* Writes report to path, or to standard output if that is NULL, and frees it. */
 int report_write(json_t *report, const char *path, struct hp_error *err);
-
-/* Opens a CSV of decisions and writes its header, unless path is NULL. */
-int decisions_open(FILE **file, const char *path, struct hp_error *err);
-void decisions_write(FILE *file, const struct order *order);
 
 #endif

@@ -1,0 +1,5 @@
+add_executable(hotpath-command main.c screen.c text.c)
+hotpath_own_target(hotpath-command)
+set_target_properties(hotpath-command PROPERTIES OUTPUT_NAME hotpath)
+target_include_directories(hotpath-command PRIVATE .)
+target_link_libraries(hotpath-command PRIVATE console m)

@@ -1,0 +1,26 @@
+#include "cli.h"
+#include "commands.h"
+
+#include <string.h>
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *help;
+} commands[] = {
+    {0},
+};
+
+int main(int argc, char **argv)
+{
+    char usage[2048] = "usage: hotpath COMMAND [OPTION...]\n\nEach command has --help.\n";
+    for (const struct command *command = commands; command->name; command++) {
+        if (argc > 1 && !strcmp(argv[1], command->name))
+            return command->run(argc - 1, argv + 1);
+        size_t used = strlen(usage);
+        snprintf(usage + used, sizeof usage - used, "\n  %-9s%s", command->name, command->help);
+    }
+    const struct cli_option none[] = {{0}};
+    cli_refuse("there is no command \"%s\"",
+               cli_parse(argc > 2 ? 2 : argc, argv, usage, "COMMAND", none));
+}
