@@ -15,7 +15,7 @@ hotpath_archive(hotpath
     clock/skew.c clock/steer.c clock/system.c
     pool.c
     hist/query.c hist/record.c
-    ring/local.c ring/msgring.c ring/named.c ring/ring.c
+    ring/local.c ring/msgring.c ring/named.c ring/ring.c ring/wait.c
     live.c
     log/format.c log/read.c log/write.c
     port/device.c port/endpoint.c port/frame.c port/port.c

@@ -3,6 +3,9 @@
 #define PACED_GAP_NS 5000
 #define PACED_SAMPLES 2000
 
+/* No ring is to pay for a call because the compiler thought its code long. */
+#define LOOP __attribute__((flatten)) static bool
+
 enum {
     WITH_PAUSE,
     WITHOUT_PAUSE
@@ -61,7 +64,7 @@ static inline struct item get(struct queue *queue, int variant)
 }
 
 #if ITEM_WORDS == 1
-static bool ping(struct bench_round *round)
+LOOP ping(struct bench_round *round)
 {
     const struct pair pair = *(struct pair *)round->state;
     const int variant = round->variant;
@@ -75,7 +78,7 @@ static bool ping(struct bench_round *round)
     return right;
 }
 
-static bool pong(struct bench_round *round)
+LOOP pong(struct bench_round *round)
 {
     const struct pair pair = *(struct pair *)round->state;
     const int variant = round->variant;
@@ -85,7 +88,7 @@ static bool pong(struct bench_round *round)
 }
 #else
 /* Each item carries the tick at which it was sent. */
-static bool send_paced(struct bench_round *round)
+LOOP send_paced(struct bench_round *round)
 {
     for (uint64_t left = round->operations; left; left--) {
         for (uint64_t due_ns = hp_clock_now_ns(round->clock) + PACED_GAP_NS;
@@ -97,7 +100,7 @@ static bool send_paced(struct bench_round *round)
     return true;
 }
 
-static bool receive_paced(struct bench_round *round)
+LOOP receive_paced(struct bench_round *round)
 {
     static double delays_ns[PACED_SAMPLES];
     bool right = true;
@@ -115,7 +118,7 @@ static bool receive_paced(struct bench_round *round)
 #endif
 
 #ifndef LATENCY_ONLY
-static bool produce(struct bench_round *round)
+LOOP produce(struct bench_round *round)
 {
     struct queue *queue = ((struct pair *)round->state)->out;
     const int variant = round->variant;
@@ -124,7 +127,7 @@ static bool produce(struct bench_round *round)
     return true;
 }
 
-static bool consume(struct bench_round *round)
+LOOP consume(struct bench_round *round)
 {
     struct queue *queue = ((struct pair *)round->state)->out;
     const int variant = round->variant;
@@ -140,7 +143,7 @@ static bool consume(struct bench_round *round)
 #endif
 
 #if defined(BATCHES) && ITEM_WORDS > 1
-static bool produce_batches(struct bench_round *round)
+LOOP produce_batches(struct bench_round *round)
 {
     struct queue *queue = ((struct pair *)round->state)->out;
     struct item items[BATCH];
@@ -153,7 +156,7 @@ static bool produce_batches(struct bench_round *round)
     return true;
 }
 
-static bool consume_batches(struct bench_round *round)
+LOOP consume_batches(struct bench_round *round)
 {
     struct queue *queue = ((struct pair *)round->state)->out;
     struct item items[BATCH];

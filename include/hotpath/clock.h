@@ -146,16 +146,6 @@ static inline uint64_t hp_clock_wall_ns(const struct hp_clock *clock)
     return hp_clock_to_wall_ns(clock, hp_clock_now_ns(clock));
 }
 
-/* One turn of a bounded wait. The clock is read only now and then, since a read would delay
- * noticing what is awaited.
- */
-static inline bool hp_priv_clock_spin(const struct hp_clock *clock, uint64_t deadline_ns,
-                                      unsigned *turns)
-{
-    hp_cpu_relax();
-    return ++*turns % 32 || hp_clock_now_ns(clock) < deadline_ns;
-}
-
 HP_END_DECLS
 
 #endif

@@ -10,7 +10,6 @@
 #ifndef HP_MSGRING_H
 #define HP_MSGRING_H
 
-#include <hotpath/clock.h>
 #include <hotpath/ring_common.h>
 
 #include <string.h>
@@ -173,10 +172,12 @@ HP_MUST_USE static inline enum hp_room
 hp_msgring_reserve_until(struct hp_msgring_producer *producer, size_t size_bytes, void **message,
                          const struct hp_clock *clock, uint64_t deadline_ns)
 {
-    unsigned turns = 0;
-    while (size_bytes <= producer->max_size_bytes && !hp_priv_msgring_fits(producer, size_bytes) &&
-           hp_priv_ring_back_off(clock, deadline_ns, &turns)) {
-    }
+    if (HP_UNLIKELY(size_bytes <= producer->max_size_bytes &&
+                    !hp_priv_msgring_fits(producer, size_bytes)))
+        hp_priv_ring_await_released(producer->view.header,
+                                    producer->next + HP_MSGRING_RECORD_BYTES(size_bytes) -
+                                        producer->view.mask - 1,
+                                    0, clock, deadline_ns);
     return hp_msgring_reserve(producer, size_bytes, message);
 }
 
@@ -185,12 +186,13 @@ static inline const void *hp_msgring_peek_until(const struct hp_msgring_consumer
                                                 size_t *size_bytes, const struct hp_clock *clock,
                                                 uint64_t deadline_ns)
 {
-    unsigned turns = 0;
-    const void *message;
-    while ((message = hp_msgring_peek(consumer, size_bytes)) == NULL)
-        if (!hp_priv_clock_spin(clock, deadline_ns, &turns))
-            return hp_msgring_peek(consumer, size_bytes);
-    return message;
+    const void *message = hp_msgring_peek(consumer, size_bytes);
+    if (message)
+        return message;
+    hp_priv_ring_await_mark(hp_priv_msgring_mark(&consumer->view, consumer->next),
+                            hp_priv_msgring_tag(consumer->next) << 32, UINT64_MAX << 32, clock,
+                            deadline_ns);
+    return hp_msgring_peek(consumer, size_bytes);
 }
 
 HP_END_DECLS

@@ -10,7 +10,6 @@
 #ifndef HP_RING_H
 #define HP_RING_H
 
-#include <hotpath/clock.h>
 #include <hotpath/ring_common.h>
 
 #include <string.h>
@@ -20,13 +19,13 @@ HP_BEGIN_DECLS
 #define HP_RING_MAX_SIZE_BYTES ((size_t)1 << 30)
 #define HP_RING_MAX_BYTES ((size_t)1 << 40)
 
-/* Where an end is. Walking a pointer keeps multiplication and masking off the path. */
+/* Where an end is. A stream's speed is set by its stores, so only the position is kept. */
 struct hp_priv_ring_cursor {
-    unsigned char *slot;
-    uint64_t next; /* its position */
+    uint64_t next;
+    uint64_t mask;
     uint32_t stride_bytes;
     uint32_t size_bytes;
-    unsigned char *first, *end;
+    unsigned char *first;
     struct hp_priv_ring_header *header;
 };
 
@@ -79,24 +78,32 @@ void hp_ring_close(struct hp_ring *ring);
 /* Cold. Reads what the ends write anyway, so they do no work for it. */
 void hp_ring_read_stats(const struct hp_ring *ring, struct hp_ring_stats *stats);
 
-/* The slot's last word, which holds its position plus one once it is committed. */
-static inline uint64_t *hp_priv_ring_mark(const struct hp_priv_ring_cursor *at)
+static inline unsigned char *hp_priv_ring_slot(const struct hp_priv_ring_cursor *at,
+                                               uint64_t position)
 {
-    return (uint64_t *)(void *)(at->slot + at->stride_bytes) - 1;
+    return at->first + (position & at->mask) * at->stride_bytes;
 }
 
-static inline void hp_priv_ring_step(struct hp_priv_ring_cursor *at)
+/* The slot's last word, which holds its position plus one once it is committed. */
+static inline uint64_t *hp_priv_ring_mark(const struct hp_priv_ring_cursor *at, uint64_t position)
 {
-    unsigned char *slot = at->slot + at->stride_bytes;
-    at->slot = HP_UNLIKELY(slot == at->end) ? at->first : slot;
-    at->next++;
+    return (uint64_t *)(void *)(hp_priv_ring_slot(at, position) + at->stride_bytes) - 1;
+}
+
+static inline void hp_priv_ring_seal(const struct hp_priv_ring_cursor *at)
+{
+    hp_priv_ring_publish(hp_priv_ring_mark(at, at->next), at->next + 1);
+}
+
+static inline bool hp_priv_ring_is_ready(const struct hp_priv_ring_cursor *at)
+{
+    return hp_priv_ring_poll(hp_priv_ring_mark(at, at->next)) == at->next + 1;
 }
 
 static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint64_t wanted)
 {
-    const struct hp_priv_ring_header *header = producer->at.header;
     if (HP_UNLIKELY(producer->limit - producer->at.next < wanted))
-        producer->limit = hp_priv_ring_released(header) + header->capacity;
+        producer->limit = hp_priv_ring_released(producer->at.header) + producer->at.mask + 1;
     return producer->limit - producer->at.next;
 }
 
@@ -106,7 +113,7 @@ static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint
 static inline void *hp_ring_reserve(struct hp_ring_producer *producer)
 {
     if (HP_LIKELY(hp_priv_ring_room(producer, 1)))
-        return producer->at.slot;
+        return hp_priv_ring_slot(&producer->at, producer->at.next);
     hp_priv_ring_count_full(producer->at.header);
     return NULL;
 }
@@ -114,23 +121,22 @@ static inline void *hp_ring_reserve(struct hp_ring_producer *producer)
 /* Hot. Publishes the reserved slot. */
 static inline void hp_ring_commit(struct hp_ring_producer *producer)
 {
-    uint64_t *mark = hp_priv_ring_mark(&producer->at);
-    hp_priv_ring_step(&producer->at);
-    hp_priv_ring_publish(mark, producer->at.next);
+    const struct hp_priv_ring_cursor at = producer->at;
+    producer->at.next = at.next + 1;
+    hp_priv_ring_seal(&at);
 }
 
 /* Hot. The oldest message, or NULL if the ring is empty. It stays valid until the release. */
 static inline const void *hp_ring_peek(const struct hp_ring_consumer *consumer)
 {
     const struct hp_priv_ring_cursor at = consumer->at;
-    return hp_priv_ring_poll(hp_priv_ring_mark(&at)) == at.next + 1 ? at.slot : NULL;
+    return hp_priv_ring_is_ready(&at) ? hp_priv_ring_slot(&at, at.next) : NULL;
 }
 
 /* Hot. Frees the message that was peeked. */
 static inline void hp_ring_release(struct hp_ring_consumer *consumer)
 {
-    hp_priv_ring_step(&consumer->at);
-    hp_priv_ring_release(consumer->at.header, consumer->at.next);
+    hp_priv_ring_release(consumer->at.header, ++consumer->at.next);
 }
 
 /* The copying calls take the size, so that a sizeof compiles to a few moves. They move nothing if
@@ -177,13 +183,11 @@ HP_MUST_USE static inline size_t hp_ring_push_batch(struct hp_ring_producer *pro
     }
     /* A local copy stays in registers, where the handle would be reloaded after every store. */
     struct hp_priv_ring_cursor at = producer->at;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t *mark = hp_priv_ring_mark(&at);
-        memcpy(at.slot, (const unsigned char *)messages + i * size_bytes, size_bytes);
-        hp_priv_ring_step(&at);
-        hp_priv_ring_publish(mark, at.next);
+    for (size_t i = 0; i < count; i++, at.next++) {
+        memcpy(hp_priv_ring_slot(&at, at.next), (const unsigned char *)messages + i * size_bytes,
+               size_bytes);
+        hp_priv_ring_seal(&at);
     }
-    producer->at.slot = at.slot;
     producer->at.next = at.next;
     return count;
 }
@@ -196,13 +200,11 @@ HP_MUST_USE static inline size_t hp_ring_pop_batch(struct hp_ring_consumer *cons
         return 0;
     struct hp_priv_ring_cursor at = consumer->at;
     size_t done = 0;
-    for (; done < count && hp_priv_ring_poll(hp_priv_ring_mark(&at)) == at.next + 1;
-         hp_priv_ring_step(&at))
-        memcpy((unsigned char *)messages + done++ * size_bytes, at.slot, size_bytes);
-    if (done) {
-        consumer->at.slot = at.slot;
+    for (; done < count && hp_priv_ring_is_ready(&at); done++, at.next++)
+        memcpy((unsigned char *)messages + done * size_bytes, hp_priv_ring_slot(&at, at.next),
+               size_bytes);
+    if (done)
         hp_priv_ring_release(at.header, consumer->at.next = at.next);
-    }
     return done;
 }
 
@@ -214,10 +216,10 @@ HP_MUST_USE static inline size_t hp_ring_pop_batch(struct hp_ring_consumer *cons
 static inline void *hp_ring_reserve_until(struct hp_ring_producer *producer,
                                           const struct hp_clock *clock, uint64_t deadline_ns)
 {
-    unsigned turns = 0;
-    while (HP_UNLIKELY(!hp_priv_ring_room(producer, 1)) &&
-           hp_priv_ring_back_off(clock, deadline_ns, &turns)) {
-    }
+    const struct hp_priv_ring_cursor *at = &producer->at;
+    if (HP_UNLIKELY(producer->limit == at->next))
+        hp_priv_ring_await_released(at->header, at->next - at->mask, at->mask / 4, clock,
+                                    deadline_ns);
     return hp_ring_reserve(producer);
 }
 
@@ -225,12 +227,13 @@ static inline void *hp_ring_reserve_until(struct hp_ring_producer *producer,
 static inline const void *hp_ring_peek_until(const struct hp_ring_consumer *consumer,
                                              const struct hp_clock *clock, uint64_t deadline_ns)
 {
-    unsigned turns = 0;
-    const void *message;
-    while ((message = hp_ring_peek(consumer)) == NULL)
-        if (!hp_priv_clock_spin(clock, deadline_ns, &turns))
-            return hp_ring_peek(consumer);
-    return message;
+    const struct hp_priv_ring_cursor *at = &consumer->at;
+    const void *message = hp_ring_peek(consumer);
+    if (message)
+        return message;
+    hp_priv_ring_await_mark(hp_priv_ring_mark(at, at->next), at->next + 1, UINT64_MAX, clock,
+                            deadline_ns);
+    return hp_ring_peek(consumer);
 }
 
 HP_END_DECLS

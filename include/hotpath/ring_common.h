@@ -95,17 +95,10 @@ static inline uint64_t hp_priv_ring_poll(const uint64_t *mark)
     return __atomic_load_n(mark, __ATOMIC_ACQUIRE);
 }
 
-/* One turn of a producer's wait. Each look takes the consumer's line from it and slows it down, and
- * a full ring leaves it plenty to do, so the looks are far apart.
- */
-static inline bool hp_priv_ring_back_off(const struct hp_clock *clock, uint64_t deadline_ns,
-                                         unsigned *turns)
-{
-    bool in_time = true;
-    for (int i = 0; i < 32 && in_time; i++)
-        in_time = hp_priv_clock_spin(clock, deadline_ns, turns);
-    return in_time;
-}
+void hp_priv_ring_await_released(const struct hp_priv_ring_header *header, uint64_t position,
+                                 uint64_t lead, const struct hp_clock *clock, uint64_t deadline_ns);
+void hp_priv_ring_await_mark(const uint64_t *mark, uint64_t wanted, uint64_t mask,
+                             const struct hp_clock *clock, uint64_t deadline_ns);
 
 static inline void hp_priv_ring_count_full(struct hp_priv_ring_header *header)
 {

@@ -32,14 +32,12 @@ static int plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t coun
 
 static struct hp_priv_ring_cursor cursor_at(struct hp_priv_ring_header *header, uint64_t position)
 {
-    unsigned char *first = data_of(header);
     return (struct hp_priv_ring_cursor){
-        .slot = first + (position & (header->capacity - 1)) * header->unit_bytes,
         .next = position,
+        .mask = header->capacity - 1,
         .stride_bytes = header->unit_bytes,
         .size_bytes = (uint32_t)header->size_bytes,
-        .first = first,
-        .end = first + header->capacity * header->unit_bytes,
+        .first = data_of(header),
         .header = header,
     };
 }
@@ -47,7 +45,7 @@ static struct hp_priv_ring_cursor cursor_at(struct hp_priv_ring_header *header, 
 static uint64_t *mark_at(struct hp_priv_ring_header *header, uint64_t position)
 {
     struct hp_priv_ring_cursor at = cursor_at(header, position);
-    return hp_priv_ring_mark(&at);
+    return hp_priv_ring_mark(&at, position);
 }
 
 /* Marks every slot as holding its message of the lap before. */
