@@ -17,12 +17,10 @@ static void echo(struct hp_port *port)
             continue;
         }
         struct span payload = {packet.data, packet.size_bytes};
-        void *answer = is_probe(payload) && payload.data[PROBE_FLAGS] & PROBE_ANSWER_ME
-                           ? hp_port_reserve(port)
-                           : NULL;
+        void *answer =
+            is_probe(payload) && probe_wants_answer(payload) ? hp_port_reserve(port) : NULL;
         if (answer)
-            (void)!hp_port_commit(port, 0,
-                                  probe_write_answer(answer, get64(payload.data + MOLD_SEQUENCE)));
+            (void)!hp_port_commit(port, 0, probe_write_answer(answer, probe_number(payload)));
         ended = payload.size == MOLD_HEADER_BYTES &&
                 get16(payload.data + MOLD_COUNT) == MOLD_END_OF_SESSION;
         hp_port_release(port, &packet, 1);

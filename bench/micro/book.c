@@ -25,7 +25,7 @@ const struct day *day_of(uint64_t slice_messages)
               : hp_error_set(&bench_error, -1, HP_CAUSE_NO_SPACE, NULL, "no memory for the day"));
     for (uint64_t sequence = 1; at && sequence <= messages;) {
         uint16_t count = 0, size = MOLD_HEADER_BYTES;
-        for (uint32_t wanted = 1 + random_below(&random, 11);
+        for (uint32_t wanted = 1 + random_below(&random, MAX_MESSAGES_PER_PACKET);
              count < wanted && (!count || (sequence + count - 1) % slice_messages); count++) {
             struct span message;
             bench_require(source_next(&source, &message, &bench_error) < 0);

@@ -4,6 +4,7 @@
 
 #include "market.h"
 
+#define MAX_MESSAGES_PER_PACKET 11
 #define GENERATOR_SYMBOLS 8000
 
 struct generated_order {

@@ -19,7 +19,6 @@
 #define CLOSING_GAP_NS (10 * NS_PER_MS)
 #define CLOSING_QUIET_NS (250 * NS_PER_MS)
 #define CLOSING_LIMIT_NS (10 * NS_PER_S)
-#define MAX_MESSAGES_PER_PACKET 11
 #define NO_PROBE_NUMBER (UINT64_MAX >> 8)
 
 static uint64_t now_ns(const struct exchange *exchange)
@@ -102,7 +101,7 @@ static int warm_up(struct exchange *exchange, struct hp_error *err)
 {
     uint64_t deadline_ns = now_ns(exchange) + TRADER_TIMEOUT_S * NS_PER_S;
     for (int left = WARM_UP_PROBES; left && should_go_on(exchange); left -= exchange->trader_seen) {
-        send_probe(exchange, NO_PROBE_NUMBER, 64, PROBE_WARM_UP | PROBE_ANSWER_ME);
+        send_probe(exchange, NO_PROBE_NUMBER, 64, PROBE_UNCOUNTED | PROBE_ANSWER_ME);
         uint64_t gap_ns = exchange->trader_seen ? WARM_UP_GAP_NS : CLOSING_GAP_NS;
         if (poll_and_reply(exchange, now_ns(exchange) + gap_ns) > deadline_ns &&
             !exchange->trader_seen)

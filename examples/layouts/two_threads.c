@@ -7,7 +7,6 @@
 #include "desk.h"
 #include "probe.h"
 
-#define BURST 16
 #define CHANGES 4096
 
 /* A copy of the book's top goes with each change, since the book itself moves on. */
@@ -34,20 +33,20 @@ static void pass_on(const struct change *change)
         hp_cpu_relax();
 }
 
-static void on_packet(struct trader *trader, const struct hp_packet *packet)
+static void on_packet(struct trader *trader, const struct hp_packet *packet,
+                      const struct tick *tick)
 {
     struct span payload = {packet->data, packet->size_bytes};
-    struct change change = {.is_probe = is_probe(payload),
-                            .tick = {.arrival_ns = packet->stamp_ns,
-                                     .arrival_clock = packet->stamp_clock,
-                                     .received_ticks = hp_clock_ticks(trader->clock)}};
+    struct change change = {.is_probe = is_probe(payload), .tick = *tick};
     if (change.is_probe) {
-        change.tick.order.id = get64(payload.data + MOLD_SEQUENCE);
-        if (payload.data[PROBE_FLAGS] & PROBE_ANSWER_ME)
+        change.tick.order.id = probe_number(payload);
+        if (probe_wants_answer(payload))
             pass_on(&change);
-        trader->probes += !(payload.data[PROBE_FLAGS] & PROBE_WARM_UP);
+        trader->probes += probe_is_counted(payload);
         return;
     }
+    change.tick.arrival_ns = packet->stamp_ns;
+    change.tick.arrival_clock = packet->stamp_clock;
     feed_accept(&trader->feed, payload, packet->line);
     for (struct span message; feed_next(&trader->feed, &message);) {
         if (!market_apply(&trader->market, message, &change.event) || !change.event.book)
@@ -63,17 +62,25 @@ static void on_packet(struct trader *trader, const struct hp_packet *packet)
 static void keep_books(struct trader *trader)
 {
     struct hp_packet packets[BURST];
+    struct tick tick;
     while (!trader_should_stop(trader)) {
-        size_t count = hp_port_receive(trader->port, packets, BURST);
+        size_t count = trader_receive(trader, packets, &tick);
         for (size_t i = 0; i < count; i++)
-            on_packet(trader, &packets[i]);
+            on_packet(trader, &packets[i], &tick);
         hp_port_release(trader->port, packets, count);
-        if (!count)
-            hp_port_idle(trader->port);
         trader_check_feed(trader, hp_clock_now_ns(trader->clock));
         if (stale_now != (trader->feed.silent || trader->feed.next < trader->feed.highest))
             __atomic_store_n(&stale_now, !stale_now, __ATOMIC_RELAXED);
     }
+}
+
+/* This thread too can have been paused, or have fallen behind. */
+static bool is_stale(const struct gateway *gateway, const struct settings *settings,
+                     const struct change *change)
+{
+    return change->stale || __atomic_load_n(&stale_now, __ATOMIC_RELAXED) ||
+           hp_clock_now_ns(gateway->clock) >
+               change->tick.received_ns + settings->silence_ms * 1000000;
 }
 
 static void on_change(struct gateway *gateway, const struct settings *settings,
@@ -84,7 +91,7 @@ static void on_change(struct gateway *gateway, const struct settings *settings,
         gateway_answer_probe(gateway, change->tick.order.id);
     else if (strategy_decide(&settings->strategy, &change->event, &change->tick.order))
         gateway_submit(gateway, &settings->limits, &change->book, &change->tick,
-                       change->stale || __atomic_load_n(&stale_now, __ATOMIC_RELAXED));
+                       is_stale(gateway, settings, change));
 }
 
 static void *decide(void *argument)

@@ -80,7 +80,7 @@ void feed_accept(struct feed *feed, struct span packet, enum feed_line line)
     uint64_t end = run->sequence + run->count;
     feed->gaps += run->sequence > feed->highest;
     feed->highest = end > feed->highest ? end : feed->highest;
-    feed->stale = end < feed->highest || line == LINE_RECOVERY || feed->silent;
+    feed->stale = end < feed->highest || line == LINE_RECOVERY || feed->silent || feed->behind;
     feed->silent = false;
     feed->ended |= run->ends_session;
     feed->heard++;
@@ -131,6 +131,7 @@ static void check_silence(struct feed *feed, uint64_t now_ns, uint64_t silence_n
 bool feed_check(struct feed *feed, uint64_t now_ns, uint64_t silence_ns,
                 unsigned char request[MOLD_HEADER_BYTES])
 {
+    feed_note_time(feed, now_ns, silence_ns);
     check_silence(feed, now_ns, silence_ns);
     if (feed->next == feed->highest) {
         if (feed->requested_from)

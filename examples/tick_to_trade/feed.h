@@ -32,6 +32,7 @@ struct feed {
     uint64_t highest; /* the first that is not known to have been sent */
     bool stale;       /* the message just delivered is late, or later ones have been sent */
     bool silent;
+    bool behind; /* the packets being read piled up while the reader was not running */
     bool started;
     bool ended;
     char session[MOLD_SESSION_BYTES];
@@ -40,6 +41,7 @@ struct feed {
         uint64_t wins, losses;
     } lines[LINE_COUNT];
     size_t held_count;
+    uint64_t awake_ns; /* when the reader was last known to run */
 
     uint64_t heard_before, heard_ns;
     uint64_t requested_from, request_ns; /* request_ns is 0 while there is no gap */
@@ -51,6 +53,21 @@ struct feed {
 
 size_t feed_footprint(void);
 int feed_init(struct feed *feed, struct hp_arena *arena, struct hp_log *log, struct hp_error *err);
+
+/* Hot. Call it as packets are taken. After SIGSTOP, say, or a pause of the virtual machine, they
+ * can be old: to the books that was a silent feed. They stay stale until feed_note_empty().
+ */
+static inline void feed_note_time(struct feed *feed, uint64_t now_ns, uint64_t silence_ns)
+{
+    if (HP_UNLIKELY(now_ns > feed->awake_ns + silence_ns) && feed->awake_ns)
+        feed->behind = true;
+    feed->awake_ns = now_ns;
+}
+
+static inline void feed_note_empty(struct feed *feed)
+{
+    feed->behind = false;
+}
 
 /* Hot. After each packet, call feed_next() until it returns false. */
 void feed_accept(struct feed *feed, struct span packet, enum feed_line line);

@@ -37,6 +37,8 @@ void gateway_submit(struct gateway *gateway, const struct limits *limits, const 
     struct order *order = &tick->order;
     memcpy(order->symbol, book->symbol, SYMBOL_BYTES);
     check_kill_switch(gateway);
+    /* After a pause, the chores have not yet moved the rate's window on. */
+    risk_note_time(&gateway->risk, tick->received_ns);
     enum verdict verdict = risk_check(&gateway->risk, limits, book, order, stale);
     if (HP_UNLIKELY(verdict != ALLOWED)) {
         if (!gateway->verdicts[verdict]++)

@@ -15,6 +15,7 @@
 struct tick {
     struct order order;
     uint64_t arrival_ns;
+    uint64_t received_ns;
     uint64_t received_ticks;
     uint64_t decided_ticks;
     uint64_t sent_ticks;

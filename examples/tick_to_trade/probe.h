@@ -16,13 +16,28 @@ enum {
     PROBE_FLAGS = MOLD_HEADER_BYTES,
     PROBE_MIN_BYTES = PROBE_FLAGS + 1,
     PROBE_ANSWER_ME = 1,
-    PROBE_WARM_UP = 2, /* sent before the run, and not counted */
+    PROBE_UNCOUNTED = 2, /* no part of the load: it warms up, or asks how far the trader is */
 };
 
 static inline bool is_probe(struct span packet)
 {
     return packet.size >= PROBE_MIN_BYTES &&
            !memcmp(packet.data, PROBE_SESSION, MOLD_SESSION_BYTES);
+}
+
+static inline bool probe_wants_answer(struct span probe)
+{
+    return probe.data[PROBE_FLAGS] & PROBE_ANSWER_ME;
+}
+
+static inline bool probe_is_counted(struct span probe)
+{
+    return !(probe.data[PROBE_FLAGS] & PROBE_UNCOUNTED);
+}
+
+static inline uint64_t probe_number(struct span probe)
+{
+    return get64(probe.data + MOLD_SEQUENCE);
 }
 
 static inline size_t probe_write_answer(unsigned char *answer, uint64_t number)

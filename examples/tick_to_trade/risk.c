@@ -118,6 +118,8 @@ void risk_note_reply(struct risk *risk, struct span ouch)
 void risk_note_time(struct risk *risk, uint64_t now_ns)
 {
     uint64_t tenth = now_ns / TENTH_NS;
+    if (HP_LIKELY(tenth <= risk->tenth))
+        return;
     for (int step = 0; risk->tenth < tenth && step < RATE_TENTHS; step++) {
         uint32_t *oldest = &risk->orders_in_tenth[++risk->tenth % RATE_TENTHS];
         risk->recent_orders -= *oldest;

@@ -3,26 +3,10 @@
 
 #include <inttypes.h>
 
-#define BURST 16
-#define PAUSE_NS 1000000
-
-/* After SIGSTOP, say, or a pause of the virtual machine. To the books that was a silent feed. */
-static void notice_pause(struct trader *trader, uint64_t now_ns)
-{
-    if (HP_LIKELY(now_ns < trader->chores_ns + PAUSE_NS))
-        return;
-    const struct settings *settings = hp_live_read(&trader->settings);
-    trader->behind |= now_ns - trader->chores_ns > settings->silence_ms * 1000000;
-    risk_note_time(&trader->gateway.risk, now_ns);
-}
-
 /* Sequence, decode and book, strategy, then risk and send. */
-static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint64_t received_ticks)
+static void on_ticks(struct trader *trader, const struct hp_packet *packet, struct tick *tick)
 {
     const struct settings *settings = hp_live_read(&trader->settings);
-    struct tick tick = {.arrival_ns = packet->stamp_ns,
-                        .arrival_clock = packet->stamp_clock,
-                        .received_ticks = received_ticks};
     struct span message;
     struct market_event event;
     feed_accept(&trader->feed, (struct span){packet->data, packet->size_bytes}, packet->line);
@@ -30,33 +14,45 @@ static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint
         market_prefetch(&trader->market, &trader->feed.run);
     while (feed_next(&trader->feed, &message)) {
         if (!market_apply(&trader->market, message, &event) ||
-            !strategy_decide(&settings->strategy, &event, &tick.order))
+            !strategy_decide(&settings->strategy, &event, &tick->order))
             continue;
-        tick.order.id = trader->feed.run.sequence - 1;
-        gateway_submit(&trader->gateway, &settings->limits, event.book, &tick,
-                       trader->feed.stale || trader->behind);
+        tick->order.id = trader->feed.run.sequence - 1;
+        tick->arrival_ns = packet->stamp_ns;
+        tick->arrival_clock = packet->stamp_clock;
+        gateway_submit(&trader->gateway, &settings->limits, event.book, tick, trader->feed.stale);
     }
 }
 
-static size_t receive(struct trader *trader)
+size_t trader_receive(struct trader *trader, struct hp_packet packets[BURST], struct tick *tick)
+{
+    size_t count = hp_port_receive(trader->port, packets, BURST);
+    if (!count) {
+        feed_note_empty(&trader->feed);
+        hp_port_idle(trader->port);
+        return 0;
+    }
+    const struct settings *settings = hp_live_read(&trader->settings);
+    *tick = (struct tick){.received_ticks = hp_clock_ticks(trader->clock)};
+    tick->received_ns = hp_clock_at_ns(trader->clock, tick->received_ticks);
+    feed_note_time(&trader->feed, tick->received_ns, settings->silence_ms * 1000000);
+    return count;
+}
+
+static size_t take_packets(struct trader *trader)
 {
     struct hp_packet packets[BURST];
-    size_t count = hp_port_receive(trader->port, packets, BURST);
-    uint64_t received_ticks = count ? hp_clock_ticks(trader->clock) : 0;
-    if (count)
-        notice_pause(trader, hp_clock_at_ns(trader->clock, received_ticks));
-    else
-        trader->behind = false;
+    struct tick tick;
+    size_t count = trader_receive(trader, packets, &tick);
     for (size_t i = 0; i < count; i++) {
         struct span payload = {packets[i].data, packets[i].size_bytes};
         if (is_probe(payload)) {
-            if (payload.data[PROBE_FLAGS] & PROBE_ANSWER_ME)
-                gateway_answer_probe(&trader->gateway, get64(payload.data + MOLD_SEQUENCE));
-            trader->probes += !(payload.data[PROBE_FLAGS] & PROBE_WARM_UP);
+            if (probe_wants_answer(payload))
+                gateway_answer_probe(&trader->gateway, probe_number(payload));
+            trader->probes += probe_is_counted(payload);
         } else if (packets[i].line == LINE_RECOVERY && is_soup(payload)) {
             gateway_on_datagram(&trader->gateway, payload);
         } else {
-            on_ticks(trader, &packets[i], received_ticks);
+            on_ticks(trader, &packets[i], &tick);
         }
     }
     if (count)
@@ -98,19 +94,16 @@ bool trader_should_stop(const struct trader *trader)
 void trader_run(struct trader *trader)
 {
     struct gateway *gateway = &trader->gateway;
-    trader->chores_ns = hp_clock_now_ns(trader->clock);
+    uint64_t chores_ns = 0;
     uint64_t end_ns = UINT64_MAX;
     HP_LOG(gateway->log, "reading the feed over %s (%s)", trader->port->name, trader->port->mode);
     for (;;) {
-        bool idle = !receive(trader);
-        if (idle)
-            hp_port_idle(trader->port);
+        bool idle = !take_packets(trader);
         uint64_t now_ns = hp_clock_now_ns(trader->clock);
-        if (HP_LIKELY(now_ns < trader->chores_ns))
+        if (HP_LIKELY(now_ns < chores_ns))
             continue;
 
-        notice_pause(trader, now_ns);
-        trader->chores_ns = now_ns + CHORES_NS;
+        chores_ns = now_ns + CHORES_NS;
         trader_check_feed(trader, now_ns);
         gateway_do_chores(gateway, now_ns);
         if (idle && trader->warms)

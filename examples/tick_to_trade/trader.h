@@ -9,6 +9,7 @@
 #include <hotpath/live.h>
 
 #define CHORES_NS 100000
+#define BURST 16
 
 /* The port's lines are the enum feed_line, and its destinations these. */
 enum {
@@ -21,8 +22,6 @@ struct trader {
     const struct hp_clock *clock;
     const bool *stop; /* set by another thread */
     struct hp_live_reader settings;
-    uint64_t chores_ns; /* when they are next due */
-    bool behind;        /* it is reading what piled up while this thread was not running */
     uint64_t probes;
     uint64_t rehearsals;
     bool warms;
@@ -37,6 +36,7 @@ struct trader {
 void trader_run(struct trader *trader);
 
 /* Steps of that loop, for other layouts to use. */
+size_t trader_receive(struct trader *trader, struct hp_packet packets[BURST], struct tick *tick);
 bool trader_should_stop(const struct trader *trader);
 void trader_check_feed(struct trader *trader, uint64_t now_ns);
 

@@ -8,7 +8,6 @@
 
 #include <pcap/pcap.h>
 
-#define MAX_PAYLOAD_BYTES 65507
 #define MAX_FRAME_BYTES (MAX_HEADER_BYTES + MAX_PAYLOAD_BYTES)
 
 /* The port never learns the real ones. These are locally administered, and tell the directions

@@ -10,7 +10,6 @@
 #include <pcap/pcap.h>
 #include <zlib.h>
 
-#define MAX_PAYLOAD_BYTES 65507
 #define MAX_RX_PACKETS 65536
 
 struct replay_port {

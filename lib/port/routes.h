@@ -4,6 +4,9 @@
 
 #include <hotpath/endpoint.h>
 
+/* Of a UDP datagram over IPv4. */
+#define MAX_PAYLOAD_BYTES 65507
+
 int hp_priv_routes_check(const struct hp_routes *routes, struct hp_error *err);
 
 /* The index of the line that sends leave from, or line_count if all are multicast. */

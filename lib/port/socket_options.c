@@ -1,5 +1,6 @@
 #include "port/socket_options.h"
 #include "fail.h"
+#include "port/routes.h"
 
 #include <linux/net_tstamp.h>
 #include <linux/sockios.h>
@@ -7,7 +8,6 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
-#define MAX_PAYLOAD_BYTES 65507
 #define MAX_RX_PACKETS 65536
 #define MAX_BUFFER_BYTES ((size_t)1 << 30)
 #define MAX_BUSY_POLL_US 1000000

@@ -151,3 +151,24 @@ TEST(any_mix_of_loss_and_disorder_gives_each_message_once_in_order)
     assert_true(feed.overflows > 0 && feed.gaps > 100 && tradable > 1000);
     assert_int_equal(hp_pool_in_use(&feed.pool), 0);
 }
+
+TEST(what_piled_up_during_a_long_pause_is_stale_until_the_port_is_empty)
+{
+    start();
+    feed_note_time(&feed, 9000 * MS, SILENCE_NS);
+    arrive(LINE_A, 1, 1);
+    feed_note_time(&feed, 9000 * MS + SILENCE_NS, SILENCE_NS);
+    arrive(LINE_A, 2, 1);
+    assert_int_equal(tradable, 2);
+
+    /* The pause may also fall just before the chores. */
+    feed_check(&feed, 16000 * MS, SILENCE_NS, request);
+    for (uint64_t number = 3; number < 6; number++) {
+        feed_note_time(&feed, 16000 * MS + number, SILENCE_NS);
+        arrive(LINE_A, number, 1);
+    }
+    assert_int_equal(tradable, 2);
+    feed_note_empty(&feed);
+    arrive(LINE_A, 6, 1);
+    assert_int_equal(tradable, 3);
+}

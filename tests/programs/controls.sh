@@ -41,20 +41,22 @@ start_exchange --seconds 1.5
 finish_both
 holds run.json '.orders_received == 0 and .trader.orders.refused.halted > 0'
 
-# Ticks that piled up during a pause longer than silence_ms are not traded on.
+# Ticks that piled up during a pause longer than silence_ms are not traded on, in either layout.
 printf '[feed]\nsilence_ms = 300\n' >desk.ini
-start_trader --config desk.ini
-start_exchange --seconds 60 --rate 4000
-await has_decided ,100,
-kill -STOP "$trader_pid"
-sleep 0.5
-kill -CONT "$trader_pid"
-await logged "stale; more such"
-kill -TERM "$trader_pid"
-rig_wait "$trader_pid"
-kill -TERM "$exchange_pid"
-rig_wait "$exchange_pid"
-holds trader.json '.orders.refused.stale > 10'
+for program in tick-to-trade two-threads; do
+    trader_program=$program start_trader --config desk.ini --orders tcp
+    start_exchange --seconds 60 --rate 4000 --orders tcp
+    await has_decided ,100,
+    kill -STOP "$trader_pid"
+    sleep 0.5
+    kill -CONT "$trader_pid"
+    await logged "stale; more such"
+    kill -TERM "$trader_pid"
+    rig_wait "$trader_pid"
+    kill -TERM "$exchange_pid"
+    rig_wait "$exchange_pid"
+    holds trader.json '.orders.refused.stale > 10'
+done
 
 # The replies to the last order are missed in the cut, and come after the new login.
 printf '[strategy]\ntime_in_force_s = 99998\n' >desk.ini
