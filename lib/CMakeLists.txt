@@ -9,7 +9,7 @@ endif()
 
 hotpath_archive(hotpath
     error.c
-    os/cpus.c os/files.c os/memory.c os/time.c
+    os/cpus.c os/files.c os/memory.c os/records.c os/time.c
     cpuset.c topology.c affinity.c placement.c
     arena/arena.c arena/pages.c arena/place.c arena/resident.c
     clock/skew.c clock/steer.c clock/system.c
@@ -18,6 +18,8 @@ hotpath_archive(hotpath
     ring/local.c ring/msgring.c ring/named.c ring/ring.c ring/wait.c
     live.c
     log/format.c log/read.c log/write.c
+    pacer.c
+    trace/file.c trace/trace.c
     port/device.c port/endpoint.c port/frame.c port/port.c
     port/socket.c port/socket_options.c port/udp.c)
 target_link_libraries(hotpath PUBLIC Threads::Threads
@@ -52,4 +54,12 @@ hotpath_optional(PCAP "libpcap-dev zlib1g-dev" MODULES libpcap zlib)
 if(HOTPATH_HAVE_PCAP)
     hotpath_archive(pcap pcap/record.c pcap/replay.c)
     target_link_libraries(hotpath_pcap PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_PCAP)
+endif()
+
+hotpath_optional(DIAG "zlib1g-dev" MODULES zlib)
+if(HOTPATH_HAVE_DIAG)
+    hotpath_archive(diag
+        hlog/decode.c hlog/read.c hlog/write.c
+        recorder/file.c recorder/notes.c recorder/quota.c recorder/recorder.c recorder/sources.c)
+    target_link_libraries(hotpath_diag PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_DIAG)
 endif()

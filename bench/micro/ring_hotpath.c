@@ -17,8 +17,9 @@ static struct queue *queue_open(void)
         sizeof(struct queue) + hp_ring_footprint(sizeof(struct item), SLOTS), HP_PAGES_SMALL);
     struct queue *queue = hp_arena_alloc(arena, sizeof *queue, _Alignof(struct queue));
     bench_require(hp_ring_init(&queue->ring, arena, sizeof(struct item), SLOTS, &bench_error));
-    bench_require(
-        hp_clock_init(&queue->clock, &(struct hp_clock_opts){1000000, true}, &bench_error));
+    bench_require(hp_clock_init(
+        &queue->clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true},
+        &bench_error));
     return queue;
 }
 

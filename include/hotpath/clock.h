@@ -21,6 +21,7 @@ enum hp_clock_source {
 struct hp_clock_opts {
     uint64_t calibration_ns; /* how long init measures the rate: 1 ms to 10 s; 0 means 50 ms */
     bool allow_system;       /* use HP_CLOCK_SYSTEM where the counter is not invariant */
+    bool use_system;         /* use it in any case */
 };
 
 /* A scale is nanoseconds per tick, times 2 to this power. */

@@ -91,7 +91,8 @@ int hp_priv_clock_init(struct hp_clock *clock, bool invariant, const struct hp_c
     if (calibration_ns < NS_PER_MS || calibration_ns > 10000 * NS_PER_MS)
         return hp_priv_invalid(err, "calibration takes 1 ms to 10 s, not %llu ns",
                                (unsigned long long)calibration_ns);
-    if (!invariant && !(opts && opts->allow_system))
+    invariant &= !(opts && opts->use_system);
+    if (!invariant && !(opts && (opts->allow_system || opts->use_system)))
         return hp_priv_fail(err, -ENOTSUP, HP_CAUSE_CLOCK,
                             "in a virtual machine, pass the invtsc CPU flag through; or allow the "
                             "system clock",

@@ -28,6 +28,9 @@ struct hp_priv_hist_range {
     uint64_t lowest, highest;
 };
 
+/* The bucket that a value would have, however high the range went. */
+uint32_t hp_priv_hist_index(const struct hp_hist *hist, uint64_t value);
+
 /* The values of a bucket. The overflow's, at bucket_count, reach to UINT64_MAX. */
 struct hp_priv_hist_range hp_priv_hist_range(const struct hp_hist *hist, uint32_t index);
 

@@ -10,7 +10,7 @@
 #define MAX_HIGHEST (UINT64_C(1) << 63)
 #define MAX_PLAIN ((UINT64_C(1) << 53) - 1)
 
-static uint32_t index_of(const struct hp_hist *hist, uint64_t value)
+uint32_t hp_priv_hist_index(const struct hp_hist *hist, uint64_t value)
 {
     uint32_t scale = (63 ^ (uint32_t)__builtin_clzll(value | hist->exact_mask)) - hist->half_bits;
     return (scale << hist->half_bits) + (uint32_t)(value >> scale);
@@ -38,7 +38,7 @@ static int plan(struct hp_hist *hist, const struct hp_hist_opts *opts, struct hp
     };
     hist->real_shift = 52 - hist->half_bits;
     hist->real_bias = (UINT64_C(1022) + hist->half_bits) << hist->half_bits;
-    hist->bucket_count = index_of(hist, highest) + 1;
+    hist->bucket_count = hp_priv_hist_index(hist, highest) + 1;
     hist->memory_bytes =
         sizeof(struct hp_priv_hist_header) + (hist->bucket_count + (size_t)1) * sizeof(uint64_t);
     return 0;
@@ -133,7 +133,7 @@ void hp_priv_hist_widen(struct hp_hist *hist, uint64_t lowest, uint64_t highest)
 
 static uint32_t index_or_overflow(const struct hp_hist *hist, uint64_t value)
 {
-    return value > hist->highest ? hist->bucket_count : index_of(hist, value);
+    return value > hist->highest ? hist->bucket_count : hp_priv_hist_index(hist, value);
 }
 
 void hp_hist_record_n(struct hp_hist *hist, uint64_t value, uint64_t count)

@@ -12,7 +12,8 @@ static inline struct hp_log *make_log(void)
 {
     static struct hp_clock clock;
     static struct hp_log log;
-    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){MS, true}, &err));
+    assert_ok(hp_clock_init(
+        &clock, &(struct hp_clock_opts){.calibration_ns = MS, .allow_system = true}, &err));
     assert_ok(hp_log_init(&log, test_arena(hp_log_footprint(NULL)), &clock, NULL, &err));
     return &log;
 }

@@ -17,7 +17,8 @@ struct hp_port *backend_open(const struct hp_routes *routes)
     struct hp_arena *arena =
         test_arena(hp_socket_footprint(&socket_opts) + hp_pcap_record_footprint(&opts));
     struct hp_port *port;
-    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_clock_init(
+        &clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true}, &err));
     assert_ok(hp_socket_open(&inner, arena, routes, &socket_opts, &err));
     assert_ok(hp_pcap_record(&port, arena, inner, write_text("out.pcap", ""), routes, &clock, &opts,
                              &err));

@@ -26,7 +26,8 @@ static uint64_t record(const char *path, int extra_count)
     struct hp_port *inner;
     uint64_t dropped;
     line.to = (struct hp_endpoint){0x7F500000 | ((uint32_t)getpid() & 0xFFFF), 26000};
-    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_clock_init(
+        &clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true}, &err));
     assert_ok(hp_socket_open(&inner, arena, &routes, NULL, &err));
     assert_ok(hp_pcap_record(&port, arena, inner, path, &routes, &clock, &opts, &err));
     for (int i = 0; i < 2 + extra_count; i++) {

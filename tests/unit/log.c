@@ -17,7 +17,9 @@ static struct hp_log_entry entry;
 static void start(size_t capacity_bytes)
 {
     struct hp_log_opts opts = {capacity_bytes};
-    assert_ok(hp_clock_init(&the_clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_clock_init(
+        &the_clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true},
+        &err));
     assert_ok(hp_log_init(&the_log, test_arena(hp_log_footprint(&opts)), &the_clock, &opts, &err));
 }
 

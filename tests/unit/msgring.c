@@ -135,7 +135,8 @@ TEST(waits_end_at_the_deadline_or_at_once_for_what_can_never_fit)
     struct hp_clock clock;
     void *room;
     size_t size_bytes;
-    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_clock_init(
+        &clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true}, &err));
     make_ring(56, 64);
     uint64_t deadline_ns = hp_clock_now_ns(&clock) + 1000000;
     assert_null(hp_msgring_peek_until(&ring.consumer, &size_bytes, &clock, deadline_ns));

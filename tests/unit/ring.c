@@ -102,7 +102,8 @@ TEST(each_full_answer_is_counted_once)
 {
     struct hp_clock clock;
     char values[3] = "";
-    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_clock_init(
+        &clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true}, &err));
     make_ring(1, 2);
     assert_int_equal(hp_ring_push_batch(&ring.producer, values, 1, 2), 2);
     assert_int_equal(stats().full_count, 0);
@@ -116,7 +117,8 @@ TEST(each_full_answer_is_counted_once)
 TEST(a_wait_lasts_until_its_deadline_and_one_in_the_past_still_looks)
 {
     struct hp_clock clock;
-    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_clock_init(
+        &clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true}, &err));
     make_ring(8, 1);
     uint64_t deadline_ns = hp_clock_now_ns(&clock) + 2000000;
     assert_null(hp_ring_peek_until(&ring.consumer, &clock, deadline_ns));

@@ -12,7 +12,9 @@ static struct hp_skew measure(int64_t injected_ns, int64_t *injected_ticks)
     struct hp_skew skew;
     if (allowed_cpu(1) < 0)
         skip_because("needs two CPUs");
-    assert_ok(hp_clock_init(&the_clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_clock_init(
+        &the_clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true},
+        &err));
     *injected_ticks = (int64_t)((double)injected_ns * (double)hp_clock_hz(&the_clock) / 1e9);
     assert_ok(hp_priv_skew_measure(&skew, &the_clock, allowed_cpu(1), allowed_cpu(0),
                                    *injected_ticks, &err));
@@ -51,7 +53,9 @@ TEST(a_core_that_is_seconds_off_either_way_is_corrected)
 TEST(an_absent_cpu_is_refused_on_either_side)
 {
     struct hp_skew skew;
-    assert_ok(hp_clock_init(&the_clock, &(struct hp_clock_opts){1000000, true}, &err));
+    assert_ok(hp_clock_init(
+        &the_clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true},
+        &err));
     assert_error(hp_skew_measure(&skew, &the_clock, 8000, allowed_cpu(0), &err), -EINVAL,
                  HP_CAUSE_CPU, "8000");
     assert_error(hp_skew_measure(&skew, &the_clock, allowed_cpu(0), 8000, &err), -EINVAL,

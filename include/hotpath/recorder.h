@@ -1,0 +1,115 @@
+/* Records what the kernel does to one thread, on the clock of its trace, for `hotpath explain`.
+ * Link hotpath::diag.
+ *
+ * The kernel notes switches, faults and interrupts as they happen, and a cold thread of yours turns
+ * the notes into a file. The watched loop adds where it ran long, which the kernel cannot see.
+ *
+ * Threads: the watched one opens it and makes the hot call. Then one other drains and closes it.
+ * Lifetime: from hp_recorder_open() to hp_recorder_close(), within that of the arena and the clock.
+ */
+#ifndef HP_RECORDER_H
+#define HP_RECORDER_H
+
+#include <hotpath/ring.h>
+
+#include <stdio.h>
+
+HP_BEGIN_DECLS
+
+/* What the host lets a recorder see. */
+#define HP_RECORDED_THREAD 0x1u /* its switches and faults: kernel.perf_event_paranoid up to 2 */
+#define HP_RECORDED_KERNEL 0x2u /* interrupts, and who took its CPU: root */
+
+/* New kinds are added at the end. */
+enum hp_event_kind {
+    HP_EVENT_PREEMPTED,  /* on the run queue; name and detail are the task that ran, and its id */
+    HP_EVENT_BLOCKED,    /* from going to sleep until running again */
+    HP_EVENT_THROTTLED,  /* stopped by its cgroup's CPU quota */
+    HP_EVENT_PAGE_FAULT, /* name is "minor" or "major" */
+    HP_EVENT_INTERRUPT,
+    HP_EVENT_STALL,    /* one turn of the loop found nothing to do, and was long all the same */
+    HP_EVENT_BUSY,     /* the loop was long at work, without an idle turn */
+    HP_EVENT_LOST,     /* detail events of this time are missing */
+    HP_EVENT_PROGRESS, /* this time is covered; the loop was idle for detail ns of it */
+};
+
+struct hp_event {
+    uint64_t start_ns, end_ns; /* monotonic, by the recorder's clock */
+    uint64_t detail;
+    enum hp_event_kind kind;
+    char name[20];
+};
+
+struct hp_recorder_opts {
+    uint64_t long_ns; /* from where a stall or a busy stretch is recorded; 0 means 10 us */
+    bool allow_less;  /* accept whatever the host lets it see */
+};
+
+struct hp_priv_recorder;
+
+/* Read recorded; the rest is private. */
+struct hp_recorder {
+    struct hp_ring turns;
+    uint64_t long_ns;
+    uint64_t turn_ns;
+    uint64_t idle_turn_ns;
+    uint64_t idle_ns;
+    HP_ALIGNED(HP_APART_BYTES) unsigned recorded; /* HP_RECORDED_ flags */
+    struct hp_priv_recorder *cold;
+};
+
+/* Cold. The arena bytes that hp_recorder_open() needs at most. */
+size_t hp_recorder_footprint(const struct hp_recorder_opts *opts);
+
+/* Cold. Starts to record the calling thread, in place of any file at path. For `hotpath explain`,
+ * name it NAME.events, beside NAME.trace. opts and err may be NULL. Returns 0, -ENOSPC, an error of
+ * the file, or the kernel's refusal with its fix.
+ */
+HP_MUST_USE int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
+                                 const struct hp_clock *clock, const char *path,
+                                 const struct hp_recorder_opts *opts, struct hp_error *err);
+
+void hp_priv_recorder_note_turn(struct hp_recorder *recorder, uint64_t now_ns);
+
+/* Hot. Call it at the end of each turn of a polling loop; idle means that the turn found no work.
+ * Without it, time spent before a request is picked up may stay unexplained.
+ */
+static inline void hp_recorder_turn(struct hp_recorder *recorder, uint64_t now_ns, bool idle)
+{
+    if (idle) {
+        if (HP_UNLIKELY(now_ns - recorder->idle_turn_ns >= recorder->long_ns))
+            hp_priv_recorder_note_turn(recorder, now_ns);
+        __atomic_store_n(&recorder->idle_ns, recorder->idle_ns + (now_ns - recorder->turn_ns),
+                         __ATOMIC_RELAXED);
+        recorder->idle_turn_ns = now_ns;
+    }
+    recorder->turn_ns = now_ns;
+}
+
+/* Cold. Writes what has been noted. Call it every 10 ms or so; what overflows is counted as lost.
+ */
+void hp_recorder_drain(struct hp_recorder *recorder);
+
+/* Cold, once the hot calls have ended. Drains, and stops. Returns 0, or -errno if any write has
+ * failed. Harmless on a recorder that is all zero.
+ */
+HP_MUST_USE int hp_recorder_close(struct hp_recorder *recorder, struct hp_error *err);
+
+/* Reads a recorder's file. Read the first three fields; the rest is private. */
+struct hp_recorder_reader {
+    unsigned recorded;
+    uint64_t long_ns;
+    bool cut; /* set at the end: the file stops within an event, as after a crash */
+    FILE *file;
+};
+
+/* Cold. As their namesakes in trace.h. Events come in no particular order. */
+HP_MUST_USE int hp_recorder_reader_open(struct hp_recorder_reader *reader, const char *path,
+                                        struct hp_error *err);
+HP_MUST_USE int hp_recorder_reader_next(struct hp_recorder_reader *reader, struct hp_event *event,
+                                        struct hp_error *err);
+void hp_recorder_reader_close(struct hp_recorder_reader *reader);
+
+HP_END_DECLS
+
+#endif
