@@ -1,6 +1,8 @@
 hotpath_optional(EXAMPLES "libjansson-dev libinih-dev zlib1g-dev" MODULES jansson inih zlib)
 if(NOT HOTPATH_HAVE_EXAMPLES)
     return()
+elseif(NOT TARGET hotpath::diag)
+    message(FATAL_ERROR "The examples need HOTPATH_DIAG; turn it on, or HOTPATH_EXAMPLES off")
 endif()
 
 add_subdirectory(tick_to_trade)

@@ -50,10 +50,15 @@ rig_hold() {
 }
 
 # The exchange gets 10.77.0.1 on "exchange", the trader 10.77.0.2 on "trader".
-# Fails, changing nothing, where namespaces or veth are refused.
+# Fails, changing nothing, where namespaces or veth are refused. A script that exports HOTPATH_RIG
+# after opening one, as root, makes the scripts that it starts use that same pair.
 rig_open() {
     local exchange_pid trader_pid exchange trader
-    if unshare --net true 2>/dev/null; then
+    if [[ ${HOTPATH_RIG:-} ]]; then
+        on_exchange=(nsenter --target "${HOTPATH_RIG%,*}" --net "${on_exchange[@]}")
+        on_trader=(nsenter --target "${HOTPATH_RIG#*,}" --net "${on_trader[@]}")
+        return
+    elif unshare --net true 2>/dev/null; then
         rig_hold unshare --net || return 1
         exchange_pid=$rig_pid
         rig_hold unshare --net || return 1
@@ -80,4 +85,5 @@ link set lo up
 END
     on_exchange=("${exchange[@]}")
     on_trader=("${trader[@]}")
+    HOTPATH_RIG=$exchange_pid,$trader_pid
 }

@@ -20,7 +20,8 @@ between two private network namespaces. It changes no setting of the host.
   --lines 1|2            send the feed on line A, or on A and B (1)
   --rate PACKETS_PER_S   half are feed and half are probes (20000)
   --seconds N            (5)
-  --out DIR              gets run.json, trader.log, decisions.csv and books.csv (build/run)
+  --out DIR              gets run.json, report.html, the traces and the logs (build/run)
+  --recorder on|off      record the kernel's events, for `hotpath explain` (on)
   --cpus TRADER,EXCHANGE (the last two that are allowed, on separate cores)
   --trader 'OPTIONS'     more options for tick-to-trade
   --exchange 'OPTIONS'   more options for the exchange
@@ -33,7 +34,7 @@ fail() {
     exit "${2:-1}"
 }
 
-feed='' port='' orders=udp lines=1 rate=20000 seconds=5 out='' cpus='' bin=''
+feed='' port='' orders=udp lines=1 rate=20000 seconds=5 out='' cpus='' bin='' recorder=on
 trader_extra=() exchange_extra=()
 
 parse_options() {
@@ -42,7 +43,7 @@ parse_options() {
         name=${1%%=*}
         case $name in
         -h | --help) usage && exit 0 ;;
-        --feed | --port | --orders | --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin) ;;
+        --feed | --port | --orders | --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin | --recorder) ;;
         *) fail "there is no option $1 (see --help)" 2 ;;
         esac
         if [[ $1 == *=* ]]; then value=${1#*=}; else value=${2:-} && shift; fi
@@ -60,6 +61,7 @@ parse_options() {
 check_options() {
     [[ $port =~ ^(xdp|socket|dpdk|)$ ]] || fail "--port takes xdp, socket or dpdk, not \"$port\"" 2
     [[ $orders =~ ^(udp|tcp)$ ]] || fail "--orders takes udp or tcp, not \"$orders\"" 2
+    [[ $recorder =~ ^(on|off)$ ]] || fail "--recorder takes on or off, not \"$recorder\"" 2
     [[ $lines =~ ^[12]$ ]] || fail "--lines takes 1 or 2, not \"$lines\"" 2
     if ! [[ $rate =~ ^[1-9][0-9]{0,7}$ ]] || ((rate > 10000000)); then
         fail "--rate takes a whole number from 1 to 10000000, not \"$rate\"" 2
@@ -96,7 +98,7 @@ build() {
     "$root/cmake/install-packages.sh" "${groups[@]}"
     # Someone else's build folder, such as root's, is left alone.
     { mkdir -p "$folder" && [[ -w $folder ]]; } 2>/dev/null || folder=$scratch/build
-    "$root/cmake/build.sh" "$folder" "${options[@]}" -- tick-to-trade exchange
+    "$root/cmake/build.sh" "$folder" "${options[@]}" -- tick-to-trade exchange hotpath-command
     bin=$folder/bin
 }
 
@@ -175,20 +177,39 @@ run_both() {
     local trader_pid
     rig_start "${on_trader[@]}" "$bin/tick-to-trade" "${both[@]}" "${trader[@]}" \
         --seconds $((${seconds%.*} + 60)) --ready "$scratch/ready" --report "$out/trader.json" \
-        --log "$out/trader.log" --decisions "$out/decisions.csv" --books "${trader_extra[@]}" \
-        >"$out/books.csv" </dev/null
+        --log "$out/trader.log" --decisions "$out/decisions.csv" --trace "$out/trader.trace" --books \
+        "${trader_extra[@]}" >"$out/books.csv" </dev/null
     trader_pid=$rig_pid
     until [[ -e $ready ]] || ! kill -0 "$trader_pid" 2>/dev/null; do sleep 0.02; done
     kill -0 "$trader_pid" 2>/dev/null || rig_wait "$trader_pid" || exit
 
     echo "Running for $seconds s at $rate packets/s over $port ..."
     rig_start "${on_exchange[@]}" "$bin/exchange" "${both[@]}" "${exchange[@]}" \
-        --rate "$rate" --seconds "$seconds" --report "$out/exchange.json" "${exchange_extra[@]}"
+        --rate "$rate" --seconds "$seconds" --report "$out/exchange.json" \
+        --trace "$out/wire_to_wire.trace" --echo-trace "$out/echo.trace" "${exchange_extra[@]}"
     rig_wait "$rig_pid" || exit
 
     # The trader ends with the session; this is for one that lingers, or missed the end.
     kill -TERM "$trader_pid" 2>/dev/null || true
     rig_wait "$trader_pid" || trader_failed=1
+}
+
+write_report() {
+    local name
+    if [[ $out == "$scratch"/* ]]; then
+        echo "results    not kept, since build/ is not writable; name a folder with --out"
+        return
+    fi
+    echo "results    ${out#"$PWD"/}/run.json"
+    if [[ ! -x $bin/hotpath ]]; then
+        echo "report     none, since $bin has no hotpath"
+        return
+    fi
+    for name in wire_to_wire echo; do
+        "$bin/hotpath" export "$out/$name.trace" --format hlog >"$out/$name.hlog"
+    done
+    "$bin/hotpath" report "$out" --html "$out/report.html" >/dev/null
+    echo "report     ${out#"$PWD"/}/report.html"
 }
 
 parse_options "$@"
@@ -206,10 +227,11 @@ if [[ ! $out ]]; then
     { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || out=$scratch/run
 fi
 { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
-rm -f "$out"/{run,trader,exchange}.json
+rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader.events,report.html}
 
 both=(--port "$port" --orders "$orders" --allow-unlocked --allow-system-clock) trader=() exchange=()
 may_use_xdp || both+=(--small-pages)
+[[ $recorder == off ]] || trader+=(--events "$out/trader.events")
 choose_cpus
 choose_link
 choose_capacities
@@ -224,8 +246,4 @@ if ((trader_failed)); then
     exit 1
 fi
 "${summarize[@]}"
-if [[ $out == "$scratch"/* ]]; then
-    echo "results    not kept, since build/ is not writable; name a folder with --out"
-else
-    echo "results    ${out#"$PWD"/}/run.json"
-fi
+write_report

@@ -2,4 +2,8 @@
 #ifndef COMMANDS_H
 #define COMMANDS_H
 
+int report_main(int argc, char **argv);
+int export_main(int argc, char **argv);
+int explain_main(int argc, char **argv);
+
 #endif

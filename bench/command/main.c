@@ -8,6 +8,9 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *help;
 } commands[] = {
+    {"report", report_main, "percentiles and plots of runs or histogram logs"},
+    {"export", export_main, "a trace as CSV, or as a histogram log"},
+    {"explain", explain_main, "why each slow request of a run was slow"},
     {0},
 };
 

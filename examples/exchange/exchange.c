@@ -10,20 +10,25 @@
 
 static int take_memory(struct exchange *exchange, struct hp_error *err)
 {
-    struct hp_hist *hists[] = {&exchange->wire_to_wire, &exchange->echo, &exchange->lateness};
+    const struct exchange_options *options = exchange->options;
+    struct hp_arena *arena = &exchange->arena;
     size_t entries = MIN_LEDGER_ENTRIES;
-    while (entries < exchange->options->rate)
+    while (entries < options->rate)
         entries *= 2;
     size_t ledger_bytes = entries * sizeof(struct ledger_entry);
-    int rc = host_arena(&exchange->host, &exchange->arena,
-                        ledger_bytes + 3 * hp_hist_footprint(NULL), "the measurements", err);
+    int rc = host_arena(&exchange->host, arena,
+                        ledger_bytes + 2 * (timing_footprint() + hp_hist_footprint(NULL)),
+                        "the measurements", err);
     if (rc)
         return rc;
-    exchange->ledger.entries = hp_arena_alloc(&exchange->arena, ledger_bytes, sizeof(uint64_t));
+    exchange->ledger.entries = hp_arena_alloc(arena, ledger_bytes, sizeof(uint64_t));
     exchange->ledger.mask = entries - 1;
-    for (size_t i = 0; !rc && i < 3; i++)
-        rc = hp_hist_init(hists[i], &exchange->arena, NULL, err);
-    return rc;
+    rc = timing_init(&exchange->wire_to_wire, arena, &exchange->host.clock, options->trace, err);
+    if (!rc)
+        rc = timing_init(&exchange->echo, arena, &exchange->host.clock, options->echo_trace, err);
+    if (!rc)
+        rc = hp_hist_init(&exchange->lateness, arena, NULL, err);
+    return rc ? rc : hp_hist_init(&exchange->window_wait, arena, NULL, err);
 }
 
 /* Too large for a memlock limit of 8 MiB, and all but the latest of it is seldom touched. */
@@ -90,9 +95,24 @@ static json_t *count_orders(const struct venue *venue)
         {"logins", venue->logins});
 }
 
+static json_t *describe_load(const struct exchange_options *options)
+{
+    char pace[48] = "at a fixed rate";
+    if (options->pace == HP_PACE_POISSON)
+        snprintf(pace, sizeof pace, "with Poisson arrivals");
+    if (options->pace == HP_PACE_BURSTY)
+        snprintf(pace, sizeof pace, "in bursts of %llu", (unsigned long long)options->burst);
+    if (!options->window)
+        return json_sprintf("open loop %s, timed from when each packet was due", pace);
+    return json_sprintf(
+        "closed loop, which hides stalls: %s, but within a window of %llu, whose wait is timed too",
+        pace, (unsigned long long)options->window);
+}
+
 static json_t *make_report(struct exchange *exchange)
 {
     const struct exchange_options *options = exchange->options;
+    const struct hp_pacer *pacer = &exchange->pacer;
     const char *path = options->source.feed;
     json_t *feed =
         path ? json_string(basename(path))
@@ -103,7 +123,12 @@ static json_t *make_report(struct exchange *exchange)
         REPORT_COUNTS({"rate", options->rate}, {"messages", exchange->publisher.published - 1},
                       {"passes", exchange->source.passes},
                       {"packets", exchange->publisher.packets + exchange->probes},
-                      {"packets_unsent", exchange->packets_planned - exchange->packets_sent},
+                      {"packets_unsent", exchange->packets_planned > pacer->taken
+                                             ? exchange->packets_planned - pacer->taken
+                                             : 0},
+                      {"sends_late", pacer->late}, {"sends_dropped", pacer->dropped},
+                      {"stamps_dropped", hp_trace_dropped(&exchange->wire_to_wire.trace) +
+                                             hp_trace_dropped(&exchange->echo.trace)},
                       {"packets_unknown", exchange->packets_unknown},
                       {"orders_received", exchange->orders_received},
                       {"orders_untimed", exchange->orders_untimed},
@@ -112,9 +137,12 @@ static json_t *make_report(struct exchange *exchange)
                       {"answers_received", exchange->answers_received}));
     json_object_update_new(report,
                            json_pack("{sf so? so so so}", "seconds", options->seconds, "feed", feed,
-                                     "wire_to_wire", report_summary(&exchange->wire_to_wire),
-                                     "echo", report_summary(&exchange->echo), "lateness",
+                                     "wire_to_wire", report_summary(&exchange->wire_to_wire.hist),
+                                     "echo", report_summary(&exchange->echo.hist), "lateness",
                                      report_summary(&exchange->lateness)));
+    json_object_set_new(report, "load", describe_load(options));
+    if (options->window)
+        json_object_set_new(report, "window_wait", report_summary(&exchange->window_wait));
     json_object_set_new(report, "lines", count_faults(&exchange->publisher));
     json_object_set_new(report, "orders", count_orders(&exchange->venue));
     return report;
@@ -131,7 +159,10 @@ int exchange_run(const struct exchange_options *options, struct hp_error *err)
     int rc = set_up(&exchange, err);
     if (!rc)
         rc = exchange_send_feed(&exchange, err);
-    if (!rc)
+    int closed = hp_trace_close(&exchange.wire_to_wire.trace, rc ? NULL : err);
+    rc = rc ? rc : closed;
+    closed = hp_trace_close(&exchange.echo.trace, rc ? NULL : err);
+    if (!(rc = rc ? rc : closed))
         rc = report_write(make_report(&exchange), options->report, err);
     venue_close(&exchange.venue);
     hp_arena_destroy(&exchange.kept_arena);

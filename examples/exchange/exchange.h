@@ -1,13 +1,15 @@
-/* The trader's counterpart: sends the feed on a fixed schedule, and times what comes back. */
+/* The trader's counterpart: sends the feed on a schedule, and times what comes back. */
 #ifndef EXCHANGE_H
 #define EXCHANGE_H
 
 #include "host.h"
 #include "ledger.h"
 #include "source.h"
+#include "timing.h"
 #include "venue.h"
 
 #include <hotpath/hist.h>
+#include <hotpath/pacer.h>
 
 struct exchange_options {
     struct host_options host;
@@ -17,10 +19,16 @@ struct exchange_options {
     const char *line, *line_b, *gateway, *trader;
     int orders;
     uint64_t rate;
+    int pace;
+    uint64_t burst, window, max_behind_ms;
     uint64_t answer_every;
     double seconds;
-    const char *report;
+    const char *report, *trace, *echo_trace;
 };
+
+/* In a closed loop, a probe with this number plus a count asks whether that many packets are done.
+ */
+#define RECEIPT (UINT64_C(1) << 54)
 
 struct exchange {
     struct host host;
@@ -32,9 +40,11 @@ struct exchange {
     uint64_t heard_ns; /* of the latest order or request */
     bool trader_seen;
 
-    struct hp_hist wire_to_wire, echo, lateness;
+    struct hp_pacer pacer;
+    struct timing wire_to_wire, echo;
+    struct hp_hist lateness, window_wait;
     uint64_t packets_planned;
-    uint64_t packets_sent;
+    uint64_t packets_done; /* by their receipts */
     uint64_t orders_received;
     uint64_t orders_untimed; /* their token names no tick, or one that the ledger has forgotten */
     uint64_t orders_while_stale; /* they came while an earlier message had never been sent */

@@ -8,6 +8,7 @@ static void on_order(struct exchange *exchange, const unsigned char *order, uint
 {
     uint64_t sequence;
     struct ledger_entry *entry = NULL;
+    uint64_t rejects = exchange->venue.rejects;
     exchange->orders_received++;
     venue_enter(&exchange->venue, order, now_ns);
     if (ouch_read_token(order + OUCH_REQUEST_TOKEN, &sequence) &&
@@ -20,20 +21,25 @@ static void on_order(struct exchange *exchange, const unsigned char *order, uint
         return;
     }
     entry->answered = true;
-    hp_hist_record(&exchange->wire_to_wire, now_ns - entry->due_ns);
+    timing_record(&exchange->wire_to_wire, sequence, entry, now_ns,
+                  exchange->venue.rejects > rejects ? HP_OUTCOME_REJECTED : HP_OUTCOME_COMPLETED);
 }
 
 static void on_answer(struct exchange *exchange, const unsigned char *text, uint64_t now_ns)
 {
     uint64_t number;
-    struct ledger_entry *entry =
-        ouch_read_token(text, &number) ? ledger_at(&exchange->ledger, number) : NULL;
     exchange->trader_seen = true;
+    if (!ouch_read_token(text, &number))
+        return;
+    bool is_receipt = number - RECEIPT <= exchange->pacer.taken;
+    for (; is_receipt && exchange->packets_done < number - RECEIPT; exchange->packets_done++)
+        hp_pacer_finish(&exchange->pacer);
+    struct ledger_entry *entry = ledger_at(&exchange->ledger, number);
     if (!entry || !entry->is_probe || entry->answered)
         return;
     entry->answered = true;
     exchange->answers_received++;
-    hp_hist_record(&exchange->echo, now_ns - entry->due_ns);
+    timing_record(&exchange->echo, number, entry, now_ns, HP_OUTCOME_COMPLETED);
 }
 
 static void on_packet(struct exchange *exchange, struct span packet, uint64_t now_ns)

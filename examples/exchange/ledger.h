@@ -5,10 +5,11 @@
 #include <hotpath/arena.h>
 
 struct ledger_entry {
-    uint64_t due_ns;
+    uint64_t due_ns, sent_ns;
     uint64_t sequence; /* of its first message; for a probe, of the next message to come */
     uint16_t size_bytes;
     bool is_probe;
+    bool wants_answer;
     bool answered;
 };
 

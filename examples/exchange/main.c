@@ -1,12 +1,11 @@
 #include "exchange.h"
 #include "options.h"
 
-static const char usage[] =
-    "usage: exchange [OPTION...]\n"
-    "       exchange write FILE [OPTION...]\n"
-    "       exchange summarize FOLDER [OPTION...]\n\n"
-    "Sends an ITCH 5.0 feed at a fixed rate, takes the trader's orders, and\n"
-    "times each from when its tick was due.";
+static const char usage[] = "usage: exchange [OPTION...]\n"
+                            "       exchange write FILE [OPTION...]\n"
+                            "       exchange summarize FOLDER [OPTION...]\n\n"
+                            "Sends an ITCH 5.0 feed on a schedule, takes the trader's orders, and\n"
+                            "times each from when its tick was due.";
 
 static const char write_usage[] = "usage: exchange write FILE [OPTION...]\n\n"
                                   "Writes the messages that a run would send, as a BinaryFILE. "
@@ -23,6 +22,14 @@ static const char summarize_usage[] =
     {"live-orders", "N", "how far the generator fills the books", .number = &(s)->live_orders, \
      .min = 1, .max = 1e8}, \
     CAPACITY_OPTIONS(&(s)->capacities)
+
+#define LOAD_OPTIONS(o) \
+    {"pace", "fixed|poisson|bursty", "how they are spread (fixed)", .choice = &(o)->pace}, \
+    {"burst", "N", "packets in a burst", .number = &(o)->burst, .min = 1, .max = 1048576}, \
+    {"max-behind-ms", "N", "drop a packet that is further overdue", .number = &(o)->max_behind_ms, .min = 1, .max = 1e8}, \
+    {"window", "N", "close the loop: wait while so many packets are unfinished", .number = &(o)->window, .max = 32768}, \
+    {"trace", "FILE", "add each order's stamps to it", .text = &(o)->trace}, \
+    {"echo-trace", "FILE", "likewise for the probes", .text = &(o)->echo_trace}
 
 #define PERCENT(name, help, value) {name, "PERCENT", help, .real = (value), .max = 100}
 #define LINE_FAULT_OPTIONS(line, f) \
@@ -63,6 +70,20 @@ static int write_messages(const struct source_options *options, const char *path
     return output_close(file, path, rc, err);
 }
 
+static int summarize(int argc, char **argv)
+{
+    struct hp_error err;
+    const char *link = "an unnamed link";
+    const char *commit = "unknown";
+    const struct cli_option table[] = {
+        {"link", "TEXT", "what joined the two programs", .text = &link},
+        {"commit", "TEXT", "what they were built from", .text = &commit},
+        {0},
+    };
+    const char *folder = cli_parse(argc, argv, summarize_usage, "FOLDER", table);
+    return cli_finish(summarize_run(folder, link, commit, &err), &err);
+}
+
 int main(int argc, char **argv)
 {
     struct hp_error err;
@@ -75,6 +96,8 @@ int main(int argc, char **argv)
         .gateway = DEFAULT_OPTIONS.gateway,
         .trader = DEFAULT_OPTIONS.local,
         .rate = 20000,
+        .burst = 16,
+        .max_behind_ms = 1000,
         .seconds = 5,
     };
 
@@ -89,17 +112,8 @@ int main(int argc, char **argv)
         return cli_finish(write_messages(&o.source, path, count, &err), &err);
     }
 
-    if (argc > 1 && !strcmp(argv[1], "summarize")) {
-        const char *link = "an unnamed link";
-        const char *commit = "unknown";
-        const struct cli_option table[] = {
-            {"link", "TEXT", "what joined the two programs", .text = &link},
-            {"commit", "TEXT", "what they were built from", .text = &commit},
-            {0},
-        };
-        const char *folder = cli_parse(argc - 1, argv + 1, summarize_usage, "FOLDER", table);
-        return cli_finish(summarize_run(folder, link, commit, &err), &err);
-    }
+    if (argc > 1 && !strcmp(argv[1], "summarize"))
+        return summarize(argc - 1, argv + 1);
 
     const struct cli_option table[] = {
         {"line", "IP:PORT", "where the feed goes", .text = &o.line},
@@ -108,6 +122,7 @@ int main(int argc, char **argv)
         {"trader", "IP:PORT", "where replies go", .text = &o.trader},
         {"orders", "udp|tcp", "datagrams, or a SoupBinTCP session (udp)", .choice = &o.orders},
         {"rate", "N", "packets a second, probes included", .number = &o.rate, .min = 1, .max = 1e7},
+        LOAD_OPTIONS(&o),
         {"seconds", "N", "how long", .real = &o.seconds, .min = 0.001, .max = 86400},
         SOURCE_OPTIONS(&o.source),
         {"answer-every", "N", "want each Nth probe answered, not those that mirror an order",

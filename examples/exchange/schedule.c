@@ -1,5 +1,6 @@
-/* When each packet goes. The schedule is open-loop: a packet is due at its time whatever became of
- * the ones before, and every latency counts from then.
+/* When each packet goes. In an open loop a packet is due at its time whatever became of the ones
+ * before. A closed loop also waits for receipts. Either way, every latency counts from when it was
+ * due.
  *
  * Blocks of 50 ms alternate between feed and probes. A block of probes mirrors the feed block
  * before it: the same sizes, with an answer wanted wherever an order came.
@@ -15,7 +16,9 @@
 #define WARM_UP_PROBES 2000
 #define WARM_UP_GAP_NS 50000
 #define TRADER_TIMEOUT_S 5
-#define OVERRUN_NS NS_PER_S
+#define RECEIPT_RETRY_NS (10 * NS_PER_MS)
+#define PACKETS_PER_DRAIN 64
+#define STEER_NS (250 * NS_PER_MS)
 #define CLOSING_GAP_NS (10 * NS_PER_MS)
 #define CLOSING_QUIET_NS (250 * NS_PER_MS)
 #define CLOSING_LIMIT_NS (10 * NS_PER_S)
@@ -113,56 +116,129 @@ static int warm_up(struct exchange *exchange, struct hp_error *err)
     return 0;
 }
 
-/* Returns 1, 0 if a pipe has ended, or -errno. */
-static int send_when_due(struct exchange *exchange, uint64_t n, uint64_t due_ns,
-                         struct hp_error *err)
+static void ask_for_receipt(struct exchange *exchange)
 {
+    if (exchange->pacer.unfinished)
+        send_probe(exchange, RECEIPT + exchange->pacer.taken, PROBE_MIN_BYTES,
+                   PROBE_UNCOUNTED | PROBE_ANSWER_ME);
+}
+
+static uint64_t packets_left(const struct exchange *exchange)
+{
+    uint64_t past = exchange->pacer.taken + exchange->pacer.dropped;
+    return past < exchange->packets_planned ? exchange->packets_planned - past : 0;
+}
+
+/* Fills in the entry's two times. False if the run ends first. */
+static bool await_turn(struct exchange *exchange, struct ledger_entry *entry, uint64_t end_ns)
+{
+    struct hp_pacer *pacer = &exchange->pacer;
+    uint64_t time_ns = poll_until(exchange, pacer->due_ns);
+    uint64_t ready_ns = time_ns;
+    for (uint64_t retry_ns = time_ns + RECEIPT_RETRY_NS;
+         !hp_pacer_take(pacer, time_ns, &entry->due_ns);) {
+        if (!should_go_on(exchange) || !packets_left(exchange) || time_ns > end_ns)
+            return false;
+        if (time_ns > retry_ns) {
+            ask_for_receipt(exchange);
+            retry_ns = time_ns + RECEIPT_RETRY_NS;
+        }
+        time_ns = poll_until(exchange, 0);
+    }
+    entry->sent_ns = time_ns;
+    if (exchange->options->window)
+        hp_hist_record(&exchange->window_wait, time_ns - ready_ns);
+    return true;
+}
+
+/* Returns 1, 0 if the run is over, or -errno. */
+static int send_when_due(struct exchange *exchange, uint64_t end_ns, struct hp_error *err)
+{
+    uint64_t n = exchange->pacer.taken;
     uint64_t block = (exchange->options->rate + BLOCKS_PER_S - 1) / BLOCKS_PER_S;
     const struct ledger_entry *model =
         n / block % 2 ? ledger_at(&exchange->ledger, n - block) : NULL;
-    uint64_t next_of_feed = n + 1 + ((n + 1) % block ? 0 : block);
     int size = model ? model->size_bytes : store_messages(exchange, err);
+    if (!size)
+        exchange->packets_planned -= packets_left(exchange);
     if (size <= 0)
         return size;
-    ledger_add(&exchange->ledger, (struct ledger_entry){.due_ns = due_ns,
-                                                        .sequence = exchange->publisher.published,
+
+    uint64_t every = exchange->options->answer_every;
+    ledger_add(&exchange->ledger, (struct ledger_entry){.sequence = exchange->publisher.published,
                                                         .size_bytes = (uint16_t)size,
                                                         .is_probe = model});
-    uint64_t every = exchange->options->answer_every;
+    struct ledger_entry *entry = ledger_at(&exchange->ledger, n);
     bool wants_answer = model && (every ? n % every == 0 : model->answered);
-    exchange->answers_wanted += wants_answer;
-
-    uint64_t sent_ns = poll_until(exchange, due_ns);
+    uint64_t probes_next = (n + 1) % block ? 0 : block;
+    if (!await_turn(exchange, entry, end_ns))
+        return 0;
     if (model)
         exchange->probes +=
             send_probe(exchange, n, (size_t)size, wants_answer ? PROBE_ANSWER_ME : 0);
     else
-        publisher_publish(&exchange->publisher, sent_ns, next_of_feed >= exchange->packets_planned);
-    exchange->packets_sent++;
-    hp_hist_record(&exchange->lateness, sent_ns > due_ns ? sent_ns - due_ns : 0);
+        publisher_publish(&exchange->publisher, entry->sent_ns,
+                          packets_left(exchange) <= probes_next);
+    exchange->answers_wanted += entry->wants_answer = wants_answer;
+    hp_hist_record(&exchange->lateness, entry->sent_ns - entry->due_ns);
     return 1;
+}
+
+/* One at a time, so that the next packet is not late. The clock is steered since its stamps are
+ * later set beside the trader's.
+ */
+static void do_a_chore(struct exchange *exchange, uint64_t *steer_ns)
+{
+    uint64_t turn = exchange->pacer.taken % (2 * PACKETS_PER_DRAIN);
+    if (turn % PACKETS_PER_DRAIN == 0) {
+        timing_drain(turn ? &exchange->echo : &exchange->wire_to_wire);
+    } else if (exchange->pacer.due_ns > *steer_ns) {
+        hp_clock_recalibrate(&exchange->host.clock);
+        *steer_ns = exchange->pacer.due_ns + STEER_NS;
+    }
 }
 
 static int run_schedule(struct exchange *exchange, struct hp_error *err)
 {
-    uint64_t rate = exchange->options->rate;
-    uint64_t start_ns = now_ns(exchange) + NS_PER_MS;
-    uint64_t give_up_ns = start_ns + (uint64_t)(exchange->options->seconds * 1e9) + OVERRUN_NS;
-    for (uint64_t n = 0; n < exchange->packets_planned && should_go_on(exchange); n++) {
-        uint64_t due_ns = start_ns + n / rate * NS_PER_S + n % rate * NS_PER_S / rate;
-
-        /* Replies and the next packet are made halfway between two sends, when no answer is likely
-         * to be kept waiting by them.
+    const struct exchange_options *options = exchange->options;
+    const struct hp_pacer_opts opts = {.pace = (enum hp_pace)options->pace,
+                                       .burst_count = (uint32_t)options->burst,
+                                       .seed = options->source.seed,
+                                       .max_behind_ns = options->max_behind_ms * NS_PER_MS,
+                                       .window = (uint32_t)options->window};
+    struct hp_pacer *pacer = &exchange->pacer;
+    uint64_t steer_ns = 0;
+    uint64_t last_due_ns = now_ns(exchange);
+    /* A closed loop sends as many as it can in its time; an open one, as many as were planned. */
+    uint64_t end_ns = opts.window ? last_due_ns + (uint64_t)(options->seconds * 1e9) : UINT64_MAX;
+    int rc = hp_pacer_init(pacer, (double)options->rate, last_due_ns + NS_PER_MS, &opts, err);
+    while (!rc && packets_left(exchange) && should_go_on(exchange)) {
+        /* Replies, files and the next packet are made halfway between two sends, when no answer is
+         * likely to be kept waiting by them.
          */
-        if (poll_and_reply(exchange, due_ns - NS_PER_S / rate / 2) > give_up_ns)
+        if (poll_and_reply(exchange, last_due_ns + (pacer->due_ns - last_due_ns) / 2) > end_ns)
             break;
-        int rc = send_when_due(exchange, n, due_ns, err);
-        if (!rc)
-            exchange->packets_planned = n;
-        if (rc <= 0)
-            return rc;
+        ask_for_receipt(exchange);
+        do_a_chore(exchange, &steer_ns);
+        last_due_ns = pacer->due_ns;
+        if ((rc = send_when_due(exchange, end_ns, err)) <= 0)
+            break;
+        rc = 0;
     }
-    return 0;
+    if (opts.window)
+        exchange->packets_planned = pacer->taken;
+    return rc;
+}
+
+static void time_out_probes(struct exchange *exchange)
+{
+    const struct ledger_entry *entry;
+    for (uint64_t n = exchange->ledger.count; (entry = ledger_at(&exchange->ledger, --n));) {
+        if (!entry->wants_answer || entry->answered)
+            continue;
+        timing_drain(&exchange->echo);
+        timing_record(&exchange->echo, n, entry, 0, HP_OUTCOME_TIMED_OUT);
+    }
 }
 
 /* The end is repeated, and requests are served, until the trader has gone quiet. */
@@ -194,5 +270,6 @@ int exchange_send_feed(struct exchange *exchange, struct hp_error *err)
                           strerror(-failure));
     if (exchange->trader_seen)
         end_session(exchange);
+    time_out_probes(exchange);
     return rc;
 }

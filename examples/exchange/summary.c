@@ -36,6 +36,16 @@ static void copy(json_t *to, json_t *from, const char *const *keys)
         json_object_set(to, *keys, json_object_get(from, *keys));
 }
 
+static json_t *describe_cpus(const json_t *trader, const json_t *exchange)
+{
+    struct hp_cpuset housekeeping;
+    bool shared = !hp_cpuset_parse(&housekeeping, text_of(trader, "housekeeping"), NULL) &&
+                  hp_cpuset_has(&housekeeping, (int)count_of(exchange, "cpu"));
+    return json_sprintf("trader %lld, exchange %lld, housekeeping %s%s", count_of(trader, "cpu"),
+                        count_of(exchange, "cpu"), text_of(trader, "housekeeping"),
+                        shared ? " (shared with the exchange, whose tail it raises)" : "");
+}
+
 static json_t *join(json_t *trader, json_t *exchange, const char *link, const char *commit)
 {
     json_t *run = json_pack("{ss si}", "format", "hotpath-run", "version", 1);
@@ -43,13 +53,13 @@ static json_t *join(json_t *trader, json_t *exchange, const char *link, const ch
     copy(run, exchange, (const char *[]){"orders_received", NULL});
     json_object_set_new(run, "packets_lost",
                         json_integer(count_of(exchange, "packets") - count_of(trader, "packets")));
-    copy(run, exchange, (const char *[]){"wire_to_wire", "echo", "lateness", NULL});
+    copy(run, exchange, (const char *[]){"wire_to_wire", "echo", "lateness", "window_wait", NULL});
     copy(run, trader, (const char *[]){"tick_to_order", "stages", "hot_thread", NULL});
     json_object_update_new(
-        run, json_pack("{s{ss ss ss ss so?} sO sO}", "conditions", "link", link, "load",
-                       "open loop at a fixed rate, timed from when each packet was due",
-                       "quantiles", "nearest rank, 3 digits, rounded up", "commit", commit, "host",
-                       report_host(), "trader", trader, "exchange", exchange));
+        run, json_pack("{s{ss ss ss ss so? so?} sO sO}", "conditions", "link", link, "load",
+                       text_of(exchange, "load"), "quantiles", "nearest rank, 3 digits, rounded up",
+                       "commit", commit, "host", report_host(), "cpus",
+                       describe_cpus(trader, exchange), "trader", trader, "exchange", exchange));
     return run;
 }
 
@@ -78,6 +88,8 @@ static void print_table(const json_t *run)
     print_row("stage: decide", json_object_get(stages, "decide"));
     print_row("stage: tx", json_object_get(stages, "tx"));
     print_row("exchange lateness", json_object_get(run, "lateness"));
+    if (json_object_get(run, "window_wait"))
+        print_row("wait for window", json_object_get(run, "window_wait"));
     putchar('\n');
 }
 
@@ -111,9 +123,11 @@ static void print_troubles(const json_t *trader, const json_t *exchange)
     if (json_is_string(json_object_get(orders, "halted")))
         printf("halted     %s\n", text_of(orders, "halted"));
     print_nonzero("trader", trader,
-                  (const char *[]){"capacity_stops", "stamps_dropped", "log_dropped", NULL});
+                  (const char *[]){"capacity_stops", "stamps_dropped", "decisions_dropped",
+                                   "log_dropped", NULL});
     print_nonzero("exchange", exchange,
-                  (const char *[]){"packets_unsent", "packets_unknown", "orders_untimed",
+                  (const char *[]){"sends_late", "sends_dropped", "packets_unsent",
+                                   "packets_unknown", "stamps_dropped", "orders_untimed",
                                    "orders_while_stale", NULL});
     for (int side = 0; side < 2; side++) {
         const json_t *list = json_object_get(side ? exchange : trader, "went_without");
@@ -147,12 +161,7 @@ static void print_conditions(const json_t *run, const json_t *trader, const json
            text_of(conditions, "load"));
     printf("quantiles  %s; rx spans two clocks that agreed within %lld ns\n",
            text_of(conditions, "quantiles"), count_of(trader, "clock_error_ns"));
-    struct hp_cpuset housekeeping;
-    bool shared = !hp_cpuset_parse(&housekeeping, text_of(trader, "housekeeping"), NULL) &&
-                  hp_cpuset_has(&housekeeping, (int)count_of(exchange, "cpu"));
-    printf("cpus       trader %lld, exchange %lld, housekeeping %s%s\n", count_of(trader, "cpu"),
-           count_of(exchange, "cpu"), text_of(trader, "housekeeping"),
-           shared ? " (shared with the exchange, whose tail it raises)" : "");
+    printf("cpus       %s\n", text_of(conditions, "cpus"));
     printf("host       %s; commit %s\n", text_of(conditions, "host"),
            text_of(conditions, "commit"));
 }

@@ -159,9 +159,10 @@ int main(int argc, char **argv)
               "strategy on a hot thread each.",
               NULL, table);
     cli_catch_signals();
-    int rc = options.orders == ORDERS_TCP ? desk_open(&desk, &options, &err)
-                                          : hp_error_set(&err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
-                                                         "this layout needs --orders tcp");
+    int rc = options.orders == ORDERS_TCP && !options.events
+                 ? desk_open(&desk, &options, &err)
+                 : hp_error_set(&err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                                "this layout needs --orders tcp, and cannot record --events");
     if (!rc)
         rc = run(strategy_cpu, &arena, &err);
     rc = desk_close(&desk, rc, &err);

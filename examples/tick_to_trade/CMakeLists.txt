@@ -7,7 +7,7 @@ target_link_libraries(console PUBLIC hotpath::hotpath PkgConfig::HOTPATH_DEP_EXA
 add_library(trading STATIC
     capture.c decisions.c desk.c feed.c gateway.c host.c housekeeping.c itch_file.c ladder.c market.c
     replay.c resting.c results.c risk.c session.c settings.c stages.c strategy.c stream.c trader.c)
-target_link_libraries(trading PUBLIC console)
+target_link_libraries(trading PUBLIC console hotpath::diag)
 foreach(port xdp dpdk pcap)
     if(TARGET hotpath::${port})
         string(TOUPPER WITH_${port} macro)

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define TICK_RING_COUNT 4096
+#define WAITING_ORDERS 2048
 
 static const struct hp_log_opts log_opts = {.capacity_bytes = 65536};
 
@@ -25,7 +25,7 @@ static int choose_housekeeping(struct desk *desk, struct hp_error *err)
             hp_cpuset_add(&desk->housekeeping, cpu->id);
     hp_topology_destroy(&topology);
     if (!hp_cpuset_count(&desk->housekeeping)) {
-        json_array_append_new(desk->host.went_without, json_string("a core for housekeeping"));
+        host_go_without(&desk->host, "a core", "housekeeping");
         hp_cpuset_add(&desk->housekeeping, desk->host.cpu);
     }
     return 0;
@@ -36,12 +36,17 @@ static int take_hot_memory(struct desk *desk, struct hp_error *err)
     struct trader *trader = &desk->trader;
     struct hp_arena *arena = &desk->hot_arena;
     size_t symbols = desk->options.capacities.symbols;
+    const struct hp_trace_opts trace_opts = {.capacity = WAITING_ORDERS,
+                                             .instance = (uint32_t)desk->host.cpu};
     size_t size_bytes =
-        hp_ring_footprint(sizeof(struct tick), TICK_RING_COUNT) + hp_log_footprint(&log_opts) +
+        hp_trace_footprint(&trace_opts) + hp_recorder_footprint(NULL) +
+        hp_ring_footprint(sizeof(struct order), WAITING_ORDERS) + hp_log_footprint(&log_opts) +
         hp_live_footprint(sizeof desk->settings, NULL) + feed_footprint() + risk_footprint(symbols);
     int rc = host_arena(&desk->host, arena, size_bytes, "the rings and risk", err);
     if (!rc)
-        rc = hp_ring_init(&desk->ticks, arena, sizeof(struct tick), TICK_RING_COUNT, err);
+        rc = hp_trace_init(&desk->trace, arena, &desk->host.clock, mark_names, &trace_opts, err);
+    if (!rc)
+        rc = hp_ring_init(&desk->orders, arena, sizeof(struct order), WAITING_ORDERS, err);
     if (!rc)
         rc = hp_log_init(&desk->log, arena, &desk->host.clock, &log_opts, err);
     if (!rc)
@@ -88,6 +93,8 @@ static int open_outputs(struct desk *desk, struct hp_error *err)
     int rc = hp_arena_create(&desk->cold_arena, stages_footprint(), &anywhere, err);
     if (!rc)
         rc = stages_init(&desk->stages, &desk->cold_arena, err);
+    if (!rc && desk->options.trace)
+        rc = hp_trace_save(&desk->trace, desk->options.trace, err);
     if (!rc)
         rc = decisions_open(&desk->decisions, desk->options.decisions, err);
     return rc ? rc : output_open(&desk->log_file, desk->options.log, err);
@@ -105,7 +112,8 @@ static void connect_parts(struct desk *desk)
     gateway->session = desk->options.orders == ORDERS_TCP ? &desk->session : NULL;
     gateway->port = gateway->session ? &desk->session.port : trader->port;
     gateway->kill_switch = &cli_signals.kill;
-    gateway->ticks = &desk->ticks.producer;
+    gateway->trace = &desk->trace;
+    gateway->orders = &desk->orders.producer;
     gateway->log = &desk->log;
 }
 
@@ -131,6 +139,18 @@ int desk_open(struct desk *desk, const struct options *options, struct hp_error 
     return rc;
 }
 
+static int start_recorder(struct desk *desk, struct hp_error *err)
+{
+    struct hp_recorder *recorder = desk->trader.recorder = &desk->recorder;
+    int rc = hp_recorder_open(recorder, &desk->hot_arena, &desk->host.clock, desk->options.events,
+                              &(struct hp_recorder_opts){.allow_less = true}, err);
+    if (!rc && !(recorder->recorded & HP_RECORDED_KERNEL))
+        host_go_without(&desk->host,
+                        recorder->recorded ? "interrupts and other tasks" : "the kernel's events",
+                        "the recorder");
+    return rc;
+}
+
 static void *hot_thread(void *argument)
 {
     struct desk *desk = argument;
@@ -139,6 +159,8 @@ static void *hot_thread(void *argument)
     pthread_sigmask(SIG_BLOCK, &all, NULL);
 
     int rc = host_lock_thread(&desk->host, &desk->hot_err);
+    if (!rc && desk->options.events)
+        rc = start_recorder(desk, &desk->hot_err);
     if (!rc)
         rc = hp_thread_read_usage(&desk->usage[0], &desk->hot_err);
     if (!rc) {
@@ -206,7 +228,10 @@ int desk_close(struct desk *desk, int rc, struct hp_error *err)
         pthread_join(desk->thread, NULL);
         rc = rc ? rc : conclude(desk, err);
     }
-    rc = output_close(desk->decisions, desk->options.decisions, rc, err);
+    int closed = hp_recorder_close(&desk->recorder, rc ? NULL : err);
+    rc = rc ? rc : closed;
+    closed = hp_trace_close(&desk->trace, rc ? NULL : err);
+    rc = output_close(desk->decisions, desk->options.decisions, rc ? rc : closed, err);
     rc = output_close(desk->log_file, desk->options.log, rc, err);
     hp_port_close(desk->session.port.ops ? &desk->session.port : NULL);
     host_close(&desk->host);

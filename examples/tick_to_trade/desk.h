@@ -17,7 +17,9 @@ enum phase {
 
 struct desk {
     struct host host;
-    struct hp_ring ticks;
+    struct hp_trace trace;
+    struct hp_recorder recorder;
+    struct hp_ring orders;
     struct hp_log log;
     struct hp_live live;
     HP_ALIGNED(HP_APART_BYTES) struct trader trader;

@@ -10,6 +10,8 @@
 #define SWEEP_NS 100000000
 #define WIND_DOWN_NS 500000000
 
+const char *const mark_names[] = {"link", "rx", "decide", "tx", NULL};
+
 static bool commit(struct gateway *gateway, size_t size_bytes)
 {
     enum hp_send answer = hp_port_commit(gateway->port, 0, size_bytes);
@@ -31,6 +33,25 @@ static void check_kill_switch(struct gateway *gateway)
         gateway_halt(gateway, "the kill switch was set");
 }
 
+/* After the send, so that the order does not wait for it. An arrival stamp on any other clock is
+ * left out, since its offset from ours is unknown.
+ */
+static void trace(struct gateway *gateway, const struct tick *tick, uint64_t decided_ticks,
+                  enum hp_outcome outcome)
+{
+    struct hp_request request;
+    uint64_t sent_ticks = outcome == HP_OUTCOME_COMPLETED ? hp_clock_ticks(gateway->clock) : 0;
+    hp_trace_begin(&request, tick->order.id);
+    if (tick->arrival_clock == HP_STAMP_MONOTONIC)
+        hp_trace_mark_ns(&request, LINK, tick->arrival_ns);
+    else if (tick->arrival_clock == HP_STAMP_WALL)
+        hp_trace_mark_ns(&request, LINK, tick->arrival_ns - hp_clock_to_wall_ns(gateway->clock, 0));
+    hp_trace_mark(&request, RX, tick->received_ticks);
+    hp_trace_mark(&request, DECIDE, decided_ticks);
+    hp_trace_mark(&request, TX, sent_ticks);
+    hp_trace_end(gateway->trace, &request, outcome);
+}
+
 void gateway_submit(struct gateway *gateway, const struct limits *limits, const struct book *book,
                     struct tick *tick, bool stale)
 {
@@ -40,27 +61,29 @@ void gateway_submit(struct gateway *gateway, const struct limits *limits, const 
     /* After a pause, the chores have not yet moved the rate's window on. */
     risk_note_time(&gateway->risk, tick->received_ns);
     enum verdict verdict = risk_check(&gateway->risk, limits, book, order, stale);
+    uint64_t decided_ticks = hp_clock_ticks(gateway->clock);
     if (HP_UNLIKELY(verdict != ALLOWED)) {
+        trace(gateway, tick, decided_ticks, HP_OUTCOME_REJECTED);
         if (!gateway->verdicts[verdict]++)
             HP_LOG(gateway->log, "refused %c %u %.8s at %u: %s; more such are only counted",
                    order->side, order->shares, order->symbol, order->price, verdict_names[verdict]);
         return;
     }
 
-    tick->decided_ticks = hp_clock_ticks(gateway->clock);
     unsigned char *packet = hp_port_reserve(gateway->port);
     if (HP_UNLIKELY(!packet || !commit(gateway, ouch_write_enter(packet, order)))) {
+        trace(gateway, tick, decided_ticks, HP_OUTCOME_ERROR);
         gateway->orders_unsent++;
         HP_LOG(gateway->log, "order %" PRIu64 " for %.8s was not sent (last error %d)", order->id,
                order->symbol, -gateway->port->last_error);
         return;
     }
-    tick->sent_ticks = hp_clock_ticks(gateway->clock);
+    trace(gateway, tick, decided_ticks, HP_OUTCOME_COMPLETED);
 
     gateway->orders_sent++;
     risk_note_sent(&gateway->risk, book, order);
     /* A full ring counts the refusal, and the report shows it. */
-    (void)!hp_ring_push(gateway->ticks, tick, sizeof *tick);
+    (void)!hp_ring_push(gateway->orders, order, sizeof *order);
 }
 
 void gateway_rehearse(struct gateway *gateway, const struct limits *limits, const struct book *book,

@@ -9,18 +9,26 @@
 #include "risk.h"
 #include "session.h"
 
-#include <hotpath/ring.h>
+#include <hotpath/trace.h>
 
-/* One tick that led to an order, with its stamps, on its way to the housekeeping thread. */
+/* A tick that has led to an order, and its stamps so far. */
 struct tick {
     struct order order;
-    uint64_t arrival_ns;
-    uint64_t received_ns;
     uint64_t received_ticks;
-    uint64_t decided_ticks;
-    uint64_t sent_ticks;
+    uint64_t received_ns;
+    uint64_t arrival_ns;
     enum hp_stamp arrival_clock;
 };
+
+/* The marks of its trace, each named after the stage that it ends. */
+enum mark {
+    LINK,
+    RX,
+    DECIDE,
+    TX,
+    MARK_COUNT
+};
+extern const char *const mark_names[MARK_COUNT + 1];
 
 /* The reason to halt that is no fault. */
 #define STOPPING "the trader is stopping"
@@ -29,7 +37,8 @@ struct gateway {
     struct hp_port *port; /* orders go to its destination 0 */
     const struct hp_clock *clock;
     const bool *kill_switch; /* set by another thread, or a signal handler */
-    struct hp_ring_producer *ticks;
+    struct hp_trace *trace;
+    struct hp_ring_producer *orders; /* those sent, for the housekeeping thread to write down */
     struct risk risk;
     struct session *session; /* NULL where orders go by UDP */
     struct hp_log *log;

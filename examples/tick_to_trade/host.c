@@ -16,7 +16,7 @@
 #define HUGE_PAGES_FROM_BYTES ((size_t)1 << 20)
 #define SOCKET_BUFFER_BYTES ((size_t)8 << 20)
 
-static void go_without(struct host *host, const char *what, const char *purpose)
+void host_go_without(struct host *host, const char *what, const char *purpose)
 {
     json_array_append_new(host->went_without, json_sprintf("%s for %s", what, purpose));
 }
@@ -47,7 +47,7 @@ int host_open(struct host *host, const struct host_options *options, struct hp_e
     if (!rc)
         rc = hp_clock_init(&host->clock, &clock_opts, err);
     if (!rc && host->clock.source == HP_CLOCK_SYSTEM)
-        go_without(host, "an invariant TSC", "the stamps");
+        host_go_without(host, "an invariant TSC", "the stamps");
     return rc;
 }
 
@@ -64,11 +64,11 @@ int host_arena(struct host *host, struct hp_arena *arena, size_t size_bytes, con
     };
     int rc = hp_arena_create(arena, size_bytes, &opts, err);
     if (!rc && !arena->locked)
-        go_without(host, "locked memory", purpose);
+        host_go_without(host, "locked memory", purpose);
     if (!rc && opts.pages && !arena->pages)
-        go_without(host, "huge pages", purpose);
+        host_go_without(host, "huge pages", purpose);
     if (!rc && host->node >= 0 && arena->node != host->node)
-        go_without(host, "memory on the hot CPU's node", purpose);
+        host_go_without(host, "memory on the hot CPU's node", purpose);
     return rc;
 }
 
@@ -81,7 +81,7 @@ static int open_socket(struct host *host, const struct hp_routes *routes, struct
     if (!rc)
         rc = hp_socket_open(&host->port, &host->port_arena, routes, &opts, err);
     if (!rc && hp_socket_get_info(host->port)->receive_buffer_bytes < SOCKET_BUFFER_BYTES)
-        go_without(host, "8 MiB of receive buffer (net.core.rmem_max)", "the port");
+        host_go_without(host, "8 MiB of receive buffer (net.core.rmem_max)", "the port");
     return rc;
 }
 
@@ -126,7 +126,7 @@ static int open_dpdk(struct host *host, const struct hp_routes *routes, struct h
     if (!rc)
         rc = hp_dpdk_open(&host->port, &host->port_arena, routes, &opts, err);
     if (!rc && !hp_dpdk_get_info(host->port)->locked)
-        go_without(host, "locked memory", "DPDK");
+        host_go_without(host, "locked memory", "DPDK");
     return rc;
 }
 #endif
@@ -184,7 +184,8 @@ int host_lock_thread(struct host *host, struct hp_error *err)
     struct hp_resident_opts opts = {.allow = host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
     int rc = hp_resident_lock(&got, &opts, err);
     if (!rc && !got.code_locked)
-        go_without(host, "locked memory", got.stack_locked ? "the code" : "the stack and code");
+        host_go_without(host, "locked memory",
+                        got.stack_locked ? "the code" : "the stack and code");
 #ifdef WITH_DPDK
     if (!rc && hp_dpdk_get_info(host->bare_port))
         rc = hp_dpdk_register_thread(err);

@@ -64,6 +64,9 @@ struct host {
 /* Chooses the hot CPU and calibrates the clock. Call host_close() even after a failure. */
 int host_open(struct host *host, const struct host_options *options, struct hp_error *err);
 
+/* For the report. */
+void host_go_without(struct host *host, const char *what, const char *purpose);
+
 /* Makes an arena on the hot CPU's node, of huge pages if it is large and they are to be had. */
 int host_arena(struct host *host, struct hp_arena *arena, size_t size_bytes, const char *purpose,
                struct hp_error *err);

@@ -15,11 +15,11 @@ static FILE *log_file_of(const struct desk *desk)
 /* A full disk must not stop the trading, so errors wait until the files are closed. */
 void desk_drain(struct desk *desk)
 {
-    for (const struct tick *tick; (tick = hp_ring_peek(&desk->ticks.consumer));) {
-        stages_record(&desk->stages, &desk->host.clock, tick);
-        decisions_write(desk->decisions, &tick->order);
-        hp_ring_release(&desk->ticks.consumer);
-    }
+    for (struct hp_trace_record record; hp_trace_read(&desk->trace, &record);)
+        stages_record(&desk->stages, &record);
+    for (struct order order; hp_ring_pop(&desk->orders.consumer, &order, sizeof order);)
+        decisions_write(desk->decisions, &order);
+    hp_recorder_drain(&desk->recorder);
     (void)!hp_log_drain(&desk->log, log_file_of(desk), NULL);
     if (desk->second_log)
         (void)!hp_log_drain(desk->second_log, log_file_of(desk), NULL);

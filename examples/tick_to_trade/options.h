@@ -24,7 +24,7 @@ struct options {
     const char *user, *kill_file;
     bool no_warming, linger;
     double seconds;
-    const char *report, *log, *ready;
+    const char *report, *log, *trace, *events, *ready;
 };
 
 /* clang-format off */
@@ -61,6 +61,8 @@ struct options {
     {"record", "FILE", "write what the port carries as a pcap", .text = &(o)->host.record}, \
     {"report", "FILE", "write the results there, not to standard output", .text = &(o)->report}, \
     {"log", "FILE", "write the log there, not to standard error", .text = &(o)->log}, \
+    {"trace", "FILE", "add each order's stamps to it", .text = &(o)->trace}, \
+    {"events", "FILE", "record what the kernel does to the hot thread", .text = &(o)->events}, \
     {"ready", "FILE", "create it once the feed is being read", .text = &(o)->ready}, \
     REPLAY_OPTIONS(o)
 /* clang-format on */

@@ -41,7 +41,7 @@ json_t *desk_results(struct desk *desk)
     const struct market *market = &trader->market;
     const struct hp_thread_usage *usage = desk->usage;
     struct hp_ring_stats ring;
-    hp_ring_read_stats(&desk->ticks, &ring);
+    hp_ring_read_stats(&desk->orders, &ring);
     uint64_t packets = trader->probes;
     for (int line = LINE_A; line < LINE_COUNT; line++)
         packets += trader->feed.lines[line].wins + trader->feed.lines[line].losses;
@@ -59,8 +59,9 @@ json_t *desk_results(struct desk *desk)
             {"peak_pages", hp_pool_high_water(&market->pages)},
             {"capacity_stops", market->exhausted != NULL},
             {"orders_sent", trader->gateway.orders_sent}, {"reloads", desk->reloads},
-            {"reloads_refused", desk->reloads_refused}, {"stamps_dropped", ring.full_count},
-            {"log_dropped", hp_log_dropped(&desk->log)}));
+            {"reloads_refused", desk->reloads_refused},
+            {"stamps_dropped", hp_trace_dropped(&desk->trace)},
+            {"decisions_dropped", ring.full_count}, {"log_dropped", hp_log_dropped(&desk->log)}));
     json_t *hot_thread = REPORT_COUNTS(
         {"page_faults", usage[1].page_faults - usage[0].page_faults},
         {"voluntary_switches", usage[1].voluntary_switches - usage[0].voluntary_switches},

@@ -17,22 +17,15 @@ int stages_init(struct stages *stages, struct hp_arena *arena, struct hp_error *
     return rc;
 }
 
-void stages_record(struct stages *stages, const struct hp_clock *clock, const struct tick *tick)
+void stages_record(struct stages *stages, const struct hp_trace_record *record)
 {
-    uint64_t decide_ns = hp_clock_span_ns(clock, tick->decided_ticks - tick->received_ticks);
-    uint64_t tx_ns = hp_clock_span_ns(clock, tick->sent_ticks - tick->decided_ticks);
-    hp_hist_record(&stages->hists[DECIDE], decide_ns);
-    hp_hist_record(&stages->hists[TX], tx_ns);
-    hp_hist_record(&stages->hists[TICK_TO_ORDER], decide_ns + tx_ns);
-
-    /* Any other stamp is on a clock whose offset from ours is unknown, so it gives no sample. */
-    uint64_t received_ns = hp_clock_at_ns(clock, tick->received_ticks);
-    if (tick->arrival_clock == HP_STAMP_WALL)
-        received_ns = hp_clock_to_wall_ns(clock, received_ns);
-    else if (tick->arrival_clock != HP_STAMP_MONOTONIC)
+    uint64_t ns[MARK_COUNT] = {0};
+    if (record->outcome != HP_OUTCOME_COMPLETED)
         return;
-    if (received_ns >= tick->arrival_ns)
-        hp_hist_record(&stages->hists[RX], received_ns - tick->arrival_ns);
+    for (unsigned mark = RX; mark <= TX; mark++)
+        if (hp_trace_stage_ns(record, mark, &ns[mark]))
+            hp_hist_record(&stages->hists[mark], ns[mark]);
+    hp_hist_record(&stages->hists[TICK_TO_ORDER], ns[DECIDE] + ns[TX]);
 }
 
 void stages_steer_clock(struct stages *stages, struct hp_clock *clock)
@@ -46,12 +39,11 @@ void stages_steer_clock(struct stages *stages, struct hp_clock *clock)
 
 void stages_report(const struct stages *stages, json_t *report)
 {
-    static const char *const names[] = {"rx", "decide", "tx"};
     json_t *by_name = json_object();
     for (int stage = RX; stage <= TX; stage++) {
         struct hp_hist_summary summary;
         if (hp_hist_summarize(&stages->hists[stage], &summary))
-            json_object_set_new(by_name, names[stage], report_summary(&stages->hists[stage]));
+            json_object_set_new(by_name, mark_names[stage], report_summary(&stages->hists[stage]));
     }
     json_object_update_new(report, json_pack("{so so sI}", "tick_to_order",
                                              report_summary(&stages->hists[TICK_TO_ORDER]),

@@ -8,12 +8,10 @@
 
 #include <jansson.h>
 
-enum stage {
-    RX,
-    DECIDE,
-    TX,
-    TICK_TO_ORDER,
-    STAGE_COUNT
+/* The other stages go by their marks. Nothing before LINK is ours, which leaves its place free. */
+enum {
+    TICK_TO_ORDER = LINK,
+    STAGE_COUNT = MARK_COUNT
 };
 
 struct stages {
@@ -23,7 +21,7 @@ struct stages {
 
 size_t stages_footprint(void);
 int stages_init(struct stages *stages, struct hp_arena *arena, struct hp_error *err);
-void stages_record(struct stages *stages, const struct hp_clock *clock, const struct tick *tick);
+void stages_record(struct stages *stages, const struct hp_trace_record *record);
 
 /* Notes how far the clock has strayed, then recalibrates it. */
 void stages_steer_clock(struct stages *stages, struct hp_clock *clock);

@@ -100,6 +100,11 @@ void trader_run(struct trader *trader)
     for (;;) {
         bool idle = !take_packets(trader);
         uint64_t now_ns = hp_clock_now_ns(trader->clock);
+        if (trader->recorder)
+            hp_recorder_turn(trader->recorder, now_ns, idle);
+        /* Each reply is one datagram, so at the pace of the chores a busy feed would run away. */
+        if (HP_UNLIKELY(trader->feed.requested_from))
+            trader_check_feed(trader, now_ns);
         if (HP_LIKELY(now_ns < chores_ns))
             continue;
 

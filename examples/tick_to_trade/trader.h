@@ -7,6 +7,7 @@
 #include "settings.h"
 
 #include <hotpath/live.h>
+#include <hotpath/recorder.h>
 
 #define CHORES_NS 100000
 #define BURST 16
@@ -20,7 +21,8 @@ enum {
 struct trader {
     struct hp_port *port;
     const struct hp_clock *clock;
-    const bool *stop; /* set by another thread */
+    const bool *stop;             /* set by another thread */
+    struct hp_recorder *recorder; /* or NULL */
     struct hp_live_reader settings;
     uint64_t probes;
     uint64_t rehearsals;

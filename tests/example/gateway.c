@@ -12,7 +12,8 @@ static struct {
 } mock;
 
 static struct gateway gateway;
-static struct hp_ring ticks;
+static struct hp_ring sent;
+static struct hp_trace trace;
 static struct limits limits;
 static struct book book;
 static bool kill_switch;
@@ -43,17 +44,19 @@ static void start(void)
 {
     static const struct hp_port_ops ops = {
         .reserve = mock_reserve, .commit = mock_commit, .abort = mock_abort};
-    struct hp_arena *arena =
-        test_arena(risk_footprint(2) + hp_ring_footprint(sizeof(struct tick), 2));
+    struct hp_arena *arena = test_arena(
+        risk_footprint(2) + hp_ring_footprint(sizeof(struct order), 2) + hp_trace_footprint(NULL));
     memset(&mock, 0, sizeof mock);
     mock.port = (struct hp_port){.ops = &ops, .destination_count = 1, .max_payload_bytes = 64};
     gateway = (struct gateway){.port = &mock.port,
                                .kill_switch = &kill_switch,
-                               .ticks = &ticks.producer,
+                               .trace = &trace,
+                               .orders = &sent.producer,
                                .log = make_log()};
     gateway.clock = gateway.log->clock;
     assert_ok(risk_init(&gateway.risk, arena, 2, &err));
-    assert_ok(hp_ring_init(&ticks, arena, sizeof(struct tick), 2, &err));
+    assert_ok(hp_ring_init(&sent, arena, sizeof(struct order), 2, &err));
+    assert_ok(hp_trace_init(&trace, arena, gateway.clock, mark_names, NULL, &err));
     limits = (struct limits){1000, 50000, 500, 100000000, 100000};
     book = (struct book){.symbol = "AAPL    ", .last_price = 1000000, .index = 1};
     kill_switch = false;
@@ -74,6 +77,12 @@ static enum verdict submit(char side, uint32_t shares, uint32_t price, bool stal
         verdict--;
     assert_int_equal(mock.orders - orders,
                      !verdict && gateway.orders_unsent == before.orders_unsent);
+    struct hp_trace_record record;
+    assert_true(hp_trace_read(&trace, &record));
+    assert_int_equal(record.id, last_id);
+    assert_int_equal(record.outcome, verdict                 ? HP_OUTCOME_REJECTED
+                                     : mock.orders == orders ? HP_OUTCOME_ERROR
+                                                             : HP_OUTCOME_COMPLETED);
     return verdict;
 }
 
@@ -166,6 +175,18 @@ TEST(the_rate_holds_in_any_one_second_and_open_orders_have_a_limit)
     assert_int_equal(open_orders(), MAX_OPEN_ORDERS);
 }
 
+TEST(orders_just_after_a_pause_count_against_the_second_in_which_they_leave)
+{
+    start();
+    limits.orders_per_second = 1;
+    struct tick tick = {.order = {.id = ++last_id, .shares = 1, .price = 1000000, .side = 'B'},
+                        .received_ns = 9000 * MS};
+    gateway_submit(&gateway, &limits, &book, &tick, false);
+    gateway_do_chores(&gateway, 9001 * MS);
+    gateway_submit(&gateway, &limits, &book, &tick, false);
+    assert_int_equal(mock.orders, 1);
+}
+
 TEST(the_kill_switch_latches_and_cancels_still_leave_even_through_a_full_port)
 {
     start();
@@ -223,5 +244,5 @@ TEST(a_rehearsal_sends_nothing_and_changes_nothing)
     assert_memory_equal(&gateway, &before, sizeof before);
     assert_memory_equal(&mock.port, &port_before, sizeof port_before);
     assert_int_equal(gateway.risk.exposures[1].open[BID], 0);
-    assert_null(hp_ring_peek(&ticks.consumer));
+    assert_null(hp_ring_peek(&sent.consumer));
 }

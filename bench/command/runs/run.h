@@ -1,0 +1,106 @@
+/* A run's folder in memory: its traces, joined into requests, and the recorder's events. */
+#ifndef RUN_H
+#define RUN_H
+
+#include <hotpath/recorder.h>
+#include <hotpath/trace.h>
+
+#include <jansson.h>
+
+#define MAX_TRACES 16
+#define MAX_RECORDS 50000000 /* of one file */
+#define OUTCOMES (HP_OUTCOME_ERROR + 1)
+#define EVENT_KINDS (HP_EVENT_PROGRESS + 1)
+
+extern const char *const outcome_names[OUTCOMES];
+
+struct trace {
+    char *name; /* the file's, without .trace */
+    struct hp_trace_marks marks;
+    struct hp_trace_record *records;
+    size_t count;
+    uint64_t outcomes[OUTCOMES];
+    uint64_t dropped, damaged;
+    bool cut;
+};
+
+/* Of one kind, by rising start. reach_ns is the latest end so far, for searching. */
+struct events {
+    struct reaching_event {
+        struct hp_event event;
+        uint64_t reach_ns;
+    } * items;
+    size_t count;
+};
+
+struct recording {
+    bool exists;
+    unsigned recorded;
+    uint64_t long_ns;
+    struct events kinds[EVENT_KINDS];
+    uint64_t damaged;
+};
+
+/* One request, as the serving thread saw it (inner), its sender (outer), or both. */
+struct request {
+    const struct hp_trace_record *outer, *inner;
+    uint64_t start_ns, total_ns;
+};
+
+struct run {
+    struct trace traces[MAX_TRACES];
+    size_t trace_count;
+    const struct trace *outer; /* NULL unless the inner one's requests lie within its own */
+    const struct trace *inner;
+    unsigned enclosing_mark;    /* of the outer stage that holds them */
+    struct recording recording; /* of the inner one's thread */
+    struct request *requests;   /* those with a latency, in the order that they were served */
+    size_t request_count;
+    json_t *summary; /* run.json, or NULL */
+};
+
+/* run.c. path is a folder with at least one trace, or one trace. Needs run_free() in any case. */
+int run_load(struct run *run, const char *path, struct hp_error *err);
+void run_free(struct run *run);
+
+/* The names in a folder that end so, sorted, with NULL after the last. Free the list as one. */
+char **list_folder(const char *path, const char *ending);
+
+/* A request that timed out or failed has no latency; nor has one that never reached the last mark.
+ */
+bool latency_of(const struct trace *trace, const struct hp_trace_record *record,
+                uint64_t *total_ns);
+
+/* A record's first and last stamp, or 0. Those that its thread did not take count only if asked. */
+uint64_t first_stamp_ns(const struct hp_trace_record *record, bool foreign_too);
+uint64_t last_stamp_ns(const struct hp_trace_record *record, bool foreign_too);
+
+/* join.c: sets outer, inner and the requests. preferred is the trace that has events, or NULL. */
+void run_join(struct run *run, const struct trace *preferred);
+
+/* The inner trace's marks, then the outer's. */
+#define MAX_STAGES (2 * HP_TRACE_MAX_MARKS)
+
+struct segment {
+    unsigned stage; /* the mark that ends it */
+    uint64_t start_ns, end_ns;
+    enum place {
+        ELSEWHERE, /* before the request reached the serving host, or after it left */
+        WAITING,   /* until the serving thread picked it up */
+        WORKING,
+        UNSEEN, /* the inner record is missing */
+    } place;
+    char name[2 * HP_TRACE_NAME_BYTES];
+};
+
+/* A request's stages, which do not overlap and add up to its total. Returns how many. */
+size_t run_split(const struct run *run, const struct request *request,
+                 struct segment segments[MAX_STAGES]);
+
+/* The record that gives the request its identity. */
+static inline const struct hp_trace_record *record_of(const struct request *request)
+{
+    return request->inner ? request->inner : request->outer;
+}
+
+#endif
