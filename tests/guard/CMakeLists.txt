@@ -1,0 +1,50 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+find_library(HOTPATH_MIMALLOC_LIBRARY libmimalloc.so)
+if(NOT HOTPATH_MIMALLOC_LIBRARY OR NOT HOTPATH_HAVE_SECCOMP OR NOT CMAKE_CXX_COMPILER_LOADED)
+    message(STATUS "hotpath: not testing the guard, which needs g++ libmimalloc-dev libseccomp-dev")
+    return()
+endif()
+
+# Sites are checked by line and by inlined function, whatever the build type.
+add_compile_options(-g $<$<COMPILE_LANGUAGE:CXX>:-fsized-deallocation>)
+set(CMAKE_CXX_STANDARD 17)
+
+# Each suite runs over glibc's allocator, over mimalloc linked, and over mimalloc preloaded.
+foreach(source events.c operators.cpp)
+    get_filename_component(name ${source} NAME_WE)
+    suite(guard ${name} SOURCES ${source} LINK hotpath::guard)
+    suite(guard ${name}_mimalloc SOURCES ${source} LINK ${HOTPATH_MIMALLOC_LIBRARY} hotpath::guard)
+    set_tests_properties(guard.${name}_mimalloc PROPERTIES ENVIRONMENT EXPECT_MIMALLOC=1)
+    add_test(NAME guard.${name}_preloaded COMMAND guard_${name})
+    set_tests_properties(guard.${name}_preloaded PROPERTIES LABELS guard TIMEOUT 300
+        ENVIRONMENT "EXPECT_MIMALLOC=1;LD_PRELOAD=${HOTPATH_MIMALLOC_LIBRARY}")
+endforeach()
+
+suite(guard operators_static SOURCES operators.cpp LINK hotpath::guard -static-libstdc++)
+target_compile_options(guard_operators_static PRIVATE -O0)
+
+suite(guard kernel SOURCES kernel.c LINK hotpath::guard PkgConfig::HOTPATH_DEP_SECCOMP)
+target_compile_options(guard_kernel PRIVATE -fexceptions)
+
+add_library(guard_planted MODULE planted.c)
+hotpath_own_target(guard_planted)
+target_link_libraries(guard_planted PRIVATE hotpath::guard)
+script(guard links links.sh)
+
+add_executable(guard_starter ${PROJECT_SOURCE_DIR}/examples/starters/hidden_allocation.c)
+hotpath_own_target(guard_starter)
+target_link_libraries(guard_starter PRIVATE hotpath::guard)
+add_test(NAME guard.starter COMMAND guard_starter)
+set_tests_properties(guard.starter PROPERTIES LABELS guard
+    PASS_REGULAR_EXPRESSION "remember_odd_lot allocated")
+add_dependencies(guard_tests guard_planted guard_starter)
+
+if(TARGET trading)
+    add_executable(guard_trader trader.c)
+    hotpath_own_target(guard_trader)
+    target_link_libraries(guard_trader PRIVATE trading hotpath::guard)
+    add_dependencies(guard_tests guard_trader exchange)
+    foreach(port dpdk xdp)
+        script(guard trader_${port} trader.sh ${port})
+    endforeach()
+endif()
