@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* Frames in this section are left out of a site. */
 #define HOOK_CODE __attribute__((section("hp_priv_guard_hook_code")))
@@ -22,8 +23,7 @@ const struct hook_info hp_priv_guard_hooks[] = {
 /* For a static link, which has no next definition. */
 heap_call libc_malloc __asm__("__libc_malloc"), libc_free __asm__("__libc_free"),
     libc_calloc __asm__("__libc_calloc"), libc_realloc __asm__("__libc_realloc"),
-    libc_memalign __asm__("__libc_memalign"), libc_valloc __asm__("__libc_valloc"),
-    libc_pvalloc __asm__("__libc_pvalloc");
+    libc_memalign __asm__("__libc_memalign"), libc_valloc __asm__("__libc_valloc");
 
 /* For a C++ library that is linked statically, and so has lost its operators to ours. */
 typedef void new_handler(void);
@@ -123,7 +123,7 @@ HOOK_CODE static uintptr_t without_next(enum hook hook, uintptr_t a, uintptr_t b
         [HOOK_malloc] = libc_malloc,          [HOOK_free] = libc_free,
         [HOOK_calloc] = libc_calloc,          [HOOK_realloc] = libc_realloc,
         [HOOK_aligned_alloc] = libc_memalign, [HOOK_memalign] = libc_memalign,
-        [HOOK_valloc] = libc_valloc,          [HOOK_pvalloc] = libc_pvalloc};
+        [HOOK_valloc] = libc_valloc};
     if (in_libc[hook])
         return in_libc[hook](a, b, c);
     if (hook == HOOK_posix_memalign)
@@ -135,6 +135,11 @@ HOOK_CODE static uintptr_t without_next(enum hook hook, uintptr_t a, uintptr_t b
 
 HOOK_CODE static uintptr_t forward(enum hook hook, uintptr_t a, uintptr_t b, uintptr_t c)
 {
+    /* jemalloc has no pvalloc, and the one in libc would give a block that it cannot free. */
+    if (hook == HOOK_pvalloc) {
+        uintptr_t page_bytes = (uintptr_t)getpagesize(), end = a + page_bytes - 1;
+        return hook_memalign(page_bytes, end < a ? SIZE_MAX : end & ~(page_bytes - 1), 0);
+    }
     if (!find_next(hook))
         return 0;
     heap_call *next = __atomic_load_n(&next_calls[hook], __ATOMIC_RELAXED);

@@ -53,8 +53,18 @@ static bool heap_calls_are_seen(const struct hp_guard *guard, heap_call *const *
     return true;
 }
 
-/* The hooks must be reached from this object, from any other, and from inside libc. */
-static void test_heap(struct hp_guard *guard)
+static bool libc_reaches_hooks(struct hp_guard *guard)
+{
+    char *(*volatile duplicate)(const char *) = strdup;
+    hp_guard_enter(guard);
+    char *copy = duplicate("");
+    hp_guard_leave(guard);
+    free(copy);
+    return seen(guard, HP_GUARD_ALLOCATION);
+}
+
+/* As this object is linked, and as any other would find them. */
+static bool every_name_reaches_hooks(struct hp_guard *guard)
 {
     heap_call *linked[HOOK_COUNT], *global[HOOK_COUNT];
     void *program = dlopen(NULL, RTLD_LAZY);
@@ -67,23 +77,16 @@ static void test_heap(struct hp_guard *guard)
     if (program)
         dlclose(program);
 
-    /* Once outside, or the hooks' first lookups would allocate on their behalf. */
-    for (size_t hook = 0; hook < HOOK_COUNT; hook++) {
-        unsigned form = hp_priv_guard_hooks[hook].form;
-        if (form & FREES)
-            linked[hook](0, ANY, ANY);
-        else
-            linked[partner_of(form)](allocate(linked[hook], form), ANY, ANY);
-    }
-
-    char *(*volatile duplicate)(const char *) = strdup;
+    /* A hook's first call also looks its successor up, which the user's code is thus spared. */
     hp_guard_enter(guard);
-    char *copy = duplicate("");
-    bool live = seen(guard, HP_GUARD_ALLOCATION) && heap_calls_are_seen(guard, linked) &&
-                heap_calls_are_seen(guard, global);
+    bool live = heap_calls_are_seen(guard, linked) && heap_calls_are_seen(guard, global);
     hp_guard_leave(guard);
-    free(copy);
-    if (!live)
+    return live;
+}
+
+static void test_heap(struct hp_guard *guard)
+{
+    if (!libc_reaches_hooks(guard) || !every_name_reaches_hooks(guard))
         hp_priv_guard_unwatch(guard, HEAP_KINDS,
                               "another malloc or operator new comes before the hooks, as with a "
                               "static link, a sanitizer, or a guard loaded by dlopen()");

@@ -399,12 +399,13 @@ TEST(allowing_nests_and_covers_only_system_calls)
     assert_count(HP_GUARD_ALLOCATION, 1);
 }
 
-/* Each value of path gives another stack. */
+/* Each value of path gives another stack; the nops keep the two calls from being merged. */
 __attribute__((noinline)) static void descend(unsigned path, int depth)
 {
     if (!depth) {
         ask_for_parent();
     } else if (path & 1) {
+        __asm__ __volatile__("nop");
         descend(path >> 1, depth - 1);
         __asm__ __volatile__("nop");
     } else {

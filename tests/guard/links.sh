@@ -32,6 +32,8 @@ gcc main.c planted.o "${guard[@]}" "${exports[@]}" -o plain
 watches_all ./plain
 watches_all env LD_PRELOAD="$mimalloc" ./plain
 sees "^allocator.*libmimalloc" env LD_PRELOAD="$mimalloc" ./plain
+watches_all env LD_PRELOAD=libjemalloc.so.2 ./plain
+sees "^allocator.*libjemalloc" env LD_PRELOAD=libjemalloc.so.2 ./plain
 strip plain -o stripped
 sees "1 x calloc in stripped+0x" ./stripped
 

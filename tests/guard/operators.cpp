@@ -9,10 +9,12 @@
 namespace desk
 {
 
-struct Book {
+class Book
+{
     std::vector<int> levels;
     std::map<int, std::string> names;
 
+  public:
     void grow(int price)
     {
         levels.push_back(price);
