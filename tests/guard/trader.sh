@@ -48,8 +48,8 @@ run() {
 }
 
 if [[ $2 == dpdk ]]; then
-    run dpdk 12 200000
-    holds out/run.json '.trader.feed.wins_a >= 1000000'
+    run dpdk 11 200000
+    holds out/run.json '.trader | .feed.wins_a >= 1000000 and .messages >= 1000000'
     holds guard.json '.syscalls == 0 and .allowed_syscalls == 0 and .voluntary_switches == 0'
 else
     run xdp 4 20000
