@@ -129,9 +129,3 @@ void exam_gap(struct exam *exam, const char *format, ...)
     exam->verdict.gap = formatted(exam, format, args);
     va_end(args);
 }
-
-bool exam_garbled(struct exam *exam)
-{
-    exam_gap(exam, "cannot understand %s", exam->last_read);
-    return false;
-}

@@ -103,7 +103,6 @@ extern const struct probe hp_priv_probes_cpu[], hp_priv_probes_power[], hp_priv_
 #define exam_flag hp_priv_exam_flag
 #define exam_boot_with hp_priv_exam_boot_with
 #define exam_gap hp_priv_exam_gap
-#define exam_garbled hp_priv_exam_garbled
 #define exam_ungraded hp_priv_exam_ungraded
 #define exam_read hp_priv_exam_read
 #define exam_peek hp_priv_exam_peek
@@ -138,7 +137,11 @@ void exam_ungraded(struct exam *exam);
 HP_PRINTF(2, 3) void exam_gap(struct exam *exam, const char *format, ...);
 
 /* Blames the file that was read last, and returns false. */
-bool exam_garbled(struct exam *exam);
+static inline bool exam_garbled(struct exam *exam)
+{
+    exam_gap(exam, "cannot understand %s", exam->last_read);
+    return false;
+}
 
 /* read.c */
 
