@@ -1,0 +1,36 @@
+/* What `hotpath top` and `hotpath use` show of a trader.
+ *
+ * A tick counts only in the trader's own fields. Each hot thread copies those that it owns during
+ * its chores: when idle, or else so rarely that an overloaded trader can still be watched.
+ */
+#ifndef DASHBOARD_H
+#define DASHBOARD_H
+
+#include <hotpath/counters.h>
+
+#define DASHBOARD_PANEL_COUNTERS 20
+
+struct desk;
+
+struct dashboard {
+    struct panel {
+        HP_ALIGNED(HP_APART_BYTES) uint64_t copied_ns;
+        struct hp_counter *counters[DASHBOARD_PANEL_COUNTERS];
+    } feed, orders;
+    struct hp_counters published;
+    struct desk *desk;
+};
+
+/* Also makes the stages' histograms, which lie in the published memory. */
+int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_error *err);
+
+/* Hot, on the thread that owns the feed, the books and the port. */
+void dashboard_show_feed(struct dashboard *dashboard, uint64_t now_ns, bool idle);
+
+/* Hot, on the thread that owns the gateway. */
+void dashboard_show_orders(struct dashboard *dashboard, uint64_t now_ns, bool idle);
+
+/* Once the hot threads have ended, and before the port closes. Leaves the final totals. */
+void dashboard_close(struct dashboard *dashboard);
+
+#endif
