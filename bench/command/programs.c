@@ -92,6 +92,9 @@ static bool adopt(struct programs *programs, const struct hp_counters_view *view
     }
     struct program *place =
         programs->count < MAX_PROGRAMS ? &programs->list[programs->count++] : spare;
+    if (!place && !programs->crowded)
+        fprintf(stderr, "hotpath: at most %d programs are shown at once\n", MAX_PROGRAMS);
+    programs->crowded |= !place;
     if (!place)
         return false;
     *place = (struct program){
@@ -136,13 +139,10 @@ static void consider(const char *path, void *context)
 int programs_search(struct programs *programs, struct hp_error *err)
 {
     struct search search = {programs, programs->wanted && strchr(programs->wanted, '/'), err, 0};
-    size_t known = programs->count;
     if (search.by_path)
         consider(programs->wanted, &search);
     else
         hp_counters_find(consider, &search);
-    if (known < MAX_PROGRAMS && programs->count == MAX_PROGRAMS)
-        fprintf(stderr, "hotpath: at most %d programs are shown at once\n", MAX_PROGRAMS);
     programs->searched = true;
     return search.rc;
 }

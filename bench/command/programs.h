@@ -29,7 +29,7 @@ struct programs {
     uint64_t wanted_pid; /* 0 for any */
     struct program list[MAX_PROGRAMS];
     size_t count;
-    bool searched;
+    bool searched, crowded;
 };
 
 #define FOR_EACH_PROGRAM(one, all)                                                                 \

@@ -109,7 +109,7 @@ static size_t show_suspects(struct survey *survey, size_t columns)
     sort(survey, survey->count, by_suspicion);
     const struct row *row = survey->rows;
     if (!row->suspicion)
-        return say(GOOD, "No suspect: no error or saturation was seen.", columns);
+        return say(GOOD, "No suspect: nothing was lost, and nothing waited for long.", columns);
     size_t lines = say(
         BAD, survey_text(survey, "Suspect: %s %s: %s.", row->kind, row->name, row->why), columns);
     lines += say(PLAIN, survey_text(survey, "    Fix: %s", row->fix), columns);

@@ -5,7 +5,8 @@
 
 /* One list serves to add a panel's counters and to copy them, so that the two cannot differ. */
 struct pass {
-    struct hp_counter **next;
+    struct panel *panel;
+    size_t taken;
     struct hp_counters *adding_to; /* NULL once they are added */
     struct hp_error *err;
     int rc;
@@ -13,9 +14,15 @@ struct pass {
 
 static struct hp_counter *take(struct pass *pass, const char *name, enum hp_counter_kind kind)
 {
-    if (pass->adding_to && !pass->rc)
-        pass->rc = hp_counters_add(pass->adding_to, name, kind, pass->next, pass->err);
-    return pass->rc ? NULL : *pass->next++;
+    if (!pass->rc && pass->taken == DASHBOARD_PANEL_COUNTERS)
+        pass->rc = hp_error_set(pass->err, -ENOSPC, HP_CAUSE_NO_SPACE,
+                                "raise DASHBOARD_PANEL_COUNTERS", "cannot publish %s", name);
+    if (pass->rc)
+        return NULL;
+    struct hp_counter **counter = &pass->panel->counters[pass->taken++];
+    if (pass->adding_to)
+        pass->rc = hp_counters_add(pass->adding_to, name, kind, counter, pass->err);
+    return *counter;
 }
 
 static void put(struct pass *pass, const char *name, enum hp_counter_kind kind, uint64_t value)
@@ -68,8 +75,8 @@ static void put_orders(struct pass *pass, const struct desk *desk)
     put(pass, "orders_sent", HP_COUNTER_EVENTS, gateway->orders_sent);
     put(pass, "orders_refused", HP_COUNTER_EVENTS, refused);
     put(pass, "fills", HP_COUNTER_EVENTS, gateway->risk.fills);
+    put(pass, "rejects", HP_COUNTER_EVENTS, gateway->risk.rejects);
     put(pass, "orders_unsent", HP_COUNTER_ERRORS, gateway->orders_unsent);
-    put(pass, "rejects", HP_COUNTER_ERRORS, gateway->risk.rejects);
     put(pass, "unknown_replies", HP_COUNTER_ERRORS, gateway->risk.unknown_replies);
     put(pass, "session_cuts", HP_COUNTER_ERRORS, desk->session.cuts);
     put(pass, "halted", HP_COUNTER_GAUGE, gateway->risk.halted != NULL);
@@ -89,11 +96,13 @@ int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_err
     const struct hp_counters_opts opts = {
         .max_count = 2 * DASHBOARD_PANEL_COUNTERS + STAGE_COUNT,
         .hist_bytes = STAGE_COUNT * hp_hist_footprint(NULL),
+        .unlocked_hists = true,
         .memory.allow = desk->options.host.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
-    struct pass pass = {dashboard->feed.counters, &dashboard->published, err,
+    struct pass pass = {&dashboard->feed, 0, &dashboard->published, err,
                         hp_counters_create(&dashboard->published, "trader", &opts, err)};
     put_feed(&pass, desk, NULL);
-    pass.next = dashboard->orders.counters;
+    pass.panel = &dashboard->orders;
+    pass.taken = 0;
     put_orders(&pass, desk);
     for (int stage = 0; !pass.rc && stage < STAGE_COUNT; stage++)
         pass.rc = hp_counters_add_hist(&dashboard->published, stage_names[stage],
@@ -116,13 +125,13 @@ static bool is_due(struct panel *panel, uint64_t now_ns, bool idle)
 void dashboard_show_feed(struct dashboard *dashboard, uint64_t now_ns, bool idle)
 {
     if (is_due(&dashboard->feed, now_ns, idle) && dashboard->desk)
-        put_feed(&(struct pass){.next = dashboard->feed.counters}, dashboard->desk, NULL);
+        put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->desk, NULL);
 }
 
 void dashboard_show_orders(struct dashboard *dashboard, uint64_t now_ns, bool idle)
 {
     if (is_due(&dashboard->orders, now_ns, idle) && dashboard->desk)
-        put_orders(&(struct pass){.next = dashboard->orders.counters}, dashboard->desk);
+        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->desk);
 }
 
 void dashboard_close(struct dashboard *dashboard)
@@ -130,8 +139,8 @@ void dashboard_close(struct dashboard *dashboard)
     if (dashboard->desk) {
         struct hp_port_counters counts;
         hp_port_read_counters(dashboard->desk->host.port, &counts);
-        put_feed(&(struct pass){.next = dashboard->feed.counters}, dashboard->desk, &counts);
-        put_orders(&(struct pass){.next = dashboard->orders.counters}, dashboard->desk);
+        put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->desk, &counts);
+        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->desk);
     }
     hp_counters_destroy(&dashboard->published);
 }

@@ -43,6 +43,7 @@ struct hp_counters_opts {
      * instead, which others can read, and which stays after a crash until NAME is created again.
      */
     unsigned file_mode;
+    bool unlocked_hists; /* lock only the counters, where no hot thread records a histogram */
 };
 
 /* Read name and memory; the rest is private. */
@@ -51,7 +52,8 @@ struct hp_counters {
     struct hp_arena memory;
     size_t count, max_count;
     int fd;
-    bool is_file;
+    unsigned allow;
+    bool is_file, unlocked_hists;
 };
 
 struct hp_counter;
@@ -66,7 +68,8 @@ HP_MUST_USE int hp_counters_create(struct hp_counters *counters, const char *nam
                                    const struct hp_counters_opts *opts, struct hp_error *err);
 
 /* Cold. Adds a counter of any kind but HP_COUNTER_HIST, at zero.
- * Returns 0, -EINVAL, -EEXIST if the name is taken, or -ENOSPC past max_count.
+ * Returns 0, -EINVAL, -EEXIST if the name is taken, -ENOSPC past max_count, or with unlocked_hists
+ * -ENOMEM if it cannot be locked.
  */
 HP_MUST_USE int hp_counters_add(struct hp_counters *counters, const char *name,
                                 enum hp_counter_kind kind, struct hp_counter **counter,

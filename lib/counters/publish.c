@@ -75,12 +75,19 @@ static int map(const struct creation *creation)
                       : -hp_priv_touch(base, memory->size_bytes);
     close(fd);
     memory->base = base == MAP_FAILED ? NULL : base;
-    memory->node = HP_NODE_UNVERIFIED;
     memory->owner_pid = getpid();
     if (failure)
         return hp_priv_system(creation->err, failure, "cannot map %s", creation->path);
-    return hp_priv_arena_secure(memory, creation->node, creation->opts.memory.allow, "the counters",
-                                creation->err);
+
+    /* Without the histograms, each counter is locked as it is added. */
+    struct hp_arena part = *memory;
+    if (creation->opts.unlocked_hists)
+        part.size_bytes = hp_priv_page_bytes();
+    int rc = hp_priv_arena_secure(&part, creation->node, creation->opts.memory.allow,
+                                  "the counters", creation->err);
+    memory->locked = part.locked;
+    memory->node = hp_priv_node_of_range(base, memory->size_bytes, hp_priv_page_bytes());
+    return rc;
 }
 
 static void format(struct hp_counters *counters)
@@ -177,6 +184,8 @@ int hp_counters_create(struct hp_counters *counters, const char *name,
 
     snprintf(made.name, sizeof made.name, "%s", name);
     made.is_file = creation.opts.file_mode;
+    made.allow = creation.opts.memory.allow;
+    made.unlocked_hists = creation.opts.unlocked_hists;
     made.max_count = creation.opts.max_count ? creation.opts.max_count : DEFAULT_MAX_COUNT;
     made.memory.size_bytes = round_up(sizeof(struct counters_header) + creation.opts.hist_bytes +
                                           made.max_count * MAX_RECORD_BYTES,
@@ -255,6 +264,15 @@ static void commit(struct hp_counters *counters, const char *name, enum hp_count
                      __ATOMIC_SEQ_CST);
 }
 
+static int lock_next(struct hp_counters *counters, size_t value_bytes, struct hp_error *err)
+{
+    bool optional = counters->allow & HP_ALLOW_UNLOCKED;
+    int rc = hp_priv_lock(next_values(counters), value_bytes, "a counter", optional ? NULL : err);
+    if (rc && optional)
+        counters->memory.locked = false;
+    return optional ? 0 : rc;
+}
+
 int hp_counters_add(struct hp_counters *counters, const char *name, enum hp_counter_kind kind,
                     struct hp_counter **counter, struct hp_error *err)
 {
@@ -263,6 +281,8 @@ int hp_counters_add(struct hp_counters *counters, const char *name, enum hp_coun
         return hp_priv_invalid(err, "hp_counters_add() takes no kind %d", (int)kind);
     size_t value_bytes = kind == HP_COUNTER_PORT ? PORT_VALUE_BYTES : RECORD_UNIT_BYTES;
     int rc = check_new(counters, name, value_bytes, err);
+    if (!rc && counters->unlocked_hists)
+        rc = lock_next(counters, value_bytes, err);
     if (rc)
         return rc;
     /* All ones is HP_COUNT_UNKNOWN. */

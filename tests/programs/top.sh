@@ -15,7 +15,7 @@ start_top() {
 }
 
 # One top watches to the end, one is stopped throughout, and one is killed on the way.
-start_trader
+start_trader --wait spin
 start_top stopped --pid "$trader_pid" --interval 0.01
 stopped_pid=$top_pid
 kill -STOP "$stopped_pid"

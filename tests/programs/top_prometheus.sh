@@ -20,16 +20,16 @@ fi
 # Two programs have one name, and the trader's histograms are empty.
 plant
 plant --trouble ring
-start_trader
-look metrics top --prometheus
-"$promtool" check metrics <metrics || fail "promtool refuses the metrics"
-[[ ! $(grep -v '^#' metrics | cut -d ' ' -f 1 | sort | uniq -d) ]] || fail "a series comes twice"
-! sed 's/_total/_sum/' metrics | "$promtool" check metrics 2>/dev/null || fail "promtool accepts anything"
+start_trader --wait spin
+look scrape top --prometheus
+"$promtool" check metrics <scrape || fail "promtool refuses the metrics"
+[[ ! $(grep -v '^#' scrape | cut -d ' ' -f 1 | sort | uniq -d) ]] || fail "a series comes twice"
+! sed 's/_total/_sum/' scrape | "$promtool" check metrics 2>/dev/null || fail "promtool accepts anything"
 
 own="program=\"$planted_name\",pid=\"$planted_pid\""
 while read -r family labels value; do
-    grep -Fxq "hotpath_$family{$own,$labels} $value" metrics ||
-        fail "no $family with $labels at $value: $(grep -F "hotpath_$family{$own" metrics)"
+    grep -Fxq "hotpath_$family{$own,$labels} $value" scrape ||
+        fail "no $family with $labels at $value: $(grep -F "hotpath_$family{$own" scrape)"
 done <<'END'
 level name="odd.Name-ms_count" -5
 ring_depth name="queue" 16
@@ -45,10 +45,10 @@ value_bucket name="size",le="500" 500
 value_sum name="size" 500500
 value_percentile name="size",percentile="99" 990
 END
-says metrics "^hotpath_events_total.program=\"trader\",pid=\"$trader_pid\",name=\"messages\". 0$"
+says scrape "^hotpath_events_total.program=\"trader\",pid=\"$trader_pid\",name=\"messages\". 0$"
 
-look metrics top --prometheus "$root/tests/golden/counters.v1"
-"$promtool" check metrics <metrics || fail "promtool refuses a dead program's metrics"
-says metrics '^hotpath_running.program="golden",pid="0". 0$'
-look metrics top --prometheus "absent-$$"
-[[ ! -s metrics ]] || fail "no program gave $(cat metrics)"
+look scrape top --prometheus "$root/tests/golden/counters.v1"
+"$promtool" check metrics <scrape || fail "promtool refuses a dead program's metrics"
+says scrape '^hotpath_running.program="golden",pid="0". 0$'
+look scrape top --prometheus "absent-$$"
+[[ ! -s scrape ]] || fail "no program gave $(cat scrape)"

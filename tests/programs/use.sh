@@ -49,7 +49,7 @@ says first '^ring .* [0-9]+ times full +backlog 100% +100% +16 of 16$'
 uproot
 
 # The real trader spins, first free and then under a quota of a fifth of a CPU.
-start_trader
+start_trader --wait spin
 look seen use --json --interval 0.5 --pid "$trader_pid"
 holds seen "$innocent"
 holds seen 'any(.resources[]; .kind == "thread" and (.name | startswith("hot ")))'

@@ -1,6 +1,7 @@
 #include "test.h"
 
 #include "counters/layout.h"
+#include "os/os.h"
 
 #include <hotpath/counters.h>
 
@@ -277,6 +278,25 @@ TEST(all_that_the_options_promise_fits)
     }
     assert_ok(hp_counters_add_hist(&counters, "last", &hist, NULL, &err));
     assert_true(counters.memory.used_bytes <= counters.memory.size_bytes);
+}
+
+static uint64_t locked_kib(void)
+{
+    uint64_t kib = 0;
+    assert_int_equal(hp_priv_read_field("/proc/self/status", "VmLck", 10, &kib), 0);
+    return kib;
+}
+
+TEST(with_unlocked_histograms_only_the_pages_of_counters_are_locked)
+{
+    struct hp_hist hist;
+    uint64_t before_kib = locked_kib(), page_kib = hp_priv_page_bytes() / 1024;
+    publish(
+        &(struct hp_counters_opts){.hist_bytes = hp_hist_footprint(NULL), .unlocked_hists = true});
+    assert_ok(hp_counters_add_hist(&counters, "wait_ns", &hist, NULL, &err));
+    add("behind", HP_COUNTER_EVENTS);
+    assert_true(counters.memory.locked);
+    assert_int_equal(locked_kib() - before_kib, 2 * page_kib);
 }
 
 static union {
