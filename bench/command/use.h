@@ -22,6 +22,7 @@ enum suspicion {
     SUSPECT_OWN_ERRORS,
     SUSPECT_THREAD,
     SUSPECT_MEMORY,
+    SUSPECT_POOL, /* after a loss, what must be held back can fill one */
     SUSPECT_LINK,
     SUSPECT_UDP,
     SUSPECT_RECEIVE_BUFFER,

@@ -92,7 +92,7 @@ static void examine_pool(struct survey *survey, const char *owner, const struct 
     row_wait(row, (double)now->high_water / (double)now->capacity, "peak");
     if (now->capacity && now->high_water >= now->capacity &&
         (now->value >= now->capacity || series->before.high_water < now->capacity))
-        row_suspect(row, SUSPECT_FULL, 0.5, fix, "it ran out of objects");
+        row_suspect(row, SUSPECT_POOL, 0, fix, "it ran out of objects");
     else if (row->utilisation >= NEARLY_FULL && now->high_water > series->before.high_water)
         row_suspect(row, SUSPECT_NEARLY_FULL, row->utilisation, fix,
                     "it is %.0f%% in use, and rising", 100 * row->utilisation);

@@ -19,10 +19,10 @@ static struct hp_counter *take(struct pass *pass, const char *name, enum hp_coun
                                 "raise DASHBOARD_PANEL_COUNTERS", "cannot publish %s", name);
     if (pass->rc)
         return NULL;
-    struct hp_counter **counter = &pass->panel->counters[pass->taken++];
     if (pass->adding_to)
-        pass->rc = hp_counters_add(pass->adding_to, name, kind, counter, pass->err);
-    return *counter;
+        pass->rc = hp_counters_add(pass->adding_to, name, kind, &pass->panel->counters[pass->taken],
+                                   pass->err);
+    return pass->panel->counters[pass->taken++];
 }
 
 static void put(struct pass *pass, const char *name, enum hp_counter_kind kind, uint64_t value)

@@ -48,6 +48,19 @@ grep -A 1 '^resource' screen >first
 says first '^ring .* [0-9]+ times full +backlog 100% +100% +16 of 16$'
 uproot
 
+# The real trader is held up until its socket overflows. What follows from that is no cause.
+start_trader --wait spin
+start_exchange --seconds 4 --rate 50000
+rig_start look seen use --json --interval 2.5 --pid "$trader_pid"
+use_pid=$rig_pid
+sleep 0.3
+kill -STOP "$trader_pid"
+await grep -Eq ' [1-9][0-9]{3,} *$' "/proc/$trader_pid/net/udp"
+kill -CONT "$trader_pid"
+rig_wait "$use_pid"
+holds seen '.suspect | .kind == "socket" and .name == "239.77.0.1:26477"'
+kill -KILL "$trader_pid" "$exchange_pid"
+
 # The real trader spins, first free and then under a quota of a fifth of a CPU.
 start_trader --wait spin
 look seen use --json --interval 0.5 --pid "$trader_pid"
