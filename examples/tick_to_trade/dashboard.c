@@ -7,7 +7,8 @@
 struct pass {
     struct panel *panel;
     size_t taken;
-    struct hp_counters *adding_to; /* NULL once they are added */
+    bool adding; /* the next two are only for that */
+    struct hp_counters *published;
     struct hp_error *err;
     int rc;
 };
@@ -19,8 +20,8 @@ static struct hp_counter *take(struct pass *pass, const char *name, enum hp_coun
                                 "raise DASHBOARD_PANEL_COUNTERS", "cannot publish %s", name);
     if (pass->rc)
         return NULL;
-    if (pass->adding_to)
-        pass->rc = hp_counters_add(pass->adding_to, name, kind, &pass->panel->counters[pass->taken],
+    if (pass->adding)
+        pass->rc = hp_counters_add(pass->published, name, kind, &pass->panel->counters[pass->taken],
                                    pass->err);
     return pass->panel->counters[pass->taken++];
 }
@@ -98,8 +99,9 @@ int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_err
         .hist_bytes = STAGE_COUNT * hp_hist_footprint(NULL),
         .unlocked_hists = true,
         .memory.allow = desk->options.host.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
-    struct pass pass = {&dashboard->feed, 0, &dashboard->published, err,
-                        hp_counters_create(&dashboard->published, "trader", &opts, err)};
+    struct pass pass = {
+        .panel = &dashboard->feed, .adding = true, .published = &dashboard->published, .err = err};
+    pass.rc = hp_counters_create(pass.published, "trader", &opts, err);
     put_feed(&pass, desk, NULL);
     pass.panel = &dashboard->orders;
     pass.taken = 0;
