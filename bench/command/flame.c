@@ -56,13 +56,14 @@ static void parse(struct request *request, int argc, char **argv)
         cli_refuse("flame takes one of --pid, --tid and folded files");
     if (files[0] && files[1] && files[2])
         cli_refuse("flame takes one folded file, or two");
-    if (*files && (recording->off_cpu || recording->dwarf || recording->seconds || recording->hz))
+    if (*files &&
+        (recording->off_cpu || recording->dwarf || recording->seconds > 0 || recording->hz))
         cli_refuse("--off-cpu, --seconds, --hz and --dwarf are for recording, not for files");
     if (recording->off_cpu && recording->hz)
         cli_refuse("--off-cpu times every switch, so it takes no --hz");
     if (!*out || strlen(out) + sizeof ".folded" > PATH_MAX)
         cli_refuse("--out takes a name of 1 to %zu bytes", PATH_MAX - sizeof ".folded");
-    recording->seconds = recording->seconds ? recording->seconds : DEFAULT_SECONDS;
+    recording->seconds = recording->seconds > 0 ? recording->seconds : DEFAULT_SECONDS;
     recording->hz = recording->hz ? recording->hz : DEFAULT_HZ;
     snprintf(request->svg, sizeof request->svg, "%s.svg", out);
     snprintf(request->folded, sizeof request->folded, "%s.folded", out);

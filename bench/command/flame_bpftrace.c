@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,7 +24,52 @@ extern const size_t flame_off_cpu_bytes;
 struct results {
     json_t *maps;   /* by name */
     json_t *frames; /* a frame's line by its address, from while the target was alive */
+    struct code {
+        uint64_t from, to;
+        char *file;
+    } * code;
+    size_t code_count;
 };
+
+/* bpftrace says [unknown] both of a stripped function and of an address that is no code at all.
+ * The target's mappings tell them apart.
+ */
+static void find_code(struct results *results, uint64_t pid)
+{
+    char path[64], *line = NULL;
+    snprintf(path, sizeof path, "/proc/%" PRIu64 "/maps", pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return;
+    for (size_t room = 0; getline(&line, &room, maps) > 0;) {
+        char *rest, *file = strpbrk(line, "/[");
+        uint64_t from = strtoull(line, &rest, 16), to = strtoull(rest + 1, &rest, 16);
+        if (!file || rest[3] != 'x')
+            continue;
+        results->code =
+            allocated(reallocarray(results->code, results->code_count + 1, sizeof *results->code));
+        results->code[results->code_count++] =
+            (struct code){from, to, allocated(strndup(file, strcspn(file, "\n")))};
+    }
+    free(line);
+    fclose(maps);
+}
+
+static void push_frame(const struct results *results, struct flame_stack *stack, const char *line)
+{
+    const json_t *known = json_object_getn(results->frames, line, strcspn(line, " "));
+    line = known ? json_string_value(known) : line;
+    uint64_t address = strtoull(line, NULL, 16);
+    size_t candidates = strstr(line, "([unknown])") ? results->code_count : 0;
+    char in_file[PATH_MAX + 32];
+    for (size_t i = 0; i < candidates; i++) {
+        if (address >= results->code[i].from && address < results->code[i].to) {
+            snprintf(in_file, sizeof in_file, "\t0 [unknown] (%s)", results->code[i].file);
+            line = in_file;
+        }
+    }
+    flame_stack_push(stack, line);
+}
 
 /* Returns the next line of a stack, "\n\tFRAME\n\tFRAME\n", or NULL with *text past its end. */
 static char *next_frame(const char **text)
@@ -83,10 +129,8 @@ static void read_results(struct results *results, FILE *output)
 static const char *push_frames(const struct results *results, struct flame_stack *stack,
                                const char *text)
 {
-    for (char *line; (line = next_frame(&text)); free(line)) {
-        const json_t *known = json_object_getn(results->frames, line, strcspn(line, " "));
-        flame_stack_push(stack, known ? json_string_value(known) : line);
-    }
+    for (char *line; (line = next_frame(&text)); free(line))
+        push_frame(results, stack, line);
     return text + (*text == ',');
 }
 
@@ -130,8 +174,7 @@ static void fold(const struct results *results, struct flame_recording *recordin
     json_t *value;
     const char *key;
     /* A key is "STATE,KERNEL STACK,USER STACK,THREAD". */
-    json_object_foreach(finished, key, value)
-    {
+    json_object_foreach(finished, key, value) {
         char *rest;
         uint64_t state = strtoull(key, &rest, 10), length_ns = (uint64_t)json_integer_value(value);
         const char *user_stack = push_frames(results, &stack, rest + (*rest == ','));
@@ -140,8 +183,7 @@ static void fold(const struct results *results, struct flame_recording *recordin
         counted_ns += length_ns;
     }
     /* A stall that is still going on may be the very one that is looked for. */
-    json_object_foreach(open, key, value)
-    {
+    json_object_foreach(open, key, value) {
         uint64_t since_ns = number_of(results, "@since", key);
         push_frames(results, &stack, text_of(results, "@kernel", key));
         push_frames(results, &stack, text_of(results, "@user", key));
@@ -198,7 +240,8 @@ int flame_record_bpftrace(struct flame_recording *recording, struct flame_profil
     int rc = flame_scratch(&output, err);
     if (rc)
         return rc;
-    struct results results = {allocated(json_object()), allocated(json_object())};
+    struct results results = {.maps = allocated(json_object()), .frames = allocated(json_object())};
+    find_code(&results, recording->pid);
     rc = record(recording, output, err);
     if (!rc) {
         read_results(&results, output);
@@ -207,6 +250,9 @@ int flame_record_bpftrace(struct flame_recording *recording, struct flame_profil
         else
             rc = flame_never_began(recording, err);
     }
+    while (results.code_count)
+        free(results.code[--results.code_count].file);
+    free(results.code);
     json_decref(results.maps);
     json_decref(results.frames);
     fclose(output);

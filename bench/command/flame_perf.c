@@ -16,7 +16,7 @@
 #define MAX_DATA "1G"
 
 static const char privilege_fix[] =
-    "run as root, or for your own programs: sysctl kernel.perf_event_paranoid=1";
+    "run as root, or for a program of your own try: sysctl kernel.perf_event_paranoid=1";
 
 /* A switch is three records: a sample with the stack, an OUT with the state, and later an IN. */
 struct thread {
@@ -33,7 +33,7 @@ struct folder {
     void *threads;
     struct thread *sampled; /* whose frames are being read */
     uint64_t end_ns, lost;
-    bool user_only;
+    bool user_only, any_sample;
 };
 
 static int by_id(const void *one, const void *other)
@@ -121,6 +121,7 @@ static void fold_line(struct folder *folder, char *line)
     } else if (!strstr(event, "PERF_RECORD_")) {
         flame_stack_clear(&thread->stack);
         folder->sampled = thread;
+        folder->any_sample = true;
         folder->user_only |= strstr(event, ":u") != NULL;
     }
 }
@@ -179,14 +180,24 @@ static int record(struct folder *folder, FILE *data, bool *filled, struct hp_err
     snprintf(target, sizeof target, "--%s=%" PRIu64, recording->tid ? "tid" : "pid",
              recording->tid ? recording->tid : recording->pid);
     snprintf(rate, sizeof rate, "--freq=%" PRIu64, recording->hz);
-    const char *const argv[] = {
-        "perf", "record", target, "--output=/proc/self/fd/1", "--max-size", MAX_DATA,
-        "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--clockid=monotonic", "--delay=-1",
-        "--control=fd:0,0", recording->dwarf ? "--call-graph=dwarf" : "--call-graph=fp",
-        /* A switch is in the kernel: :uk fails where :u would see none. */
-        recording->off_cpu ? "--event=context-switches:uk" : "--event=cpu-clock",
-        recording->off_cpu ? "--count=1" : rate, recording->off_cpu ? "--switch-events" : NULL,
-        NULL};
+    const char *const argv[] = {"perf",
+                                "record",
+                                target,
+                                "--output=/proc/self/fd/1",
+                                "--max-size",
+                                MAX_DATA,
+                                "--no-buildid",
+                                "--no-buildid-cache",
+                                "--no-bpf-event",
+                                "--clockid=monotonic",
+                                "--delay=-1",
+                                "--control=fd:0,0",
+                                recording->dwarf ? "--call-graph=dwarf" : "--call-graph=fp",
+                                recording->off_cpu ? "--event=context-switches"
+                                                   : "--event=cpu-clock",
+                                recording->off_cpu ? "--count=1" : rate,
+                                recording->off_cpu ? "--switch-events" : NULL,
+                                NULL};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return file_error(err, "make", "a pair of sockets");
@@ -228,5 +239,8 @@ int flame_record_perf(struct flame_recording *recording, struct flame_profile *p
         flame_note(profile, "Not shown: %" PRIu64 " records that perf lost.", folder.lost);
     if (folder.user_only && !recording->off_cpu)
         flame_note(profile, "Not shown: time in the kernel. For that, %s", privilege_fix);
+    /* A switch is in the kernel, so a user who may not look there gets its time alone. */
+    if (!folder.any_sample && profile->tree.root.total[AFTER])
+        flame_note(profile, "Not shown: the stacks. For those, %s", privilege_fix);
     return rc;
 }

@@ -128,8 +128,8 @@ static size_t count_unseen(const struct flame_recording *recording, json_t *slee
     json_t *sleepers = list_sleepers(recording), *switches;
     const char *id;
     size_t unseen = 0;
-    json_object_foreach(sleepers_before, id, switches) unseen +=
-        json_equal(switches, json_object_get(sleepers, id)) != 0;
+    json_object_foreach(sleepers_before, id, switches)
+        unseen += json_equal(switches, json_object_get(sleepers, id)) != 0;
     /* Those that fell asleep while the tool was starting count too. */
     unseen = empty && recording->off_cpu ? json_object_size(sleepers) : unseen;
     json_decref(sleepers);

@@ -22,6 +22,8 @@ struct summary {
     const struct flame_node *top[MAX_ROWS + 1];
     size_t count;
     uint64_t states[FLAME_STATES][2];
+    /* By side: the widest frame that the other side lacks. It may have no time of its own. */
+    const struct flame_node *widest_alone[2];
 };
 
 struct row {
@@ -31,10 +33,20 @@ struct row {
     const uint64_t *weights;
 };
 
+static void note_if_alone(struct summary *summary, const struct flame_node *node)
+{
+    enum flame_side side = node->total[AFTER] ? AFTER : BEFORE;
+    const struct flame_node **widest = &summary->widest_alone[side];
+    if (*flame_mark(summary->tree, node->total) &&
+        (!*widest || node->total[side] > (*widest)->total[side]))
+        *widest = node;
+}
+
 static void gather(struct summary *summary, const struct flame_node *node, int depth,
                    const struct flame_node *state)
 {
     state = summary->tree->off_cpu && depth == 2 ? node : state;
+    note_if_alone(summary, node);
     for (const struct flame_node *child = node->first; child; child = child->next)
         gather(summary, child, depth + 1, state);
     if (!depth || !(node->self[AFTER] || node->self[BEFORE]))
@@ -174,6 +186,13 @@ void flame_summary_print(const struct flame_profile *profile)
     print_rows(&summary);
     if (summary.count)
         putchar('\n');
+    for (enum flame_side side = AFTER; side <= BEFORE; side++) {
+        const struct flame_node *node = summary.widest_alone[side];
+        if (node)
+            screen_print(PLAIN, "Widest that is %s: %.*s, %.1f%% with what it calls\n",
+                         flame_mark(tree, node->total), NAME_BYTES, node->name,
+                         flame_share(tree, side, node->total[side]));
+    }
     for (size_t i = 0; i < json_array_size(profile->notes); i++)
         screen_print(WARNING, "%s\n", json_string_value(json_array_get(profile->notes, i)));
     flame_tree_free(&summary.rows);
@@ -229,6 +248,11 @@ json_t *flame_summary_json(const struct flame_profile *profile)
     if (tree->differential)
         json_object_set_new(report, "total_before",
                             json_integer((json_int_t)tree->root.total[BEFORE]));
+    for (enum flame_side side = AFTER; tree->differential && side <= BEFORE; side++) {
+        const struct flame_node *node = summary.widest_alone[side];
+        json_object_set_new(report, side == AFTER ? "widest_new" : "widest_gone",
+                            node ? text_json(node->name) : json_null());
+    }
     if (tree->differential && tree->off_cpu)
         json_object_set_new(report, "states_before", states_json(&summary, BEFORE));
     flame_tree_free(&summary.rows);

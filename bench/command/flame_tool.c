@@ -116,11 +116,11 @@ static int explain_failure(const struct flame_tool *tool, struct hp_error *err)
     rest = rest ? rest : said;
     while ((line = strsep(&rest, "\n")) && (!*line || is_chatter(line)))
         continue;
-    if (line)
-        text_clean(line);
-    const char *reason = WIFSIGNALED(tool->status) ? strsignal(WTERMSIG(tool->status))
-                         : line                    ? line
-                                                   : "it gave no reason";
+    if (line && line[strlen(line) - 1] == '.')
+        line[strlen(line) - 1] = '\0';
+    const char *reason = line ? line : "it gave no reason";
+    if (WIFSIGNALED(tool->status))
+        reason = strsignal(WTERMSIG(tool->status));
     return hp_error_set(err, denied ? -EPERM : -EIO, denied ? HP_CAUSE_PRIVILEGE : HP_CAUSE_SYSTEM,
                         denied ? tool->privilege_fix : NULL, "%s failed: %s", name, reason);
 }

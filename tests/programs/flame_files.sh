@@ -41,11 +41,12 @@ svg_has "$(printf 'é%.0s' {1..15})…" "string($(frame 1 é)/text)"
 
 echo "a differential compares shares, and shows what is gone"
 printf 't;same 10\nt;dropped 20\nt;grows 10\n' >before.folded
-printf 't;same 100\nt;extra 140\nt;grows 160\n' >after.folded
+printf 't;same 100\nt;extra;callee 140\nt;grows 160\n' >after.folded
 "${flame[@]}" before.folded after.folded --json >out.json
 holds out.json '.total_before == 40 and .total == 400 and
     [.frames[] | [.frame, .percent - .percent_before, .mark]] ==
-    [["dropped", -50, "gone"], ["extra", 35, "new"], ["grows", 15, null]]'
+    [["dropped", -50, "gone"], ["callee", 35, "new"], ["grows", 15, null]] and
+    .widest_new == "extra" and .widest_gone == "dropped"'
 svg_has 'frame new' "string($(frame 1 extra)/@class)"
 svg_has 'frame gone 576.000' "concat($(frame 2 dropped)/@class, ' ', $(frame 2 dropped)/rect/@width)"
 svg_has true "$(frame 1 same)/rect/@fill = $(frame 1 all)/rect/@fill"
@@ -142,10 +143,10 @@ holds out.json '(.notes | any(test("12 records that perf lost"))) and (.notes | 
 
 fold --off-cpu --dwarf <<'END'
 t    78     5.000000000: PERF_RECORD_SWITCH IN
-t    78     5.000100000: context-switches:uk:
+t    78     5.000100000: context-switches:
 >            1000 naps (/opt/app)
 
-u    79     5.000100000: context-switches:uk:
+u    79     5.000100000: context-switches:
 >            2000 spins (/opt/app)
 
 t    78     5.000200000: PERF_RECORD_SWITCH OUT
@@ -155,3 +156,10 @@ t    78     6.000200000: PERF_RECORD_SWITCH IN
 END
 printf 't;[waiting];naps 1000000\nu;[preempted];spins 400\n' >wanted
 same wanted flame.folded
+holds out.json '.notes | all(test("the stacks") | not)'
+
+echo "what an ordinary user may not see is said"
+printf 't 78 5.000000000: PERF_RECORD_SWITCH OUT\nt 78 5.001000000: PERF_RECORD_SWITCH IN\n' | fold --off-cpu --dwarf
+holds out.json '.total == 1000 and (.notes | any(test("the stacks.*perf_event_paranoid")))'
+echo 't 78 5.000000000: cpu-clock:u:' | fold
+holds out.json '.notes | any(test("time in the kernel"))'

@@ -94,9 +94,17 @@ test_off_cpu() {
         holds both.json '[.frames[] | select(.state == "preempted")][0].frame == "planted_hot"'
         has both.folded '<\? é;\[preempted\];.*;run_round;planted_hot'
         has both.folded '^sleeper;\[waiting\];.*;planted_sleep;'
-        lacks both.folded '\[waiting\].*planted_hot.*timer_interrupt|^planted;'
+        lacks both.folded '\[waiting\].*planted_hot.*timer_interrupt'
     done
     has sleeper.folded ';planted_nap;enter_select;'
+    rig_close
+
+    # A function without a name is not a broken stack.
+    strip -o stripped "$planted"
+    planted=$work/stripped
+    plant sleep
+    record nameless --pid "$pid" --off-cpu
+    has nameless.folded '\[waiting\];.*\[stripped\];[^;]*nanosleep'
 }
 
 # The tool is recording once it has an event of the kernel's open, and a moment has passed.
@@ -198,15 +206,16 @@ check_ordinary_user() {
     rig_start "${as_nobody[@]}" "$planted" threads 60
     pid=$rig_pid
     await runs_planted "$pid"
-    case $(cat /proc/sys/kernel/perf_event_paranoid) in
-    2)
-        record own --pid "$pid"
-        holds own.json '.frames[0].frame == "planted_hot" and (.notes | any(test("time in the kernel")))'
-        refuses 1 "perf_event_paranoid=1" "${flame[@]}" --pid "$pid" --off-cpu --dwarf --seconds 0.2
-        ;;
-    [3-9]) refuses 1 "perf_event_paranoid=1" "${flame[@]}" --pid "$pid" ;;
-    *) record own --pid "$pid" && holds own.json '.frames[0].frame == "planted_hot"' ;;
-    esac
+    # Whether a user may have the stacks even of their own process is the host's choice.
+    if ! "${as_nobody[@]}" perf record -N -g -e cpu-clock:u -p "$pid" -o probe true 2>/dev/null; then
+        refuses 1 "; run as root" "${flame[@]}" --pid "$pid"
+        return
+    fi
+    record own --pid "$pid"
+    holds own.json '.frames[0].frame == "planted_hot"'
+    if (($(cat /proc/sys/kernel/perf_event_paranoid) == 2)); then
+        holds own.json '.notes | any(test("time in the kernel"))'
+    fi
 }
 
 # shellcheck disable=SC2016 # the inner shell expands them

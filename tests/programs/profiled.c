@@ -17,23 +17,25 @@
 static _Thread_local volatile uint64_t calls;
 
 /* The volatile needs a stack, without which gcc gives a leaf no frame. */
-#define BURN(rounds)                                                                               \
-    for (volatile int left = (rounds); left;)                                                      \
-    left = left - 1
+__attribute__((always_inline)) static inline void burn(int rounds)
+{
+    for (volatile int left = rounds; left;)
+        left = left - 1;
+}
 
 PLANTED void planted_hot(void)
 {
-    BURN(400000);
+    burn(400000);
 }
 
 PLANTED void planted_mild(void)
 {
-    BURN(40000);
+    burn(40000);
 }
 
 PLANTED void planted_added(void)
 {
-    BURN(400001);
+    burn(400001);
 }
 
 PLANTED uint64_t frameless_leaf(uint64_t value)
