@@ -173,10 +173,11 @@ static void fold(const struct results *results, struct flame_recording *recordin
     json_t *finished = value_of(results, "@off", NULL), *open = value_of(results, "@state", NULL);
     json_t *value;
     const char *key;
-    /* A key is "STATE,KERNEL STACK,USER STACK,THREAD". */
+    /* A key is "TID,STATE,KERNEL STACK,USER STACK,NAME". */
     json_object_foreach(finished, key, value) {
-        char *rest;
-        uint64_t state = strtoull(key, &rest, 10), length_ns = (uint64_t)json_integer_value(value);
+        char *rest, *comma = strchr(key, ',');
+        uint64_t state = strtoull(comma ? comma + 1 : key, &rest, 10);
+        uint64_t length_ns = (uint64_t)json_integer_value(value);
         const char *user_stack = push_frames(results, &stack, rest + (*rest == ','));
         const char *thread = push_frames(results, &stack, user_stack);
         count_stack(recording, &profile->tree, &stack, thread, state, length_ns);

@@ -99,6 +99,12 @@ test_off_cpu() {
     has sleeper.folded ';planted_nap;enter_select;'
     rig_close
 
+    # Two threads with one name and one stack both count.
+    plant twins
+    record twins --pid "$pid" --off-cpu
+    holds twins.json '.total > .seconds * 1.3e6 and (.notes | all(test("Not shown") | not))'
+    rig_close
+
     # A function without a name is not a broken stack.
     strip -o stripped "$planted"
     planted=$work/stripped
@@ -237,6 +243,26 @@ test_syscalls() {
     done
     latency "$pid" 1 "$pid"
     lacks latency "\[$number\]"
+}
+
+# The real tools, with their limits turned down by a wrapper.
+test_limits() {
+    mkdir tools
+    cat >tools/perf <<END
+#!/bin/bash
+exec $(command -v perf) "\${@/#1G/1M}"
+END
+    cat >tools/bpftrace <<END
+#!/bin/bash
+BPFTRACE_MAP_KEYS_MAX=2 exec $(command -v bpftrace) "\$@"
+END
+    chmod +x tools/*
+    PATH=$work/tools:$PATH
+    plant threads
+    record full --pid "$pid" --dwarf --seconds 50
+    holds full.json '.seconds < 40 and .frames[0].frame == "planted_hot" and (.notes[0] | test("perf stopped"))'
+    record full --pid "$pid" --off-cpu
+    holds full.json '.notes | any(test("in stacks past the first"))'
 }
 
 "test_$3"

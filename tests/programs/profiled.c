@@ -123,9 +123,11 @@ int main(int argc, char **argv)
     alarm((unsigned)strtoul(argv[2], NULL, 10));
     if (argc > 3)
         prctl(PR_SET_NAME, argv[3]);
-    pthread_t sleeper;
-    if (!strcmp(argv[1], "threads") && pthread_create(&sleeper, NULL, run_sleeper, NULL))
-        return 1;
+    int sleepers = !strcmp(argv[1], "twins") ? 2 : !strcmp(argv[1], "threads");
+    for (pthread_t sleeper; sleepers; sleepers--) {
+        if (pthread_create(&sleeper, NULL, run_sleeper, NULL))
+            return 1;
+    }
     for (;;)
         run_round(argv[1]);
 }
