@@ -1,39 +1,32 @@
 #!/usr/bin/env bash
-# What the whole path costs beside its floor: ratios, the bare echo, rates, warming, and a ring hop.
+# What the whole path costs beside its floor: ratios, the bare echo, rates, warming, a ring
+# hop, a pause under open and closed loops, and one line against two.
 set -euo pipefail
+# shellcheck source=bench/rounds.sh
+source "$(dirname "${BASH_SOURCE[0]}")/rounds.sh"
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-usage="usage: bench/pipeline.sh [ratios|floor|rate|warming|hop]...
-As root, after a build. Without names, runs all five. ROUNDS (3), SECONDS_EACH (3) and BIN
-(build/bin) may be set in the environment. Variants take turns, and each figure is the median round's."
-bin=${BIN:-$root/build/bin} rounds=${ROUNDS:-3} seconds=${SECONDS_EACH:-3}
+usage="usage: bench/pipeline.sh [OPTION...] [ratios|floor|rate|warming|hop|pause|lines]...
 
-for name in "$@"; do
-    [[ $name =~ ^(-h|--help)$ ]] && echo "$usage" && exit 0
-    [[ $name =~ ^(ratios|floor|rate|warming|hop)$ ]] || { echo "$usage" >&2 && exit 2; }
-done
-[[ -x $bin/hotpath-echo ]] || { echo "pipeline.sh: build first; $bin has no hotpath-echo" >&2 && exit 1; }
-"$root/cmake/install-packages.sh" pipeline
+As root. Without names, runs them all. Variants take turns, and each figure is the median round's.
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+  --seconds N   of each run (3)
+  --rounds N    (3)
+  --out DIR     gets the runs (build/pipeline)
+  --bin DIR     use these programs, and build nothing"
+seconds=3 rounds=3
+read_options "" "$@"
+only_names "ratios floor rate warming hop pause lines"
+prepare hotpath-echo hotpath-bench two-threads
 
-# run LABEL PROGRAM RUN_OPTION...: one run, with that program as the trader. Keeps its run.json.
+# run LABEL PROGRAM RUN_OPTION...: this round's run, with that program as the trader.
 run() {
-    local label=$1 program=$2
-    shift 2
-    mkdir -p "$work/$program"
-    ln -sf "$bin/$program" "$work/$program/tick-to-trade"
-    ln -sf "$bin/exchange" "$work/$program/exchange"
-    rm -f "$work/out/run.json"
-    # The echo program keeps no books, which run.sh calls a failure. A real one leaves no run.json.
-    "$root/examples/run.sh" --bin "$work/$program" --out "$work/out" --seconds "$seconds" "$@" >"$work/said" 2>&1 || true
-    jq -c . "$work/out/run.json" >>"$work/$label.json" 2>/dev/null || { cat "$work/said" >&2 && exit 1; }
+    ((round > 0)) || rm -rf "$out/$1"/round-*
+    last=$out/$1/round-$round
+    run_once "$last" "$2" exchange "${@:3}"
 }
 
-# median LABEL JQ_EXPRESSION
-median() {
-    jq -s "map($2) | sort | .[(length - 1) / 2 | floor] * 100 | round / 100" "$work/$1.json"
+figure() {
+    median "$out/$1" "$2"
 }
 
 ratios() {
@@ -43,10 +36,10 @@ ratios() {
     done
     for port in dpdk xdp; do
         for rank in p50 p99; do
-            echo "$port $rank: wire to wire $(median "$port" ".wire_to_wire.$rank") ns," \
-                "echo $(median "$port" ".echo.$rank") ns, ratio $(median "$port" ".wire_to_wire.$rank / .echo.$rank")"
+            echo "$port $rank: wire to wire $(figure "$port" ".wire_to_wire.$rank") ns," \
+                "echo $(figure "$port" ".echo.$rank") ns, ratio $(figure "$port" ".wire_to_wire.$rank / .echo.$rank")"
         done
-        echo "$port p50: decide $(median "$port" .stages.decide.p50) ns, tx $(median "$port" .stages.tx.p50) ns"
+        echo "$port p50: decide $(figure "$port" .stages.decide.p50) ns, tx $(figure "$port" .stages.tx.p50) ns"
     done
 }
 
@@ -57,41 +50,44 @@ floor() {
             run "floor-$program" "$program" --port dpdk --exchange "--answer-every 10"
         done
     done
-    echo "dpdk echo p50: the trader's loop $(median floor-tick-to-trade .echo.p50) ns," \
-        "the bare program $(median floor-hotpath-echo .echo.p50) ns"
+    echo "dpdk echo p50: the trader's loop $(figure floor-tick-to-trade .echo.p50) ns," \
+        "the bare program $(figure floor-hotpath-echo .echo.p50) ns"
 }
 
 # A rate is held if no packet is lost and the exchange keeps to its schedule at p50.
 rate() {
-    local port tried held
+    local port tried held round=0
     for port in dpdk xdp; do
         held=none
         for tried in 50000 100000 200000 400000 800000 1600000 3200000; do
             run "rate-$port-$tried" tick-to-trade --port "$port" --rate "$tried"
             jq -e '.packets_lost == 0 and .exchange.packets_unsent == 0 and .orders_sent == .orders_received
-                and .lateness.p50 < 1e9 / .exchange.rate' "$work/out/run.json" >/dev/null || break
+                and .lateness.p50 < 1e9 / .exchange.rate' "$last/run.json" >/dev/null || break
             held=$tried
         done
-        echo "$port: held $held packets/s; at $tried: $(jq -r '"\(.packets_lost) lost, the exchange \(.lateness.p50) ns late at p50"' "$work/out/run.json")"
+        echo "$port: held $held packets/s; at $tried: $(jq -r '"\(.packets_lost) lost, the exchange \(.lateness.p50) ns late at p50"' "$last/run.json")"
     done
 }
 
-# Ten ticks a second, each a trade, so that each leads to an order.
+# A feed of nothing but trades, so that each tick leads to an order.
+write_trades() {
+    local _
+    printf '\0\x19H\0\1%08dQUIET   T     ' 0
+    printf '\0\x24A\0\1%08d%08dB\0\0\0\x64QUIET   \0\1\0\0' 0 1
+    printf '\0\x24A\0\1%08d%08dS\0\0\0\x64QUIET   \0\1\1\0' 0 2
+    for _ in {1..5000}; do printf '\0\x2CP\0\1%016dB\0\0\0\x64QUIET   \0\1\0\x80%08d' 0 0; done
+}
+
 warming() {
     local round
-    {
-        printf '\0\x19H\0\1%08dQUIET   T     ' 0
-        printf '\0\x24A\0\1%08d%08dB\0\0\0\x64QUIET   \0\1\0\0' 0 1
-        printf '\0\x24A\0\1%08d%08dS\0\0\0\x64QUIET   \0\1\1\0' 0 2
-        for round in {1..1000}; do printf '\0\x2CP\0\1%016dB\0\0\0\x64QUIET   \0\1\0\x80%08d' 0 0; done
-    } >"$work/trades"
+    write_trades >"$work/trades"
     for ((round = 0; round < rounds; round++)); do
         run warm tick-to-trade --port dpdk --rate 20 --feed "$work/trades"
         run cold tick-to-trade --port dpdk --rate 20 --feed "$work/trades" --trader --no-warming
     done
     echo "dpdk at ten ticks a second, p50 with warming and without:" \
-        "tick to order $(median warm .tick_to_order.p50) and $(median cold .tick_to_order.p50) ns," \
-        "wire to wire $(median warm .wire_to_wire.p50) and $(median cold .wire_to_wire.p50) ns"
+        "tick to order $(figure warm .tick_to_order.p50) and $(figure cold .tick_to_order.p50) ns," \
+        "wire to wire $(figure warm .wire_to_wire.p50) and $(figure cold .wire_to_wire.p50) ns"
 }
 
 hop() {
@@ -105,10 +101,44 @@ hop() {
         run one tick-to-trade --port xdp --orders tcp
         run two two-threads --port xdp --orders tcp --trader "--strategy-cpu $third --housekeeping 0"
     done
-    echo "decide p50: one thread $(median one .stages.decide.p50) ns, two $(median two .stages.decide.p50) ns"
+    echo "decide p50: one thread $(figure one .stages.decide.p50) ns, two $(figure two .stages.decide.p50) ns"
 }
 
-(($#)) || set -- ratios floor rate warming hop
-for name in "$@"; do
+# Stops the trader for 100 ms, a second into its run. Orders and probes are requests alike.
+pause() {
+    local window name runner trader
+    write_trades >"$work/trades"
+    for window in 0 1; do
+        "$root/examples/run.sh" --bin "$bin" --out "$out/pause" --seconds 3 --rate 1000 --feed "$work/trades" \
+            --exchange "--window $window" >"$work/said" &
+        runner=$!
+        until grep -q ^Running "$work/said" || ! kill -0 "$runner"; do sleep 0.05; done
+        sleep 1
+        trader=$(pgrep --parent "$runner" --exact tick-to-trade)
+        kill -STOP "$trader" && sleep 0.1 && kill -CONT "$trader"
+        wait "$runner"
+        for name in wire_to_wire echo; do "$bin/hotpath" export "$out/pause/$name.trace"; done |
+            awk -F, -v window="$window" '$NF ~ /^[0-9]+$/ { all++; slow += $NF > 5e6; if ($NF > most) most = $NF }
+                END { printf "%s: %d of %d requests took over 5 ms, the slowest %.1f ms\n",
+                    window ? "closed loop, window 1" : "open loop", slow, all, most / 1e6 }'
+    done
+}
+
+lines() {
+    local round count
+    for ((round = 0; round < rounds; round++)); do
+        for count in 1 2; do
+            run "lines-$count" tick-to-trade --port dpdk --lines "$count" --exchange "$(echo --{drop,delay}-{a,b}=1)"
+        done
+    done
+    for count in 1 2; do
+        echo "$count line(s), each with 1% lost and 1% delayed: wire to wire p50 $(figure "lines-$count" .wire_to_wire.p50)," \
+            "p95 $(figure "lines-$count" .wire_to_wire.p95), p99 $(figure "lines-$count" .wire_to_wire.p99)," \
+            "p99.9 $(figure "lines-$count" '.wire_to_wire["p99.9"]') ns; $(figure "lines-$count" .orders_sent) orders," \
+            "$(figure "lines-$count" .trader.orders.refused.stale) ticks missed while stale"
+    done
+}
+
+for name in "${names[@]}"; do
     "$name"
 done

@@ -10,10 +10,13 @@ packages_of() {
     example) echo libjansson-dev libinih-dev zlib1g-dev libpcap-dev iproute2 util-linux ;;
     xdp) echo libxdp-dev libbpf-dev clang ;;
     dpdk) echo libdpdk-dev ;;
-    tests) echo g++ clang libclang-rt-14-dev jq python3 tshark ethtool procps strace gzip libseccomp-dev ;;
+    guard) echo libdw-dev ;;
+    tests) echo libmimalloc-dev libjemalloc2 libbz2-dev g++ clang libclang-rt-14-dev jq python3 tshark ethtool procps strace gzip libseccomp-dev ;;
+    checkers) echo libxml2-utils libhdrhistogram-java default-jdk-headless ;;
     hosts) echo spin qemu-system-x86 qemu-user busybox-static cpio gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
     peers) echo g++ libdpdk-dev libatomic-queue-dev libboost-dev libreaderwriterqueue-dev libck-dev libmimalloc-dev libspdlog-dev ;;
-    pipeline) echo jq ;;
+    flame) echo linux-perf bpftrace ;;
+    rounds) echo jq procps ;;
     lint) echo git clang-format clang-tidy shellcheck ;;
     *) echo "install-packages.sh: there is no group \"$1\"" >&2 && exit 2 ;;
     esac

@@ -29,6 +29,10 @@ between two private network namespaces. It changes no setting of the host.
 END
 }
 
+version() {
+    echo "libhotpath $(sed -n 's/^#define HP_VERSION_[A-Z]* //p' "$root/include/hotpath/version.h" | paste -sd.)"
+}
+
 fail() {
     echo "run.sh: $1" >&2
     exit "${2:-1}"
@@ -43,6 +47,7 @@ parse_options() {
         name=${1%%=*}
         case $name in
         -h | --help) usage && exit 0 ;;
+        --version) version && exit 0 ;;
         --feed | --port | --orders | --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin | --recorder) ;;
         *) fail "there is no option $1 (see --help)" 2 ;;
         esac

@@ -9,7 +9,7 @@ endif()
 
 hotpath_archive(hotpath
     error.c
-    os/cpus.c os/files.c os/memory.c os/records.c os/time.c
+    os/cpus.c os/files.c os/memory.c os/records.c os/shared.c os/time.c
     cpuset.c topology.c affinity.c placement.c
     arena/arena.c arena/pages.c arena/place.c arena/resident.c
     clock/skew.c clock/steer.c clock/system.c
@@ -17,6 +17,7 @@ hotpath_archive(hotpath
     hist/query.c hist/record.c
     ring/local.c ring/msgring.c ring/named.c ring/ring.c ring/wait.c
     live.c
+    counters/publish.c counters/set.c counters/view.c
     log/format.c log/read.c log/write.c
     pacer.c
     trace/file.c trace/trace.c
@@ -59,7 +60,24 @@ endif()
 hotpath_optional(DIAG "zlib1g-dev" MODULES zlib)
 if(HOTPATH_HAVE_DIAG)
     hotpath_archive(diag
+        doctor/cgroup.c doctor/cpu.c doctor/doctor.c doctor/ethtool.c doctor/exam.c doctor/irq.c
+        doctor/kernel.c doctor/memory.c doctor/network.c doctor/nic.c doctor/noise.c doctor/parse.c
+        doctor/power.c doctor/read.c doctor/sample.c doctor/survey.c doctor/tasks.c
         hlog/decode.c hlog/read.c hlog/write.c
         recorder/file.c recorder/notes.c recorder/quota.c recorder/recorder.c recorder/sources.c)
     target_link_libraries(hotpath_diag PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_DIAG)
+endif()
+
+hotpath_optional(GUARD "libdw-dev" MODULES libdw)
+if(HOTPATH_HAVE_GUARD)
+    hotpath_archive(guard guard/dispatch.c guard/guard.c guard/heap.c guard/port.c guard/report.c
+        guard/selftest.c guard/signals.c guard/symbols.c)
+    # std::bad_alloc passes through the hooks, and they run before a sanitizer is ready.
+    target_compile_options(hotpath_guard PRIVATE -fexceptions -fno-sanitize=all)
+    target_link_libraries(hotpath_guard PUBLIC hotpath
+        PRIVATE PkgConfig::HOTPATH_DEP_GUARD ${CMAKE_DL_LIBS})
+    # A C program would keep the operators to itself, and a preloaded allocator's would win.
+    foreach(prefix _Znwm _Znam _ZdlPv _ZdaPv)
+        target_link_options(hotpath_guard INTERFACE "LINKER:--export-dynamic-symbol=${prefix}*")
+    endforeach()
 endif()

@@ -8,6 +8,7 @@ add_library(test_support STATIC support/fake_host.c support/net.c support/test.c
 hotpath_own_target(test_support)
 target_include_directories(test_support PUBLIC support ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(test_support PUBLIC hotpath::hotpath PkgConfig::HOTPATH_DEP_CMOCKA)
+target_compile_definitions(test_support PUBLIC GOLDEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/golden")
 if(HOTPATH_SANITIZE OR CMAKE_CROSSCOMPILING)
     target_compile_definitions(test_support PUBLIC TEST_INSTRUMENTED)
 endif()
@@ -41,11 +42,16 @@ function(script label name file)
         LABELS ${label} TIMEOUT 600 SKIP_RETURN_CODE 77 RUN_SERIAL TRUE)
 endfunction()
 
-foreach(name affinity arena clock cpuset formats frame hist live log msgring named placement pool
-        port ring skew topology)
+foreach(name affinity arena clock counters cpuset formats frame hist live log msgring named pacer
+        placement pool port ring skew topology trace)
     suite(unit ${name})
 endforeach()
-target_compile_definitions(unit_formats PRIVATE GOLDEN_DIR="${CMAKE_CURRENT_SOURCE_DIR}/golden")
+if(TARGET hotpath::diag)
+    foreach(name doctor formats_diag hlog)
+        suite(unit ${name} LINK hotpath::diag PkgConfig::HOTPATH_DEP_DIAG)
+    endforeach()
+    target_compile_definitions(unit_doctor PRIVATE UNPACK="${CMAKE_CURRENT_SOURCE_DIR}/support/unpack_host.sh")
+endif()
 
 # A user's ASan build links the archive as it was installed.
 if(NOT HOTPATH_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
@@ -116,4 +122,10 @@ if(TARGET trading)
     script(programs live_xdp_tcp programs/live.sh xdp generated --orders tcp --lines 2)
     script(programs live_xdp_sample programs/live.sh xdp sample)
     script(guest per_node guest/per_node.sh)
+    add_subdirectory(tools)
+endif()
+
+# A sanitizer's own calls and faults would be counted; guard/links.sh covers a user's ASan build.
+if(TARGET hotpath::guard AND NOT HOTPATH_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(guard)
 endif()

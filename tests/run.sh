@@ -37,9 +37,10 @@ build() {
     cmake/build.sh "$folder" -DCMAKE_C_COMPILER="$compiler" -DHOTPATH_TESTS=ON -DHOTPATH_WERROR=ON "$@"
 }
 
-everything=(-DHOTPATH_EXAMPLES=ON -DHOTPATH_XDP=ON -DHOTPATH_DPDK=ON -DHOTPATH_PCAP=ON -DHOTPATH_SECCOMP=ON)
+everything=(-DHOTPATH_EXAMPLES=ON -DHOTPATH_XDP=ON -DHOTPATH_DPDK=ON -DHOTPATH_PCAP=ON -DHOTPATH_SECCOMP=ON
+    -DHOTPATH_GUARD=ON)
 build_everything() {
-    cmake/install-packages.sh core unit example xdp dpdk tests hosts peers
+    cmake/install-packages.sh core unit example xdp dpdk guard flame tests checkers hosts peers
     build build/gcc gcc "${everything[@]}"
 }
 

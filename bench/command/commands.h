@@ -5,5 +5,9 @@
 int report_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
+int use_main(int argc, char **argv);
+int top_main(int argc, char **argv);
+int flame_main(int argc, char **argv);
 
 #endif

@@ -11,6 +11,10 @@ static const struct command {
     {"report", report_main, "percentiles and plots of runs or histogram logs"},
     {"export", export_main, "a trace as CSV, or as a histogram log"},
     {"explain", explain_main, "why each slow request of a run was slow"},
+    {"doctor", doctor_main, "check the host, and say how to tune it"},
+    {"use", use_main, "utilisation, saturation and errors, and the likeliest suspect"},
+    {"top", top_main, "the rates, errors and percentiles of running programs"},
+    {"flame", flame_main, "where a program's time goes, on the CPU and off it"},
     {0},
 };
 

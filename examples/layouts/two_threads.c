@@ -68,7 +68,9 @@ static void keep_books(struct trader *trader)
         for (size_t i = 0; i < count; i++)
             on_packet(trader, &packets[i], &tick);
         hp_port_release(trader->port, packets, count);
-        trader_check_feed(trader, hp_clock_now_ns(trader->clock));
+        uint64_t now_ns = hp_clock_now_ns(trader->clock);
+        trader_check_feed(trader, now_ns);
+        dashboard_show_feed(&trader->dashboard, now_ns, !count);
         if (stale_now != (trader->feed.silent || trader->feed.next < trader->feed.highest))
             __atomic_store_n(&stale_now, !stale_now, __ATOMIC_RELAXED);
     }
@@ -110,6 +112,7 @@ static void *decide(void *argument)
         uint64_t now_ns = hp_clock_now_ns(gateway->clock);
         if (now_ns >= chores_ns) {
             gateway_do_chores(gateway, now_ns);
+            dashboard_show_orders(&desk.trader.dashboard, now_ns, idle);
             chores_ns = now_ns + CHORES_NS;
         }
         if (ended && idle && gateway_wind_down(gateway, now_ns, &end_ns))

@@ -5,8 +5,9 @@ target_link_libraries(console PUBLIC hotpath::hotpath PkgConfig::HOTPATH_DEP_EXA
 
 # All but main, so that the other layouts, the exchange and the tests can use the same code.
 add_library(trading STATIC
-    capture.c decisions.c desk.c feed.c gateway.c host.c housekeeping.c itch_file.c ladder.c market.c
-    replay.c resting.c results.c risk.c session.c settings.c stages.c strategy.c stream.c trader.c)
+    capture.c dashboard.c decisions.c desk.c feed.c gateway.c host.c housekeeping.c itch_file.c
+    ladder.c market.c replay.c resting.c results.c risk.c session.c settings.c stages.c strategy.c
+    stream.c trader.c)
 target_link_libraries(trading PUBLIC console hotpath::diag)
 foreach(port xdp dpdk pcap)
     if(TARGET hotpath::${port})

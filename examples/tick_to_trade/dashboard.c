@@ -80,20 +80,24 @@ static void put_orders(struct pass *pass, const struct desk *desk)
     put(pass, "orders_unsent", HP_COUNTER_ERRORS, gateway->orders_unsent);
     put(pass, "unknown_replies", HP_COUNTER_ERRORS, gateway->risk.unknown_replies);
     put(pass, "session_cuts", HP_COUNTER_ERRORS, desk->session.cuts);
+    put(pass, "stamps_dropped", HP_COUNTER_ERRORS, hp_trace_dropped(&desk->trace));
     put(pass, "halted", HP_COUNTER_GAUGE, gateway->risk.halted != NULL);
     put_pool(pass, "open_orders", &gateway->risk.open.pool);
 
     /* By the producer, since a ring fills just when its consumer is stuck. */
     struct hp_ring_stats ring;
-    hp_ring_read_stats(&desk->ticks, &ring);
-    struct hp_counter *ticks = take(pass, "ticks", HP_COUNTER_RING);
-    if (ticks)
-        hp_counter_set_ring(ticks, ring.depth, desk->ticks.capacity, ring.full_count);
+    hp_ring_read_stats(&desk->orders, &ring);
+    struct hp_counter *orders = take(pass, "orders", HP_COUNTER_RING);
+    if (orders)
+        hp_counter_set_ring(orders, ring.depth, desk->orders.capacity, ring.full_count);
 }
 
 int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_error *err)
 {
-    static const char *const stage_names[] = {"rx_ns", "decide_ns", "tx_ns", "tick_to_order_ns"};
+    static const char *const stage_names[] = {[TICK_TO_ORDER] = "tick_to_order_ns",
+                                              [RX] = "rx_ns",
+                                              [DECIDE] = "decide_ns",
+                                              [TX] = "tx_ns"};
     const struct hp_counters_opts opts = {
         .max_count = 2 * DASHBOARD_PANEL_COUNTERS + STAGE_COUNT,
         .hist_bytes = STAGE_COUNT * hp_hist_footprint(NULL),
@@ -110,8 +114,7 @@ int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_err
         pass.rc = hp_counters_add_hist(&dashboard->published, stage_names[stage],
                                        &desk->stages.hists[stage], NULL, err);
     if (!pass.rc && !dashboard->published.memory.locked)
-        json_array_append_new(desk->host.went_without,
-                              json_string("locked memory for the counters"));
+        host_go_without(&desk->host, "locked memory", "the counters");
     dashboard->desk = pass.rc ? NULL : desk;
     return pass.rc;
 }

@@ -89,10 +89,7 @@ static int open_ports(struct desk *desk, struct hp_error *err)
 
 static int open_outputs(struct desk *desk, struct hp_error *err)
 {
-    const struct hp_arena_opts anywhere = {.allow = HP_ALLOW_UNLOCKED};
-    int rc = hp_arena_create(&desk->cold_arena, stages_footprint(), &anywhere, err);
-    if (!rc)
-        rc = stages_init(&desk->stages, &desk->cold_arena, err);
+    int rc = dashboard_open(&desk->trader.dashboard, desk, err);
     if (!rc && desk->options.trace)
         rc = hp_trace_save(&desk->trace, desk->options.trace, err);
     if (!rc)
@@ -233,11 +230,11 @@ int desk_close(struct desk *desk, int rc, struct hp_error *err)
     closed = hp_trace_close(&desk->trace, rc ? NULL : err);
     rc = output_close(desk->decisions, desk->options.decisions, rc ? rc : closed, err);
     rc = output_close(desk->log_file, desk->options.log, rc, err);
+    dashboard_close(&desk->trader.dashboard);
     hp_port_close(desk->session.port.ops ? &desk->session.port : NULL);
     host_close(&desk->host);
     hp_live_destroy(&desk->live);
     hp_arena_destroy(&desk->hot_arena);
     hp_arena_destroy(&desk->book_arena);
-    hp_arena_destroy(&desk->cold_arena);
     return rc;
 }

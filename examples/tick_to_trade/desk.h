@@ -40,7 +40,7 @@ struct desk {
     struct stages stages;
     struct hp_log *second_log; /* of a layout with a second hot thread */
     FILE *decisions, *log_file;
-    struct hp_arena hot_arena, book_arena, cold_arena;
+    struct hp_arena hot_arena, book_arena;
 };
 
 /* Needs a zeroed desk. Moves the calling thread to the housekeeping CPUs. */

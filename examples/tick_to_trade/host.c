@@ -76,6 +76,7 @@ static int open_socket(struct host *host, const struct hp_routes *routes, struct
 {
     struct hp_socket_opts opts = {.wait = (enum hp_wait)host->options.wait,
                                   .receive_buffer_bytes = SOCKET_BUFFER_BYTES,
+                                  .send_buffer_bytes = SOCKET_BUFFER_BYTES,
                                   .allow_smaller_buffers = true};
     int rc = host_arena(host, &host->port_arena, hp_socket_footprint(&opts), "the port", err);
     if (!rc)

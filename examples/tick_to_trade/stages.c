@@ -3,20 +3,6 @@
 
 #include <stdlib.h>
 
-size_t stages_footprint(void)
-{
-    return STAGE_COUNT * hp_hist_footprint(NULL);
-}
-
-int stages_init(struct stages *stages, struct hp_arena *arena, struct hp_error *err)
-{
-    int rc = 0;
-    stages->clock_error_ns = 0;
-    for (int stage = 0; !rc && stage < STAGE_COUNT; stage++)
-        rc = hp_hist_init(&stages->hists[stage], arena, NULL, err);
-    return rc;
-}
-
 void stages_record(struct stages *stages, const struct hp_trace_record *record)
 {
     uint64_t ns[MARK_COUNT] = {0};

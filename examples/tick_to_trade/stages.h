@@ -19,8 +19,6 @@ struct stages {
     uint64_t clock_error_ns; /* the worst seen between our clock and the kernel's, which rx spans */
 };
 
-size_t stages_footprint(void);
-int stages_init(struct stages *stages, struct hp_arena *arena, struct hp_error *err);
 void stages_record(struct stages *stages, const struct hp_trace_record *record);
 
 /* Notes how far the clock has strayed, then recalibrates it. */

@@ -113,6 +113,8 @@ void trader_run(struct trader *trader)
         gateway_do_chores(gateway, now_ns);
         if (idle && trader->warms)
             rehearse(trader);
+        dashboard_show_feed(&trader->dashboard, now_ns, idle);
+        dashboard_show_orders(&trader->dashboard, now_ns, idle);
         if (trader_should_stop(trader) && gateway_wind_down(gateway, now_ns, &end_ns))
             break;
     }

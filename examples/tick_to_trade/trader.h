@@ -2,6 +2,7 @@
 #ifndef TRADER_H
 #define TRADER_H
 
+#include "dashboard.h"
 #include "feed.h"
 #include "gateway.h"
 #include "settings.h"
@@ -30,6 +31,7 @@ struct trader {
     struct market market;
     struct gateway gateway;
     struct feed feed;
+    struct dashboard dashboard;
 };
 
 /* Runs until the session ends, a capacity is reached, or it is told to stop. Then it cancels the

@@ -41,6 +41,14 @@ static int find_stack(struct range *stack, size_t stack_bytes, struct hp_error *
     pthread_attr_getstack(&attributes, &bottom, &whole_bytes);
     pthread_attr_destroy(&attributes);
 
+    /* Locking splits the main thread's mapping, and glibc then takes the split for the bottom. */
+    static _Thread_local char *lowest;
+    if (lowest && lowest < (char *)bottom) {
+        whole_bytes += (size_t)((char *)bottom - lowest);
+        bottom = lowest;
+    }
+    lowest = bottom;
+
     size_t below_bytes = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)bottom;
     if (below_bytes > whole_bytes || below_bytes < STACK_MARGIN_BYTES ||
         stack_bytes > below_bytes - STACK_MARGIN_BYTES)

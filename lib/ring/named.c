@@ -8,6 +8,7 @@
 #include "bits.h"
 #include "fail.h"
 #include "os/os.h"
+#include "os/shared.h"
 #include "ring/shape.h"
 
 #include <fcntl.h>
@@ -20,11 +21,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-#define SHM_DIR "/dev/shm/"
-
-/* O_NONBLOCK: a FIFO under the ring's name must be refused, not waited for. */
-#define OPEN_FLAGS (O_CLOEXEC | O_NONBLOCK)
 
 struct file {
     const struct hp_priv_ring_request *request;
@@ -43,14 +39,9 @@ static int resolve(char path[PATH_MAX], const char *name, struct hp_error *err)
         return hp_priv_invalid(err, "a ring's name cannot be empty");
     bool is_path = strchr(name + 1, '/');
     const char *rest = is_path ? name : name + (name[0] == '/');
-    if (snprintf(path, PATH_MAX, "%s%s", is_path ? "" : SHM_DIR, rest) >= PATH_MAX)
+    if (snprintf(path, PATH_MAX, "%s%s", is_path ? "" : HP_PRIV_SHM_DIR, rest) >= PATH_MAX)
         return hp_priv_invalid(err, "a ring's path is at most %d bytes", PATH_MAX - 1);
     return 0;
-}
-
-static void name_descriptor(char path[32], int fd)
-{
-    snprintf(path, 32, "/proc/self/fd/%d", fd);
 }
 
 /* On any other file system, writeback would make the pages fault again and again. */
@@ -74,25 +65,10 @@ static int find_pages(struct file *file)
     return 0;
 }
 
-/* Without this, a full file system would show as SIGBUS at some later store. */
 static int allocate(void *context)
 {
     const struct file *file = context;
-    int rc;
-    do
-        rc = fallocate(file->fd, 0, 0, (off_t)file->memory.size_bytes) ? errno : 0;
-    while (rc == EINTR);
-    if (rc != ENOSPC)
-        return rc ? hp_priv_system(file->err, rc, "cannot allocate %s", file->path) : 0;
-
-    struct statfs system = {0};
-    fstatfs(file->fd, &system);
-    return hp_priv_fail(file->err, -ENOSPC, HP_CAUSE_NO_SPACE,
-                        "enlarge it (mount -o remount,size=..., Docker's --shm-size, or "
-                        "nr_hugepages), or remove old rings",
-                        "%s needs %s, and its file system has %s free", file->path,
-                        hp_priv_size(file->memory.size_bytes).text,
-                        hp_priv_size(system.f_bavail * (uint64_t)system.f_bsize).text);
+    return hp_priv_shared_allocate(file->fd, file->memory.size_bytes, file->path, file->err);
 }
 
 static int refuse(const struct file *file, const char *why)
@@ -148,16 +124,10 @@ static int check_wanted(const struct file *file)
                         (unsigned long long)wanted.capacity);
 }
 
-static struct flock lock_for(enum hp_end end)
-{
-    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = end, .l_len = 1};
-}
-
 static int claim_end(const struct file *file, int fd)
 {
     enum hp_end end = file->request->end;
-    struct flock lock = lock_for(end);
-    if (end == HP_END_OBSERVER || !fcntl(fd, F_OFD_SETLK, &lock))
+    if (end == HP_END_OBSERVER || !hp_priv_shared_hold(fd, (int)end))
         return 0;
     if (errno != EAGAIN && errno != EACCES)
         return hp_priv_system(file->err, errno, "cannot lock %s", file->path);
@@ -169,9 +139,7 @@ static int claim_end(const struct file *file, int fd)
 static int map_as_end(struct file *file)
 {
     bool observer = file->request->end == HP_END_OBSERVER;
-    char same_file[32];
-    name_descriptor(same_file, file->fd);
-    int fd = open(same_file, (observer ? O_RDONLY : O_RDWR) | OPEN_FLAGS);
+    int fd = hp_priv_shared_reopen(file->fd, observer ? O_RDONLY : O_RDWR);
     if (fd < 0)
         return hp_priv_system(file->err, errno, "cannot open %s", file->path);
 
@@ -234,10 +202,8 @@ static int create(struct file *file)
     hp_priv_ring_format(request->kind, (struct hp_priv_ring_header *)file->memory.base,
                         &file->shape);
 
-    char unnamed[32];
-    name_descriptor(unnamed, file->fd);
     if (!fchmod(file->fd, file->opts.mode ? file->opts.mode : 0600) &&
-        !linkat(AT_FDCWD, unnamed, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW))
+        !hp_priv_shared_link(file->fd, file->path))
         return 0;
     return errno == EEXIST ? -EAGAIN
                            : hp_priv_system(file->err, errno, "cannot create %s", file->path);
@@ -245,7 +211,7 @@ static int create(struct file *file)
 
 static int attach_or_create(struct file *file, bool may_create)
 {
-    file->fd = open(file->path, O_RDONLY | OPEN_FLAGS);
+    file->fd = open(file->path, O_RDONLY | HP_PRIV_SHARED_FLAGS);
     int rc;
     if (file->fd >= 0)
         rc = attach(file);
@@ -305,8 +271,7 @@ void hp_priv_ring_close(struct hp_priv_ring_link *link, struct hp_arena *memory)
 
 static bool is_held(const struct hp_priv_ring_link *link, enum hp_end end)
 {
-    struct flock lock = lock_for(end);
-    return fcntl(link->fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+    return hp_priv_shared_is_held(link->fd, (int)end);
 }
 
 static enum hp_end_state state_of(const struct hp_priv_ring_link *link, enum hp_end end)
@@ -341,7 +306,7 @@ int hp_ring_unlink(const char *name, struct hp_error *err)
     int rc = resolve(path, name, err);
     if (rc)
         return rc;
-    int fd = open(path, O_RDONLY | OPEN_FLAGS);
+    int fd = open(path, O_RDONLY | HP_PRIV_SHARED_FLAGS);
     if (fd < 0)
         return hp_priv_system(err, errno, "cannot open %s", path);
 

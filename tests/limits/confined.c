@@ -4,13 +4,16 @@
 #include "os/os.h"
 
 #include <hotpath/affinity.h>
+#include <hotpath/counters.h>
 #include <hotpath/hist.h>
 #include <hotpath/live.h>
 #include <hotpath/log.h>
+#include <hotpath/pacer.h>
 #include <hotpath/placement.h>
 #include <hotpath/pool.h>
 #include <hotpath/resident.h>
 #include <hotpath/ring.h>
+#include <hotpath/trace.h>
 
 #include <fcntl.h>
 #include <sched.h>
@@ -152,6 +155,10 @@ static void use_everything(void)
     struct hp_live_reader reader;
     struct hp_pool pool;
     struct hp_hist hist;
+    struct hp_trace trace;
+    struct hp_pacer pacer;
+    struct hp_counters counters;
+    struct hp_counter *turns, *pooled;
     uint64_t value = 1;
     become_ordinary(8 * MIB);
     assert_ok(hp_thread_pin(allowed_cpu(0), &err));
@@ -162,9 +169,17 @@ static void use_everything(void)
     assert_ok(hp_hist_init(&hist, &arena, NULL, &err));
     assert_ok(hp_log_init(&log, &arena, &clock, NULL, &err));
     assert_ok(hp_live_init(&live, &arena, 8, &value, NULL, &err));
+    assert_ok(hp_counters_create(&counters, "confined", NULL, &err));
+    assert_ok(hp_counters_add(&counters, "turns", HP_COUNTER_EVENTS, &turns, &err));
+    assert_ok(hp_counters_add(&counters, "pool", HP_COUNTER_POOL, &pooled, &err));
     hp_live_attach(&live, &reader);
     assert_ok(hp_live_publish(&live, &(uint64_t){2}, &err));
     assert_ok(hp_resident_lock(NULL, NULL, &err));
+    assert_ok(hp_resident_lock(NULL, &(struct hp_resident_opts){.stack_bytes = MIB / 4}, &err));
+    assert_ok(hp_trace_init(&trace, &arena, &clock, (const char *[]){"in", "out", NULL},
+                            &(struct hp_trace_opts){.capacity = 8}, &err));
+    assert_ok(
+        hp_pacer_init(&pacer, 1e6, 0, &(struct hp_pacer_opts){.pace = HP_PACE_POISSON}, &err));
 
     refuse_syscalls(SCMP_ACT_KILL_PROCESS, SCMP_ACT_ALLOW,
                     (const char *[]){"exit_group", "getrusage", NULL});
@@ -175,6 +190,10 @@ static void use_everything(void)
             assert_true(hp_ring_pop(&ring.consumer, &value, 8));
         hp_hist_record(&hist, hp_clock_wall_ns(&clock) % (i + 1) * i);
         HP_LOG(&log, "%d %s %f", 1, "text", 2.5);
+        if (hp_pacer_take(&pacer, i * 1000, &value))
+            hp_trace_end(&trace, &(struct hp_request){.id = i}, HP_OUTCOME_COMPLETED);
+        hp_counter_add(turns, 1);
+        hp_counter_set_pool(pooled, &pool);
     }
     assert_non_null(hp_ring_peek_until(&ring.consumer, &clock, 0));
     assert_true(hp_log_dropped(&log) > 0);
@@ -216,6 +235,10 @@ static void fill_small_shm(void)
                  HP_CAUSE_NO_SPACE,
                  "/dev/shm/ticks needs 260 KiB, and its file system has 64 KiB free");
     assert_int_equal(access("/dev/shm/ticks", F_OK), -1);
+    const struct hp_counters_opts opts = {.hist_bytes = MIB, .file_mode = 0600};
+    assert_error(hp_counters_create(&(struct hp_counters){0}, "big", &opts, &err), -ENOSPC,
+                 HP_CAUSE_NO_SPACE, "/dev/shm/hotpath.big needs");
+    assert_int_equal(access("/dev/shm/hotpath.big", F_OK), -1);
 
     int fd = open("/dev/shm/sparse", O_CREAT | O_RDWR, 0600);
     assert_int_equal(ftruncate(fd, MIB), 0);

@@ -4,6 +4,7 @@
 #include <hotpath/hist.h>
 #include <hotpath/msgring.h>
 #include <hotpath/ring.h>
+#include <hotpath/trace.h>
 
 static uint64_t golden[1024];
 
@@ -82,4 +83,28 @@ TEST(a_version_1_histogram_is_viewed_and_a_bad_one_is_refused)
                  "damaged");
     golden[1]++;
     assert_error(hp_hist_view(&view, golden, size_bytes, &err), -EPROTO, HP_CAUSE_FORMAT, "newer");
+}
+
+/* Instance 7. Generation 1 had ids 1 and 2, and dropped a third; generation 2 had 1 and 2 again. */
+TEST(a_version_1_trace_opens_whole)
+{
+    struct hp_trace_reader reader;
+    struct hp_trace_record record;
+    assert_ok(hp_trace_reader_open(&reader, GOLDEN_DIR "/trace.v1", &err));
+    assert_int_equal(reader.marks.count, 3);
+    assert_string_equal(reader.marks.names[2], "work");
+    for (uint64_t i = 0; i < 4; i++) {
+        uint64_t due_ns = 1000 * (i / 2 + 1);
+        const uint64_t marks_ns[HP_TRACE_MAX_MARKS] = {due_ns, i % 2 ? 0 : due_ns + 10,
+                                                       due_ns + 100 * (i % 2 + 1)};
+        assert_int_equal(hp_trace_reader_next(&reader, &record, &err), 1);
+        assert_true(record.instance == 7 && record.generation == i / 2 + 1 &&
+                    record.id == i % 2 + 1);
+        assert_true(record.outcome == i && record.dropped == (i < 2) &&
+                    record.foreign == (i % 2 ? 5 : 7));
+        assert_int_equal(record.wall_offset_ns, 1700000000000000000);
+        assert_memory_equal(record.marks_ns, marks_ns, sizeof marks_ns);
+    }
+    assert_int_equal(hp_trace_reader_next(&reader, &record, &err), 0);
+    hp_trace_reader_close(&reader);
 }

@@ -1,0 +1,18 @@
+# The template's own sources, against headers that come before the library's.
+if(NOT TARGET hotpath::xdp)
+    return()
+endif()
+get_target_property(template trading SOURCE_DIR)
+get_target_property(sources trading SOURCES)
+list(APPEND sources main.c)
+list(TRANSFORM sources PREPEND ${template}/)
+
+foreach(memory pool malloc)
+    add_executable(hotpath-pillars-${memory} ${sources} switches/switches.c)
+    hotpath_own_target(hotpath-pillars-${memory})
+    target_include_directories(hotpath-pillars-${memory} BEFORE PRIVATE switches)
+    target_compile_definitions(hotpath-pillars-${memory} PRIVATE WITH_XDP)
+    target_link_libraries(hotpath-pillars-${memory} PRIVATE console hotpath::diag hotpath::xdp)
+endforeach()
+target_sources(hotpath-pillars-malloc PRIVATE malloc/heap.c)
+target_include_directories(hotpath-pillars-malloc BEFORE PRIVATE malloc)
