@@ -41,7 +41,8 @@ make_quota() {
     ln -s "$cgroup" "$1/cgroup"
 }
 
-# For each strike, the id of the earliest request that spent over the threshold within it.
+# For each strike, the id of the earliest request that spent over the threshold within it. One that
+# was already slow when the strike began was hit first by something else.
 first_hits() {
     "$bin/hotpath" export "$1/wire_to_wire.trace" | tail -n +2 | sort -t, -k6,6n -k3,3n |
         awk -F'[, ]' -v least="${threshold_us}000" '
@@ -50,7 +51,7 @@ first_hits() {
               for (i = at; i <= strikes && from[i] < $8; i++)
                   if (!hit[i] && ($8 < to[i] ? $8 : to[i]) - ($6 > from[i] ? $6 : from[i]) > least) {
                       hit[i] = 1
-                      print $3
+                      if (from[i] - $6 < least) print $3
                   } }' "$1/plants" - | uniq
 }
 

@@ -9,11 +9,11 @@ usage="usage: bench/pillars.sh [OPTION...]
 As root. Runs one strategy and feed untuned, adds bypass, pool, affinity, tsc and tuning one at a
 time, then leaves each out, in interleaved rounds on one veth pair. DPDK over memif is shown apart.
 
-  --seconds N   of each run (2)
-  --rounds N    (3)
+  --seconds N   of each run (1.5)
+  --rounds N    (5)
   --out DIR     gets pillars.json, report.html and the runs (build/pillars)
   --bin DIR     use these programs, and build nothing"
-seconds=2 rounds=3
+seconds=1.5 rounds=5
 read_options "" "$@"
 only_names ""
 prepare hotpath-pillars-{pool,malloc}

@@ -190,7 +190,7 @@ static void use_everything(void)
             assert_true(hp_ring_pop(&ring.consumer, &value, 8));
         hp_hist_record(&hist, hp_clock_wall_ns(&clock) % (i + 1) * i);
         HP_LOG(&log, "%d %s %f", 1, "text", 2.5);
-        if (hp_pacer_take(&pacer, i * 1000, &value))
+        if (hp_pacer_take(&pacer, i * 1000, &(uint64_t){0}))
             hp_trace_end(&trace, &(struct hp_request){.id = i}, HP_OUTCOME_COMPLETED);
         hp_counter_add(turns, 1);
         hp_counter_set_pool(pooled, &pool);

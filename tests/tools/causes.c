@@ -139,6 +139,19 @@ TEST(a_queue_names_the_first_request_and_its_cause)
     expect(3, "rx", QUEUED, "behind 1, which was page_fault");
 }
 
+/* As on veth, where a thread can lose its CPU after its order has arrived, but within the send. */
+TEST(a_request_that_was_quick_for_its_sender_does_not_hide_the_kernel_event_in_its_tail)
+{
+    start();
+    add_request(1, 101000, (struct delays){0});
+    run.traces[1].records[99].marks_ns[2] += 500 * US;
+    add_event(HP_EVENT_PREEMPTED, 101006, 101500, "");
+    add_request(2, 101100, (struct delays){.rx = 410});
+    explain();
+    assert_int_equal(explanation.count, 1);
+    expect(2, "rx", PREEMPTED, "");
+}
+
 TEST(without_an_arrival_stamp_the_loop_tells_a_slow_link_from_its_own_stall)
 {
     start();

@@ -132,8 +132,12 @@ TEST(a_line_cut_or_changed_anywhere_is_named_and_costs_no_other_line)
         assert_error(hp_hlog_reader_next(&reader, &interval, &read, &err), -EPROTO, HP_CAUSE_FORMAT,
                      "line 2: ");
         assert_int_equal(count_of(&read), 0);
-        /* A changed length can also be one past the limit. */
-        assert_true(hp_hlog_reader_next(&reader, &interval, &read, &err) < 0 && !count_of(&read));
+        /* A few bits of a zlib stream are padding. */
+        bool is_read = hp_hlog_reader_next(&reader, &interval, &read, &err) > 0;
+        assert_true(is_read
+                        ? !memcmp(read.counts, hist.counts, hist.bucket_count * sizeof(uint64_t))
+                        : !count_of(&read));
+        hp_hist_reset(&read);
         assert_error(hp_hlog_reader_next(&reader, &interval, &read, &err), -EPROTO, HP_CAUSE_FORMAT,
                      "line 4: ");
         assert_int_equal(hp_hlog_reader_next(&reader, &interval, &read, &err), 1);

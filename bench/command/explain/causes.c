@@ -125,20 +125,21 @@ static const struct request *find_ahead(const struct judge *judge, struct findin
     return total_ns > excess_ns / 2 ? ahead : NULL;
 }
 
-static struct finding examine(const struct judge *judge, const struct request *request,
-                              bool may_queue);
-
-static void queue_behind(const struct judge *judge, struct finding *finding,
-                         const struct request *ahead)
+/* NULL unless the request was slow, and through the thread's doing. */
+static const struct finding *finding_on(const struct judge *judge, const struct request *request)
 {
-    size_t at = judge->count;
-    while (at && judge->findings[at - 1].request > ahead)
+    size_t at = request ? judge->count : 0;
+    while (at && judge->findings[at - 1].request > request)
         at--;
-    bool known = at && judge->findings[at - 1].request == ahead;
-    const struct finding first = known ? judge->findings[at - 1] : examine(judge, ahead, false);
+    const struct finding *finding = at ? &judge->findings[at - 1] : NULL;
+    return finding && finding->request == request && finding->cause != OUTSIDE ? finding : NULL;
+}
+
+static void queue_behind(struct finding *finding, const struct finding *ahead)
+{
     finding->cause = QUEUED;
-    finding->behind = first.cause == QUEUED ? first.behind : ahead;
-    finding->behind_cause = first.cause == QUEUED ? first.behind_cause : first.cause;
+    finding->behind = ahead->cause == QUEUED ? ahead->behind : ahead->request;
+    finding->behind_cause = ahead->cause == QUEUED ? ahead->behind_cause : ahead->cause;
 }
 
 /* Whether an event in this time would have been seen. */
@@ -150,12 +151,10 @@ static bool was_watched(const struct run *run, const struct segment *window)
 }
 
 /* No kernel event explains why the request was not picked up, so the loop's own turns must. */
-static void blame_loop(const struct judge *judge, struct finding *finding, uint64_t excess_ns,
-                       bool may_queue)
+static void blame_loop(const struct judge *judge, struct finding *finding, uint64_t excess_ns)
 {
     const struct run *run = judge->run;
-    const struct finding *last =
-        judge->count && may_queue ? &judge->findings[judge->count - 1] : NULL;
+    const struct finding *last = judge->count ? &judge->findings[judge->count - 1] : NULL;
     struct overlap busy = overlap_of(run, HP_EVENT_BUSY, &finding->stage);
     struct overlap stall = overlap_of(run, HP_EVENT_STALL, &finding->stage);
     struct overlap most = busy.total_ns > stall.total_ns ? busy : stall;
@@ -167,7 +166,7 @@ static void blame_loop(const struct judge *judge, struct finding *finding, uint6
                                                                  : finding->stage.start_ns);
     finding->cause_ns = most.total_ns;
     if (follows && (!was_away || most.longest == busy.longest)) {
-        queue_behind(judge, finding, last->request);
+        queue_behind(finding, last);
     } else if (was_away && was_watched(run, &finding->stage)) {
         finding->cause = ON_CPU;
         finding->event = most.longest;
@@ -178,8 +177,7 @@ static void blame_loop(const struct judge *judge, struct finding *finding, uint6
     }
 }
 
-static struct finding examine(const struct judge *judge, const struct request *request,
-                              bool may_queue)
+static struct finding examine(const struct judge *judge, const struct request *request)
 {
     struct finding finding = {.request = request, .cause = UNEXPLAINED, .stage.place = UNSEEN};
     uint64_t excess_ns = choose_stage(judge, &finding);
@@ -189,11 +187,14 @@ static struct finding examine(const struct judge *judge, const struct request *r
     if (place == ELSEWHERE || place == UNSEEN)
         return finding;
 
-    const struct request *ahead = may_queue ? find_ahead(judge, &finding, excess_ns) : NULL;
-    if (ahead)
-        queue_behind(judge, &finding, ahead);
+    const struct request *ahead = find_ahead(judge, &finding, excess_ns);
+    const struct finding *slow = finding_on(judge, ahead);
+    if (slow)
+        queue_behind(&finding, slow);
     else if (blame_kernel(judge->run, &finding, excess_ns))
         return finding;
+    else if (ahead && was_watched(judge->run, &finding.stage))
+        queue_behind(&finding, &(struct finding){.request = ahead, .cause = ON_CPU});
     else if (place == WAITING)
         blame_loop(judge, &finding, excess_ns, may_queue);
     else if (was_watched(judge->run, &finding.stage))
@@ -265,7 +266,7 @@ void explain_run(struct explanation *explanation, const struct run *run, uint64_
     for (size_t i = 0; i < run->request_count; i++) {
         if (run->requests[i].total_ns <= explanation->threshold_ns)
             continue;
-        const struct finding finding = examine(&judge, &run->requests[i], true);
+        const struct finding finding = examine(&judge, &run->requests[i]);
         APPEND(judge.findings, judge.count, finding);
         explanation->causes[finding.cause]++;
     }

@@ -11,6 +11,7 @@
 
 #define MOST_NINES 5
 #define TIME_COLUMNS 400
+#define SHARED_TIME_COLUMNS 30
 
 static const char style[] =
     "body{font:14px/1.5 "
@@ -159,19 +160,19 @@ static void write_distributions(FILE *out, const struct report *report)
 }
 
 /* Where moments outnumber the columns, each column shows its worst. */
-static void draw_moments(struct plot *plot, const struct series *series, int which, size_t colour,
-                         const char *name)
+static void draw_moments(struct plot *plot, const struct series *series, int which, int count,
+                         size_t colour, const char *name)
 {
     uint64_t columns[TIME_COLUMNS + 1] = {0};
     for (size_t i = 0; i < series->moment_count; i++) {
         const struct moment *moment = &series->moments[i];
-        uint64_t *column = &columns[(size_t)(axis_share(&plot->x, moment->seconds) * TIME_COLUMNS)];
+        uint64_t *column = &columns[(size_t)(axis_share(&plot->x, moment->seconds) * count)];
         *column = MAX(*column, ((uint64_t[]){moment->p50, moment->p99, moment->max}[which] + 1));
     }
     plot_begin_line(plot, plot_colour(colour), which == 2 ? FADED : SOLID);
-    for (int column = 0; column <= TIME_COLUMNS; column++)
+    for (int column = 0; column <= count; column++)
         if (columns[column])
-            plot_point(plot, plot->x.high * column / TIME_COLUMNS, (double)(columns[column] - 1));
+            plot_point(plot, plot->x.high * column / count, (double)(columns[column] - 1));
     plot_end_line(plot, name);
 }
 
@@ -197,12 +198,13 @@ static void write_timeline(FILE *out, const struct report *report)
     fputs(alone ? "<div>\n" : "<div class=pair>\n", out);
     for (int which = 0; which < (alone ? 1 : 2); which++) {
         plot_begin(&plots[which], alone   ? "Latency over time"
-                                  : which ? "p99 over time"
-                                          : "p50 over time");
+                                  : which ? "Worst p99 over time"
+                                          : "Worst p50 over time");
         for (int rank = 2; alone && rank >= 0; rank--)
-            draw_moments(plots, report->series, rank, (size_t)rank, names[rank]);
+            draw_moments(plots, report->series, rank, TIME_COLUMNS, (size_t)rank, names[rank]);
         for (size_t i = 0; !alone && i < report->count; i++)
-            draw_moments(&plots[which], &report->series[i], which, i, report->series[i].name);
+            draw_moments(&plots[which], &report->series[i], which, SHARED_TIME_COLUMNS, i,
+                         report->series[i].name);
         plot_end(&plots[which]);
     }
     fputs("</div><p class=key>", out);
