@@ -10,11 +10,11 @@ As root. Runs the example with each plant, and counts how often explain names th
 request that the plant hit first. overhead is what the recorder costs. Without names, runs them all.
 
   --port xdp|socket|dpdk  (xdp)
-  --seconds N             of each run (4)
-  --rounds N              for overhead (7)
+  --seconds N             of each plant's run (4)
+  --rounds N              for overhead, of one second with the recorder and one without (31)
   --out DIR               gets experiments.json and the runs; it must be on a disk (build/experiments)
   --bin DIR               use these programs, and build nothing"
-seconds=4 rounds=7 port=xdp
+seconds=4 rounds=31 port=xdp
 read_options port "$@"
 only_names "none strategy exchange quota paging neighbour overhead"
 prepare hotpath-planted-{trader,exchange}
@@ -79,19 +79,21 @@ print_row() {
     awk -F'\t' '{ printf "%-10s %-12s %9s %6s %11s  %s\n", $1, $2, $3, $4, $5, $6 }'
 }
 
+# Two runs can differ by half whatever they run, so the figure is the median of each round's difference.
 overhead() {
-    local round recorder order=(off on)
-    rm -rf "$out"/recorder-{off,on}/round-*
+    local round recorder order=(off on) seconds=1
     for ((round = 1; round <= rounds; round++)); do
         for recorder in "${order[@]}"; do
-            run_once "$out/recorder-$recorder/round-$round" tick-to-trade exchange --port dpdk --recorder "$recorder"
+            run_once "$out/recorder-$recorder" tick-to-trade exchange --port dpdk --recorder "$recorder"
         done
+        jq -s 'map(.tick_to_order.p50)' "$out"/recorder-{off,on}/run.json
         order=("${order[1]}" "${order[0]}")
-    done
-    jq -cn --argjson off "$(median "$out/recorder-off" .tick_to_order.p50)" \
-        --argjson on "$(median "$out/recorder-on" .tick_to_order.p50)" '{plant: "overhead", off_ns: $off, on_ns: $on}' |
-        tee -a "$work/results" |
-        jq -r '"tick to order over DPDK, p50: \(.off_ns) ns without the recorder, \(.on_ns) ns with it"'
+    done >"$work/pairs"
+    jq -cs 'def rank($share): sort | .[(length - 1) * $share | floor];
+        {plant: "overhead", off_ns: (map(.[0]) | rank(0.5)), on_ns: (map(.[1]) | rank(0.5)),
+         added_ns: (map(.[1] - .[0]) | [rank(0.25, 0.5, 0.75)])}' "$work/pairs" | tee -a "$work/results" |
+        jq -r '"tick to order over DPDK, p50: \(.off_ns) ns without the recorder, \(.on_ns) ns with it; " +
+            "it adds \(.added_ns[1]) ns in the median round (quartiles \(.added_ns[0]) and \(.added_ns[2]))"'
 }
 
 [[ ${names[*]} == overhead ]] ||

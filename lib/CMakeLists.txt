@@ -53,7 +53,7 @@ endif()
 
 hotpath_optional(PCAP "libpcap-dev zlib1g-dev" MODULES libpcap zlib)
 if(HOTPATH_HAVE_PCAP)
-    hotpath_archive(pcap pcap/record.c pcap/replay.c)
+    hotpath_archive(pcap pcap/tap.c pcap/replay.c)
     target_link_libraries(hotpath_pcap PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_PCAP)
 endif()
 

@@ -100,7 +100,7 @@ if(TARGET hotpath::dpdk)
 endif()
 if(TARGET hotpath::pcap)
     conformance(pcap pcap LINK hotpath::pcap DEFINE WHOLE_FRAMES FROM_FILE)
-    conformance(recorder recorder LINK hotpath::pcap)
+    conformance(tap tap LINK hotpath::pcap)
     suite(ports pcap LINK hotpath::pcap)
 endif()
 

@@ -191,7 +191,7 @@ static void do_a_chore(struct exchange *exchange, uint64_t *steer_ns)
 {
     uint64_t turn = exchange->pacer.taken % (2 * PACKETS_PER_DRAIN);
     if (turn % PACKETS_PER_DRAIN == 0) {
-        timing_drain(turn ? &exchange->echo : &exchange->wire_to_wire);
+        hp_trace_drain(turn ? &exchange->echo.trace : &exchange->wire_to_wire.trace);
     } else if (exchange->pacer.due_ns > *steer_ns) {
         hp_clock_recalibrate(&exchange->host.clock);
         *steer_ns = exchange->pacer.due_ns + STEER_NS;
@@ -236,7 +236,7 @@ static void time_out_probes(struct exchange *exchange)
     for (uint64_t n = exchange->ledger.count; (entry = ledger_at(&exchange->ledger, --n));) {
         if (!entry->wants_answer || entry->answered)
             continue;
-        timing_drain(&exchange->echo);
+        hp_trace_drain(&exchange->echo.trace);
         timing_record(&exchange->echo, n, entry, 0, HP_OUTCOME_TIMED_OUT);
     }
 }

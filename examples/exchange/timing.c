@@ -34,9 +34,3 @@ void timing_record(struct timing *timing, uint64_t id, const struct ledger_entry
     if (answered_ns)
         hp_hist_record(&timing->hist, answered_ns - entry->due_ns);
 }
-
-void timing_drain(struct timing *timing)
-{
-    for (struct hp_trace_record record; hp_trace_read(&timing->trace, &record);) {
-    }
-}

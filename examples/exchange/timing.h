@@ -22,7 +22,4 @@ int timing_init(struct timing *timing, struct hp_arena *arena, const struct hp_c
 void timing_record(struct timing *timing, uint64_t id, const struct ledger_entry *entry,
                    uint64_t answered_ns, enum hp_outcome outcome);
 
-/* Enters the kernel if the trace is saved, so call it between two sends. */
-void timing_drain(struct timing *timing);
-
 #endif

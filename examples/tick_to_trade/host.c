@@ -160,10 +160,10 @@ int host_open_port(struct host *host, struct hp_routes routes, struct hp_error *
     if (rc || !host->options.record)
         return rc;
 #ifdef WITH_PCAP
-    rc = host_arena(host, &host->record_arena, hp_pcap_record_footprint(NULL), "recording", err);
+    rc = host_arena(host, &host->record_arena, hp_pcap_tap_footprint(NULL), "recording", err);
     return rc ? rc
-              : hp_pcap_record(&host->port, &host->record_arena, host->bare_port,
-                               host->options.record, &routes, &host->clock, NULL, err);
+              : hp_pcap_tap(&host->port, &host->record_arena, &host->clock, host->bare_port,
+                            host->options.record, &routes, NULL, err);
 #else
     return lacks("--record", err);
 #endif

@@ -55,7 +55,7 @@ struct host {
     int cpu;
     int node; /* -1 where there is no choice */
     struct hp_arena port_arena, record_arena;
-    struct hp_port *port; /* the one to use: the recorder, if there is one */
+    struct hp_port *port; /* the one to use: the tap, if there is one */
     struct hp_port *bare_port;
     uint64_t unrecorded;
     json_t *went_without; /* sentences, for the report */

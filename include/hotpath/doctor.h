@@ -51,14 +51,14 @@ struct hp_doctor_opts {
     size_t group_count; /* joined on one socket */
 };
 
-/* Cold. Calls each(check, argument) once for every check, in a fixed order. opts and err may be
+/* Cold. Calls each(check, context) once for every check, in a fixed order. opts and err may be
  * NULL. Returns 0 whatever the checks say, or:
  *   -EINVAL  each is NULL, opts.hot is empty, or opts.iface is no interface name
  *   -ENODEV  there is no such interface
  *   -EPROTO  opts.root was saved by a newer version
  *   -errno   opts.root is no folder, or memory ran out
  */
-HP_MUST_USE int hp_doctor_run(void (*each)(const struct hp_check *, void *), void *argument,
+HP_MUST_USE int hp_doctor_run(void (*each)(const struct hp_check *, void *), void *context,
                               const struct hp_doctor_opts *opts, struct hp_error *err);
 
 /* Cold. "ok", "warn", "fail", "unknown" or "n/a". */

@@ -2,7 +2,7 @@
  * Link hotpath::diag.
  *
  * Threads: one at a time for each file. All calls are cold.
- * Lifetime: the streams are the caller's. A reader lasts until hp_hlog_reader_close().
+ * Lifetime: the streams are the caller's. A reader lasts until hp_hlog_reader_destroy().
  */
 #ifndef HP_HLOG_H
 #define HP_HLOG_H
@@ -66,7 +66,7 @@ HP_MUST_USE int hp_hlog_reader_next(struct hp_hlog_reader *reader,
                                     struct hp_hlog_interval *interval, struct hp_hist *into,
                                     struct hp_error *err);
 
-void hp_hlog_reader_close(struct hp_hlog_reader *reader);
+void hp_hlog_reader_destroy(struct hp_hlog_reader *reader);
 
 HP_END_DECLS
 

@@ -1,6 +1,6 @@
-/* Ports on capture files: one replays a file, and one records another port. Link hotpath::pcap.
+/* Ports on capture files: one replays a file, and a tap records another port. Link hotpath::pcap.
  *
- * tcpdump sees nothing of what AF_XDP or DPDK carries, which is what the recorder is for.
+ * tcpdump sees nothing of what AF_XDP or DPDK carries, which is what the tap is for.
  */
 #ifndef HP_PCAP_H
 #define HP_PCAP_H
@@ -37,21 +37,21 @@ HP_MUST_USE int hp_pcap_open(struct hp_port **port, struct hp_arena *arena, cons
  */
 HP_MUST_USE int hp_pcap_status(const struct hp_port *port, struct hp_error *err);
 
-struct hp_pcap_record_opts {
+struct hp_pcap_tap_opts {
     size_t capacity_bytes; /* of the ring to the draining thread; 0 means 4 MiB */
 };
 
-/* Cold. The arena bytes that hp_pcap_record() needs at most, or 0 if it would refuse opts. */
-size_t hp_pcap_record_footprint(const struct hp_pcap_record_opts *opts);
+/* Cold. The arena bytes that hp_pcap_tap() needs at most, or 0 if it would refuse opts. */
+size_t hp_pcap_tap_footprint(const struct hp_pcap_tap_opts *opts);
 
 /* Cold. Makes a port that works as `inner` does, and copies what it receives and sends into a ring.
  * routes are the inner port's. Closing it drains the ring, but leaves the inner port open. The file
  * is a pcap in wall-clock ns, with the headers rebuilt from the addresses. Returns 0 or -errno.
  */
-HP_MUST_USE int hp_pcap_record(struct hp_port **port, struct hp_arena *arena, struct hp_port *inner,
-                               const char *path, const struct hp_routes *routes,
-                               const struct hp_clock *clock, const struct hp_pcap_record_opts *opts,
-                               struct hp_error *err);
+HP_MUST_USE int hp_pcap_tap(struct hp_port **port, struct hp_arena *arena,
+                            const struct hp_clock *clock, struct hp_port *inner, const char *path,
+                            const struct hp_routes *routes, const struct hp_pcap_tap_opts *opts,
+                            struct hp_error *err);
 
 /* Cold, from one thread beside the port's own. Writes what is in the ring to the file. Sets
  * *dropped, unless it is NULL, to how many packets have found the ring full and gone unrecorded.

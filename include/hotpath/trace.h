@@ -129,6 +129,9 @@ HP_MUST_USE int hp_trace_save(struct hp_trace *trace, const char *path, struct h
 /* Cold. Takes the oldest request. False if there is none; all before it are then in the file. */
 HP_MUST_USE bool hp_trace_read(struct hp_trace *trace, struct hp_trace_record *record);
 
+/* Cold. Reads all that waits, for the sake of the file alone. */
+void hp_trace_drain(struct hp_trace *trace);
+
 /* Cold, from any thread. Exact. */
 uint64_t hp_trace_dropped(const struct hp_trace *trace);
 

@@ -60,8 +60,7 @@ static struct hp_check examine(struct exam *exam, const struct probe *probe)
     };
 }
 
-static void run_all(struct exam *exam, void (*each)(const struct hp_check *, void *),
-                    void *argument)
+static void run_all(struct exam *exam, void (*each)(const struct hp_check *, void *), void *context)
 {
     hp_priv_read_tasks(exam);
     if (!exam->opts.root) {
@@ -74,13 +73,13 @@ static void run_all(struct exam *exam, void (*each)(const struct hp_check *, voi
             struct hp_check check = examine(exam, probe);
             if (exam->out_of_memory)
                 return;
-            each(&check, argument);
+            each(&check, context);
             exam_release(exam, lasting);
         }
     }
 }
 
-int hp_doctor_run(void (*each)(const struct hp_check *, void *), void *argument,
+int hp_doctor_run(void (*each)(const struct hp_check *, void *), void *context,
                   const struct hp_doctor_opts *opts, struct hp_error *err)
 {
     if (!each)
@@ -93,7 +92,7 @@ int hp_doctor_run(void (*each)(const struct hp_check *, void *), void *argument,
 
     int rc = hp_priv_survey(exam, err);
     if (!rc)
-        run_all(exam, each, argument);
+        run_all(exam, each, context);
     if (!rc && exam->out_of_memory)
         rc = hp_priv_system(err, ENOMEM, "cannot check the host");
     exam_release(exam, NULL);

@@ -16,7 +16,7 @@ void hp_hlog_reader_init(struct hp_hlog_reader *reader, FILE *in,
         .in = in, .budget_bytes = budget_bytes ? budget_bytes : UINT64_C(4) << 30};
 }
 
-void hp_hlog_reader_close(struct hp_hlog_reader *reader)
+void hp_hlog_reader_destroy(struct hp_hlog_reader *reader)
 {
     free(reader->text.bytes);
     free(reader->counts.bytes);

@@ -104,8 +104,7 @@ int hp_trace_close(struct hp_trace *trace, struct hp_error *err)
 {
     if (!trace->file)
         return 0;
-    for (struct hp_trace_record record; hp_trace_read(trace, &record);) {
-    }
+    hp_trace_drain(trace);
     int error = fclose(trace->file) && !trace->write_error ? errno : trace->write_error;
     trace->file = NULL;
     trace->write_error = 0;

@@ -74,6 +74,12 @@ bool hp_trace_read(struct hp_trace *trace, struct hp_trace_record *record)
     return true;
 }
 
+void hp_trace_drain(struct hp_trace *trace)
+{
+    for (struct hp_trace_record record; hp_trace_read(trace, &record);) {
+    }
+}
+
 bool hp_trace_stage_ns(const struct hp_trace_record *record, unsigned mark, uint64_t *stage_ns)
 {
     if (mark >= HP_TRACE_MAX_MARKS)

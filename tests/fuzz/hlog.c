@@ -14,7 +14,7 @@ static void read_log(const uint8_t *data, size_t size, struct hp_hist *hist)
     hp_hlog_reader_init(&reader, in, &(struct hp_hlog_reader_opts){1 << 20});
     for (int rc = 1; rc > 0 || rc == -EPROTO;)
         require((rc = hp_hlog_reader_next(&reader, &interval, hist, NULL)) <= 0 || reader.line);
-    hp_hlog_reader_close(&reader);
+    hp_hlog_reader_destroy(&reader);
     fclose(in);
 }
 
@@ -43,7 +43,7 @@ static void read_counts(const uint8_t *data, size_t size, struct hp_hist *hist)
     int rc = hp_priv_hlog_decode(&reader, packed, WRAPPER_BYTES + packed_bytes, hist, NULL);
     require(!hp_hist_summarize(hist, &summary) ||
             (!rc && summary.max <= INT64_MAX && summary.count <= INT64_MAX));
-    hp_hlog_reader_close(&reader);
+    hp_hlog_reader_destroy(&reader);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

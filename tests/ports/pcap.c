@@ -20,16 +20,15 @@ static struct hp_port *port;
 static uint64_t record(const char *path, int extra_count)
 {
     static struct hp_clock clock;
-    struct hp_pcap_record_opts opts = {.capacity_bytes = 1};
-    struct hp_arena *arena =
-        test_arena(hp_socket_footprint(NULL) + hp_pcap_record_footprint(&opts));
+    struct hp_pcap_tap_opts opts = {.capacity_bytes = 1};
+    struct hp_arena *arena = test_arena(hp_socket_footprint(NULL) + hp_pcap_tap_footprint(&opts));
     struct hp_port *inner;
     uint64_t dropped;
     line.to = (struct hp_endpoint){0x7F500000 | ((uint32_t)getpid() & 0xFFFF), 26000};
     assert_ok(hp_clock_init(
         &clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true}, &err));
     assert_ok(hp_socket_open(&inner, arena, &routes, NULL, &err));
-    assert_ok(hp_pcap_record(&port, arena, inner, path, &routes, &clock, &opts, &err));
+    assert_ok(hp_pcap_tap(&port, arena, &clock, inner, path, &routes, &opts, &err));
     for (int i = 0; i < 2 + extra_count; i++) {
         assert_int_equal(hp_port_send(port, 0, i ? "later" : "first", 5), HP_SEND_SENT);
         expect_packet(port, 0, i ? "later" : "first");

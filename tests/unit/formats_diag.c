@@ -44,6 +44,6 @@ TEST(a_log_in_encoding_v2_opens_whole)
     assert_int_equal(interval.start_ns, 1700000001000000000);
     assert_true(hp_hist_summarize(&hist, &summary) && summary.count == 20100 &&
                 summary.max == 100007935);
-    hp_hlog_reader_close(&reader);
+    hp_hlog_reader_destroy(&reader);
     fclose(in);
 }

@@ -13,7 +13,7 @@ static struct hp_hlog_interval interval;
 
 static void close_reader(void *in)
 {
-    hp_hlog_reader_close(&reader);
+    hp_hlog_reader_destroy(&reader);
     fclose(in);
 }
 
@@ -27,7 +27,7 @@ static void read_text(const char *log, uint64_t max_inflated_bytes)
 {
     FILE *in = fopen(write_text("log", log), "re");
     assert_non_null(in);
-    hp_hlog_reader_close(&reader);
+    hp_hlog_reader_destroy(&reader);
     hp_hlog_reader_init(&reader, in, &(struct hp_hlog_reader_opts){max_inflated_bytes});
     at_test_end(close_reader, in);
 }

@@ -109,8 +109,7 @@ TEST(a_file_cut_anywhere_opens_to_its_last_whole_record_and_a_restart_goes_on_fr
     assert_ok(hp_trace_save(&trace, path, &err));
     for (uint64_t id = 1; id <= 3; id++)
         add(id, HP_OUTCOME_COMPLETED);
-    while (hp_trace_read(&trace, &record)) {
-    }
+    hp_trace_drain(&trace);
     assert_int_equal(read_ids(path, &cut), 123);
     assert_ok(hp_trace_close(&trace, &err));
     for (int size_bytes = 272 + 3 * 64; size_bytes > 272 + 64; size_bytes--) {

@@ -196,7 +196,7 @@ static struct finding examine(const struct judge *judge, const struct request *r
     else if (ahead && was_watched(judge->run, &finding.stage))
         queue_behind(&finding, &(struct finding){.request = ahead, .cause = ON_CPU});
     else if (place == WAITING)
-        blame_loop(judge, &finding, excess_ns, may_queue);
+        blame_loop(judge, &finding, excess_ns);
     else if (was_watched(judge->run, &finding.stage))
         finding.cause = ON_CPU;
     return finding;

@@ -201,7 +201,7 @@ static int load_log(struct report *report, FILE *file, const char *path, const c
             report_warn(report, "%s: %s", path, err->what);
         good += series != NULL;
     }
-    hp_hlog_reader_close(&reader);
+    hp_hlog_reader_destroy(&reader);
     report->bad_lines += bad;
     if (rc > 0)
         return -E2BIG;

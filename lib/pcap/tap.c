@@ -188,12 +188,12 @@ int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err)
     return drain(from_port(port), err);
 }
 
-static size_t capacity_of(const struct hp_pcap_record_opts *opts)
+static size_t capacity_of(const struct hp_pcap_tap_opts *opts)
 {
     return opts && opts->capacity_bytes ? opts->capacity_bytes : (size_t)4 << 20;
 }
 
-size_t hp_pcap_record_footprint(const struct hp_pcap_record_opts *opts)
+size_t hp_pcap_tap_footprint(const struct hp_pcap_tap_opts *opts)
 {
     size_t ring_bytes =
         hp_msgring_footprint(sizeof(struct sighting) + MAX_PAYLOAD_BYTES, capacity_of(opts));
@@ -213,9 +213,9 @@ static int create_file(struct record_port *self, const char *path, struct hp_err
     return rc;
 }
 
-int hp_pcap_record(struct hp_port **port, struct hp_arena *arena, struct hp_port *inner,
-                   const char *path, const struct hp_routes *routes, const struct hp_clock *clock,
-                   const struct hp_pcap_record_opts *opts, struct hp_error *err)
+int hp_pcap_tap(struct hp_port **port, struct hp_arena *arena, const struct hp_clock *clock,
+                struct hp_port *inner, const char *path, const struct hp_routes *routes,
+                const struct hp_pcap_tap_opts *opts, struct hp_error *err)
 {
     size_t used_bytes = arena->used_bytes;
     void *memory;
@@ -224,8 +224,8 @@ int hp_pcap_record(struct hp_port **port, struct hp_arena *arena, struct hp_port
     if (!rc && (!inner || !path || !clock || routes->destination_count != inner->destination_count))
         rc = hp_priv_invalid(err, "recording needs a port, its own routes, a path and a clock");
     if (!rc)
-        rc = hp_priv_arena_take(&memory, arena, sizeof(struct record_port), HP_APART_BYTES,
-                                "a recorder", err);
+        rc = hp_priv_arena_take(&memory, arena, sizeof(struct record_port), HP_APART_BYTES, "a tap",
+                                err);
     if (rc)
         return rc;
 
