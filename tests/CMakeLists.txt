@@ -112,7 +112,7 @@ if(TARGET trading)
         SAMPLE="${PROJECT_SOURCE_DIR}/examples/tick_to_trade/settings.ini")
     add_subdirectory(fuzz)
 
-    foreach(name books bench captures cleanup controls dpdk faults headers minimal refusals tshark two_threads
+    foreach(name books bench captures cleanup controls dpdk faults headers layers minimal refusals tshark two_threads
             unprivileged)
         script(programs ${name} programs/${name}.sh)
     endforeach()
@@ -123,6 +123,7 @@ if(TARGET trading)
     script(programs live_xdp_sample programs/live.sh xdp sample)
     script(guest per_node guest/per_node.sh)
     add_subdirectory(tools)
+    add_subdirectory(frozen)
 endif()
 
 # A sanitizer's own calls and faults would be counted; guard/links.sh covers a user's ASan build.
