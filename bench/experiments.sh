@@ -67,7 +67,7 @@ experiment() {
     first_hits "$folder" >"$work/hits"
     "$bin/hotpath" explain "$folder" --threshold-us "$threshold_us" --json |
         jq -c --arg plant "$1" --arg wanted "${right_cause[$1]}" --slurpfile hits "$work/hits" '
-            (.slow | map({key: (.id | tostring), value: .cause}) | from_entries) as $found
+            (.slow | map({key: .id, value: .cause}) | from_entries) as $found
             | {plant: $plant, wanted: $wanted, hit_first: ($hits | length),
                right: ($hits | map(select($found[tostring] == $wanted)) | length), requests, outliers, causes}' |
         tee -a "$work/results" |

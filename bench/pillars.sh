@@ -51,6 +51,8 @@ done
 
 "$bin/hotpath" report "${folders[@]}" --json |
     jq --from-file "$root/bench/pillars/verdicts.jq" --args "${sets[@]}" >"$out/pillars.json"
+jq -e 'all(.runs[]; .wire_to_wire.count > 0)' "$out/pillars.json" >/dev/null ||
+    { rm "$out/pillars.json" && fail "a variant had no order to time; give more --seconds"; }
 jq -r '.notes[]' "$out/pillars.json" >"$work/notes"
 "$bin/hotpath" report "${folders[@]}" --title "What each pillar buys" --notes "$work/notes" --html "$out/report.html"
 echo "results    ${out#"$PWD"/}/pillars.json"

@@ -78,12 +78,11 @@ bool hp_pacer_take(struct hp_pacer *pacer, uint64_t now_ns, uint64_t *due_ns)
     if (now_ns < pacer->due_ns || (opts->window && pacer->unfinished == opts->window))
         return false;
 
-    bool is_late = now_ns - pacer->due_ns > opts->late_ns;
     *due_ns = pacer->due_ns;
     pacer->taken++;
-    pacer->late += is_late;
+    pacer->late += now_ns - pacer->due_ns > opts->late_ns;
     pacer->unfinished += opts->window > 0;
-    if (opts->window && is_late)
+    if (opts->window)
         pacer->due_ns = now_ns;
     advance(pacer);
     return true;

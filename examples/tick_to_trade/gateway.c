@@ -34,7 +34,7 @@ static void check_kill_switch(struct gateway *gateway)
 }
 
 /* After the send, so that the order does not wait for it. An arrival stamp on any other clock is
- * left out, since its offset from ours is unknown.
+ * left out, since its offset from ours is unknown; so is one from the future.
  */
 static void trace(struct gateway *gateway, const struct tick *tick, uint64_t decided_ticks,
                   enum hp_outcome outcome)
@@ -42,10 +42,10 @@ static void trace(struct gateway *gateway, const struct tick *tick, uint64_t dec
     struct hp_request request;
     uint64_t sent_ticks = outcome == HP_OUTCOME_COMPLETED ? hp_clock_ticks(gateway->clock) : 0;
     hp_trace_begin(&request, tick->order.id);
-    if (tick->arrival_clock == HP_STAMP_MONOTONIC)
-        hp_trace_mark_ns(&request, LINK, tick->arrival_ns);
-    else if (tick->arrival_clock == HP_STAMP_WALL)
-        hp_trace_mark_ns(&request, LINK, tick->arrival_ns - hp_clock_to_wall_ns(gateway->clock, 0));
+    bool is_wall = tick->arrival_clock == HP_STAMP_WALL;
+    uint64_t arrival_ns = tick->arrival_ns - (is_wall ? hp_clock_to_wall_ns(gateway->clock, 0) : 0);
+    if ((is_wall || tick->arrival_clock == HP_STAMP_MONOTONIC) && arrival_ns <= tick->received_ns)
+        hp_trace_mark_ns(&request, LINK, arrival_ns);
     hp_trace_mark(&request, RX, tick->received_ticks);
     hp_trace_mark(&request, DECIDE, decided_ticks);
     hp_trace_mark(&request, TX, sent_ticks);

@@ -62,7 +62,7 @@ struct options {
     {"report", "FILE", "write the results there, not to standard output", .text = &(o)->report}, \
     {"log", "FILE", "write the log there, not to standard error", .text = &(o)->log}, \
     {"trace", "FILE", "add each order's stamps to it", .text = &(o)->trace}, \
-    {"events", "FILE", "record what the kernel does to the hot thread", .text = &(o)->events}, \
+    {"events", "FILE", "add what the kernel does to the hot thread to it", .text = &(o)->events}, \
     {"ready", "FILE", "create it once the feed is being read", .text = &(o)->ready}, \
     REPLAY_OPTIONS(o)
 /* clang-format on */

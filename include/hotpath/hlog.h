@@ -22,6 +22,10 @@ struct hp_hlog_interval {
     const char *tag;   /* NULL for none; no comma, space or control character */
     uint64_t start_ns; /* since 1970 UTC, unless a file that is read does not say */
     uint64_t length_ns;
+
+    /* Only read, not written: how finely the file told values apart. */
+    unsigned digits;
+    uint64_t unit; /* the width of its narrowest bucket */
 };
 
 /* Writes the head of a log that starts at start_ns. Returns 0 or -errno. */

@@ -38,6 +38,7 @@ struct hp_event {
     uint64_t detail;
     enum hp_event_kind kind;
     char name[20];
+    uint64_t wall_offset_ns; /* as in a trace's record; it also tells one boot from another */
 };
 
 struct hp_recorder_opts {
@@ -61,9 +62,9 @@ struct hp_recorder {
 /* Cold. The arena bytes that hp_recorder_open() needs at most. */
 size_t hp_recorder_footprint(const struct hp_recorder_opts *opts);
 
-/* Cold. Starts to record the calling thread, in place of any file at path. For `hotpath explain`,
- * name it NAME.events, beside NAME.trace. opts and err may be NULL. Returns 0, -ENOSPC, an error of
- * the file, or the kernel's refusal with its fix.
+/* Cold. Starts to record the calling thread. For `hotpath explain`, name the file NAME.events,
+ * beside NAME.trace; it is continued as that is. opts and err may be NULL. Returns 0, -ENOSPC, an
+ * error of hp_trace_save(), or the kernel's refusal with its fix.
  */
 HP_MUST_USE int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
                                  const struct hp_clock *clock, const char *path,
@@ -103,7 +104,8 @@ struct hp_recorder_reader {
     FILE *file;
 };
 
-/* Cold. As their namesakes in trace.h. Events come in no particular order. */
+/* Cold. As their namesakes in trace.h. Events come in no particular order, and kinds newer than
+ * this library are passed over. */
 HP_MUST_USE int hp_recorder_reader_open(struct hp_recorder_reader *reader, const char *path,
                                         struct hp_error *err);
 HP_MUST_USE int hp_recorder_reader_next(struct hp_recorder_reader *reader, struct hp_event *event,

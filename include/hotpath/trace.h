@@ -129,7 +129,7 @@ HP_MUST_USE int hp_trace_save(struct hp_trace *trace, const char *path, struct h
 /* Cold. Takes the oldest request. False if there is none; all before it are then in the file. */
 HP_MUST_USE bool hp_trace_read(struct hp_trace *trace, struct hp_trace_record *record);
 
-/* Cold. Reads all that waits, for the sake of the file alone. */
+/* Cold. Reads what was waiting, for the sake of the file alone. */
 void hp_trace_drain(struct hp_trace *trace);
 
 /* Cold, from any thread. Exact. */
@@ -140,7 +140,7 @@ uint64_t hp_trace_dropped(const struct hp_trace *trace);
  */
 HP_MUST_USE int hp_trace_close(struct hp_trace *trace, struct hp_error *err);
 
-/* Cold. The stage that ends at mark, from the last mark that the request passed before it. False
+/* Cold. The stage that ends at mark, from the latest stamp of the marks before it. False
  * if there are not two such stamps, in order: a stage is then absent, not zero.
  */
 HP_MUST_USE bool hp_trace_stage_ns(const struct hp_trace_record *record, unsigned mark,

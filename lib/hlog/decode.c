@@ -12,6 +12,7 @@
 struct layout {
     size_t size_bytes;  /* of the counts */
     size_t width_bytes; /* of each; 0 where it varies */
+    unsigned digits;
     unsigned half_bits;
     unsigned unit_bits;
 };
@@ -55,11 +56,12 @@ static const char *read_layout(struct layout *layout, const unsigned char *heade
     if ((!is_fixed && kind_of(header) != V2) || digits > 5 || !lowest || lowest > INT64_MAX)
         return "the histogram's header is damaged";
     uint64_t exact_count = 2;
-    while (digits--)
+    for (uint64_t digit = 0; digit < digits; digit++)
         exact_count *= 10;
     *layout =
         (struct layout){.size_bytes = get_big(header + AT_LENGTH, 4),
                         .width_bytes = is_fixed ? width_bytes : 0,
+                        .digits = (unsigned)digits,
                         .half_bits = (unsigned)__builtin_ctzll(next_power_of_two(exact_count)) - 1,
                         .unit_bits = 63 - (unsigned)__builtin_clzll(lowest)};
     return NULL;
@@ -155,7 +157,8 @@ static int unpack(struct hp_hlog_reader *reader, z_stream *stream, struct layout
 }
 
 int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *bytes,
-                        size_t size_bytes, struct hp_hist *into, struct hp_error *err)
+                        size_t size_bytes, struct hp_hlog_interval *interval, struct hp_hist *into,
+                        struct hp_error *err)
 {
     const char *fault = check_wrapper(bytes, size_bytes);
     if (fault)
@@ -172,5 +175,7 @@ int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *byte
     if ((fault = add_counts(&layout, reader->counts.bytes, NULL)))
         return hp_priv_hlog_refuse(reader, fault, err);
     add_counts(&layout, reader->counts.bytes, into);
+    interval->digits = layout.digits;
+    interval->unit = UINT64_C(1) << layout.unit_bits;
     return 0;
 }

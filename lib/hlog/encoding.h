@@ -35,7 +35,8 @@ enum {
 
 /* Adds the histogram in these bytes to into. Returns 0, or an error of hp_hlog_reader_next(). */
 int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *bytes,
-                        size_t size_bytes, struct hp_hist *into, struct hp_error *err);
+                        size_t size_bytes, struct hp_hlog_interval *interval, struct hp_hist *into,
+                        struct hp_error *err);
 
 /* Returns -EPROTO, with the line's number in err. */
 int hp_priv_hlog_refuse(const struct hp_hlog_reader *reader, const char *why, struct hp_error *err);

@@ -126,7 +126,7 @@ static int read_interval(struct hp_hlog_reader *reader, char *at, struct hp_hlog
     size_t size_bytes = decode_base64(at);
     int rc = size_bytes == SIZE_MAX
                  ? hp_priv_hlog_refuse(reader, "the histogram is not base64", err)
-                 : hp_priv_hlog_decode(reader, (unsigned char *)at, size_bytes, into, err);
+                 : hp_priv_hlog_decode(reader, (unsigned char *)at, size_bytes, &found, into, err);
     if (rc)
         return rc;
 

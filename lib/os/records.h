@@ -16,11 +16,19 @@ struct hp_priv_records_format {
 /* Each returns 0, -errno, or -EPROTO from the last. Opening leaves *file NULL after a failure. */
 int hp_priv_records_open(FILE **file, const char *path, const struct hp_priv_records_format *format,
                          void *header, struct hp_error *err);
-int hp_priv_records_read_header(FILE *file, const char *path,
-                                const struct hp_priv_records_format *format, void *header,
-                                struct hp_error *err);
+
 int hp_priv_records_refuse(const char *path, const struct hp_priv_records_format *format,
                            const char *why, struct hp_error *err);
+
+/* Opens or makes a file to add records to, and locks it. Returns 1 having read its header, 0 if it
+ * is empty, or an error as above, or -EBUSY. Nothing in it changes until hp_priv_records_resume(),
+ * which writes this header and drops a cut record at the end.
+ */
+int hp_priv_records_claim(FILE **file, const char *path,
+                          const struct hp_priv_records_format *format, void *header,
+                          struct hp_error *err);
+int hp_priv_records_resume(FILE *file, const char *path, const void *header, size_t header_bytes,
+                           size_t record_bytes, struct hp_error *err);
 
 /* Returns 1, -errno, or 0 at the end, where it sets *cut if there is part of a record. */
 int hp_priv_records_next(FILE *file, void *record, size_t size_bytes, bool *cut,

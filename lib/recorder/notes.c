@@ -129,7 +129,8 @@ static void on_note(struct hp_priv_recorder *self, const union note *note)
         on_switch(self, note->header.misc, now_ns);
     if (type == PERF_RECORD_LOST) {
         self->away = self->fault = self->interrupt = self->softirq = (struct hp_event){0};
-        end(self, &(struct hp_event){self->noted_ns, 0, note->words[2], HP_EVENT_LOST, ""}, now_ns);
+        end(self, &(struct hp_event){self->noted_ns, 0, note->words[2], HP_EVENT_LOST, "", 0},
+            now_ns);
     }
     for (size_t i = 0; type == PERF_RECORD_SAMPLE && i < self->source_count; i++)
         if (self->sources[i].id == note->words[1])
@@ -156,7 +157,7 @@ void hp_priv_recorder_read_notes(struct hp_priv_recorder *self)
 
     /* The kernel owns up to a loss only with its next note, which may never come. */
     if (head - map->data_tail > map->data_size - sizeof(union note))
-        end(self, &(struct hp_event){self->noted_ns, 0, 0, HP_EVENT_LOST, ""},
+        end(self, &(struct hp_event){self->noted_ns, 0, 0, HP_EVENT_LOST, "", 0},
             hp_clock_now_ns(self->clock));
     __atomic_store_n(&map->data_tail, head, __ATOMIC_SEQ_CST);
 }

@@ -79,14 +79,14 @@ static void drain(struct hp_recorder *recorder, bool is_last)
     struct turn turn;
     for (int left = TURNS; left-- && hp_ring_pop(&recorder->turns.consumer, &turn, sizeof turn);)
         hp_priv_recorder_write(self,
-                               &(struct hp_event){turn.start_ns, turn.end_ns, 0, turn.kind, ""});
+                               &(struct hp_event){turn.start_ns, turn.end_ns, 0, turn.kind, "", 0});
 
     struct hp_ring_stats stats;
     hp_ring_read_stats(&recorder->turns, &stats);
     if (stats.full_count > self->turns_lost)
         hp_priv_recorder_write(
             self, &(struct hp_event){self->drained_ns, hp_clock_now_ns(self->clock),
-                                     stats.full_count - self->turns_lost, HP_EVENT_LOST, ""});
+                                     stats.full_count - self->turns_lost, HP_EVENT_LOST, "", 0});
     self->turns_lost = stats.full_count;
     self->drained_ns = now_ns;
     if (!is_last && now_ns < self->progress_ns + PROGRESS_NS)
@@ -96,7 +96,7 @@ static void drain(struct hp_recorder *recorder, bool is_last)
         max_u64(__atomic_load_n(&recorder->idle_ns, __ATOMIC_RELAXED), self->idle_ns);
     hp_priv_recorder_write(self,
                            &(struct hp_event){self->progress_ns, now_ns, idle_ns - self->idle_ns,
-                                              HP_EVENT_PROGRESS, ""});
+                                              HP_EVENT_PROGRESS, "", 0});
     hp_priv_recorder_write(self, NULL);
     self->progress_ns = now_ns;
     self->idle_ns = idle_ns;

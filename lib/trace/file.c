@@ -2,10 +2,6 @@
 #include "fail.h"
 #include "os/records.h"
 
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #define MAGIC "HPTRACE"
 #define VERSION 1
 
@@ -37,45 +33,21 @@ static size_t record_bytes(const struct hp_trace_marks *marks)
     return offsetof(struct stored, marks_ns) + marks->count * sizeof(uint64_t);
 }
 
-static int resume(FILE *file, const char *path, const struct hp_trace_marks *marks,
-                  off_t size_bytes, struct hp_error *err)
-{
-    struct header header;
-    int rc = hp_priv_records_read_header(file, path, &format, &header, err);
-    if (rc)
-        return rc;
-    if (memcmp(&header.marks, marks, sizeof *marks) != 0)
-        return hp_priv_fail(err, -EEXIST, HP_CAUSE_ARGUMENT, "move it away, or use another name",
-                            "%s holds a trace with other marks", path);
-    size_bytes -= (size_bytes - (off_t)sizeof header) % (off_t)record_bytes(marks);
-    if (ftruncate(fileno(file), size_bytes) || fseeko(file, 0, SEEK_END))
-        return hp_priv_system(err, errno, "cannot continue %s", path);
-    return 0;
-}
-
-static int prepare(FILE *file, const char *path, const struct hp_trace_marks *marks,
-                   struct hp_error *err)
-{
-    const struct header header = {MAGIC, VERSION, *marks};
-    struct stat status;
-    if (flock(fileno(file), LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-        return hp_priv_fail(err, -EBUSY, HP_CAUSE_BUSY, "give each trace a file of its own",
-                            "another trace is being saved to %s", path);
-    if (!fstat(fileno(file), &status) && status.st_size)
-        return resume(file, path, marks, status.st_size, err);
-    if (fwrite(&header, sizeof header, 1, file) != 1 || fflush(file))
-        return hp_priv_system(err, errno, "cannot write %s", path);
-    return 0;
-}
-
 int hp_trace_save(struct hp_trace *trace, const char *path, struct hp_error *err)
 {
     if (trace->file)
         return hp_priv_fail(err, -EBUSY, HP_CAUSE_BUSY, "close it first",
                             "the trace is already being saved");
-    FILE *file = fopen(path, "a+e");
-    int rc = file ? prepare(file, path, &trace->marks, err)
-                  : hp_priv_system(err, errno, "cannot write %s", path);
+    const struct header header = {MAGIC, VERSION, trace->marks};
+    struct header found;
+    FILE *file;
+    int rc = hp_priv_records_claim(&file, path, &format, &found, err);
+    if (rc > 0 && memcmp(&found.marks, &header.marks, sizeof header.marks) != 0)
+        rc = hp_priv_fail(err, -EEXIST, HP_CAUSE_ARGUMENT, "move it away, or use another name",
+                          "%s holds a trace with other marks", path);
+    if (rc >= 0)
+        rc = hp_priv_records_resume(file, path, &header, sizeof header, record_bytes(&header.marks),
+                                    err);
     if (!rc)
         trace->file = file;
     else if (file)

@@ -1,4 +1,5 @@
 /* A trace in memory, and the arithmetic of its records. */
+#include "bits.h"
 #include "fail.h"
 #include "trace/file.h"
 
@@ -76,8 +77,10 @@ bool hp_trace_read(struct hp_trace *trace, struct hp_trace_record *record)
 
 void hp_trace_drain(struct hp_trace *trace)
 {
-    for (struct hp_trace_record record; hp_trace_read(trace, &record);) {
-    }
+    struct hp_trace_record record;
+    for (size_t left = trace->ring.capacity; left && hp_trace_read(trace, &record);)
+        left--;
+    hp_priv_trace_write(trace, NULL);
 }
 
 bool hp_trace_stage_ns(const struct hp_trace_record *record, unsigned mark, uint64_t *stage_ns)
@@ -85,8 +88,8 @@ bool hp_trace_stage_ns(const struct hp_trace_record *record, unsigned mark, uint
     if (mark >= HP_TRACE_MAX_MARKS)
         return false;
     uint64_t start_ns = 0;
-    for (unsigned earlier = mark; !start_ns && earlier--;)
-        start_ns = record->marks_ns[earlier];
+    for (unsigned earlier = 0; earlier < mark; earlier++)
+        start_ns = max_u64(start_ns, record->marks_ns[earlier]);
     if (!start_ns || record->marks_ns[mark] < start_ns)
         return false;
     *stage_ns = record->marks_ns[mark] - start_ns;

@@ -20,7 +20,7 @@ static void forget(void *unused)
 static void add_event(enum hp_event_kind kind, uint64_t start, uint64_t end, const char *name)
 {
     struct events *events = &run.recording.kinds[kind];
-    struct reaching_event item = {{start * US, end * US, 1, kind, ""}, end * US};
+    struct reaching_event item = {{start * US, end * US, 1, kind, "", 0}, end * US};
     snprintf(item.event.name, sizeof item.event.name, "%s", name);
     APPEND(events->items, events->count, item);
 }
@@ -177,6 +177,24 @@ TEST(what_was_not_watched_is_unexplained_and_never_on_cpu)
     explain();
     assert_int_equal(explanation.causes[UNEXPLAINED], 4);
     assert_int_equal(explanation.lost_events, 1);
+}
+
+TEST(an_event_of_another_boot_is_not_blamed)
+{
+    start();
+    add_request(1, 101000, (struct delays){.decide = 300});
+    add_event(HP_EVENT_BLOCKED, 101010, 101300, "");
+    run.recording.kinds[HP_EVENT_BLOCKED].items->event.wall_offset_ns = 60000000000;
+    explain();
+    expect(1, "decide", ON_CPU, "");
+}
+
+TEST(two_instances_with_the_same_ids_are_not_taken_for_sender_and_server)
+{
+    start();
+    run.traces[1].marks = run.traces[0].marks;
+    run_join(&run, NULL);
+    assert_null(run.outer);
 }
 
 TEST(the_stages_of_a_request_add_up_though_the_clocks_disagree)

@@ -91,6 +91,21 @@ TEST(a_sleep_and_faults_are_recorded_when_they_happened)
     check_sleep_and_faults();
 }
 
+TEST(a_restart_adds_to_the_file_and_a_second_writer_is_refused)
+{
+    static struct hp_recorder second;
+    start();
+    fault(50);
+    assert_error(hp_recorder_open(&second, test_arena(hp_recorder_footprint(NULL)), &the_clock,
+                                  path, NULL, &err),
+                 -EBUSY, HP_CAUSE_BUSY, "already being written");
+    assert_ok(hp_recorder_close(&recorder, &err));
+    uint64_t restart_ns = now_ns();
+    assert_ok(open_recorder(false));
+    check_sleep_and_faults();
+    assert_true(tally(HP_EVENT_PAGE_FAULT, "", 0, restart_ns).count >= 50);
+}
+
 static void *spin_briefly(void *unused)
 {
     spin(100 * MS);

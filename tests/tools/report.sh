@@ -20,7 +20,7 @@ done
 "$hotpath" report rounds/1 rounds/2/ --json >compared.json
 holds merged.json "(.series | length) == 1 and .series[0].rounds[0] == $(jq -c .total one.json) and .total == $(jq -c .total folder.json)"
 holds compared.json "[.series[].name] == [\"1\", \"2\"] and .total == $(jq -c .total folder.json)"
-"$hotpath" report rounds | grep -Eq '^rounds +2 +[0-9.]+ .?s to ' || fail "no spread between the rounds"
+"$hotpath" report rounds | grep -E '^rounds +2 +[0-9.]+ .?s to ' || fail "no spread between the rounds"
 
 "$hotpath" explain rounds/1 --json --chrome chrome.json >explained.json
 holds explained.json '.outliers == (.causes | add) and .outliers == (.slow | length) and .outliers > 0 and .outliers <= .requests / 100'
@@ -40,10 +40,20 @@ printf '=<img>"\n\xff' | dd of='<i>/<script>.trace' bs=1 seek=48 conv=notrunc st
 "$hotpath" report '<i>' --html page.html --title '</title><u>' --json >cut.json
 holds cut.json ".total.count == $(jq .orders_sent rounds/1/run.json) - 1 and (.warnings | any(test(\"is cut\")))"
 ! grep -Eq '<(script|img|i|u)>' page.html || fail "a name became markup"
-iconv -f utf-8 -t utf-8 page.html | grep -q '=&#60;img&#62;&#34;??' || fail "the mark's name is missing"
-"$hotpath" export '<i>/<script>.trace' 2>said | sed -n 1p | grep -qF ",\"'=<img>\"\"??_at_ns\"," || fail "a name became a formula"
+iconv -f utf-8 -t utf-8 page.html | grep '=&#60;img&#62;&#34;??' || fail "the mark's name is missing"
+"$hotpath" export '<i>/<script>.trace' 2>said | sed -n 1p | grep -F ",\"'=<img>\"\"??_at_ns\"," || fail "a name became a formula"
 "$hotpath" explain '<i>' >said
 grep -q "No events were recorded" said || fail "explain did not say that it was blind"
+
+# What is in no percentile is said: a timeout, an error, another trace, and a round at another rate.
+mkdir mixed
+cp "$root/tests/golden/trace.v1" mixed/a.trace
+cp "$root/tests/golden/trace.v1" mixed/b.trace
+"$hotpath" report mixed --json >mixed.json
+holds mixed.json '.total.count == 2 and .series[0].outcomes == {completed: 1, rejected: 1, timed_out: 1, error: 1}'
+holds mixed.json '.warnings | any(test("2 of 4 requests have no latency")) and any(test("b.trace is no part"))'
+sed -i 's/"rate": 8000/"rate": 800/' rounds/2/run.json
+"$hotpath" report rounds | grep -E '^packets a second +8000 \| 800$' || fail "a condition of one round is hidden"
 
 mkdir empty
 echo hello >notes

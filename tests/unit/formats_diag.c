@@ -18,7 +18,8 @@ TEST(version_1_events_open_whole)
                 reader.long_ns == 10000);
     for (uint64_t i = 0; i < 9; i++) {
         assert_int_equal(hp_recorder_reader_next(&reader, &event, &err), 1);
-        assert_true(event.kind == kinds[i] && event.detail == i);
+        assert_true(event.kind == kinds[i] && event.detail == i &&
+                    event.wall_offset_ns == 1700000000000000000);
         assert_true(event.start_ns == 1000 * (i + 1) && event.end_ns == event.start_ns + 500);
         assert_string_equal(event.name, i ? "" : "rival");
     }

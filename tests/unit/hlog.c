@@ -36,8 +36,9 @@ static void read_text(const char *log, uint64_t max_inflated_bytes)
 static const char *line_of(const struct hp_hist *hist, const char *tag, uint64_t start_ns)
 {
     FILE *out = open_memstream(&text, &text_bytes);
-    assert_ok(
-        hp_hlog_write(out, &(struct hp_hlog_interval){tag, start_ns, S + 5000000}, hist, &err));
+    assert_ok(hp_hlog_write(
+        out, &(struct hp_hlog_interval){.tag = tag, .start_ns = start_ns, .length_ns = S + 5000000},
+        hist, &err));
     fclose(out);
     at_test_end(free, text);
     text[text_bytes - 1] = '\0';
@@ -65,6 +66,7 @@ TEST(what_is_written_reads_back_bucket_for_bucket)
         read_text(line_of(&written, "a=b", 7 * S), 0);
         assert_int_equal(hp_hlog_reader_next(&reader, &interval, &read, &err), 1);
         assert_string_equal(interval.tag, "a=b");
+        assert_true(interval.digits == digits && interval.unit == 1);
         assert_true(interval.start_ns == 7 * S && interval.length_ns == S + 5000000);
         assert_memory_equal(read.counts, written.counts, written.bucket_count * sizeof(uint64_t));
         assert_int_equal(hp_hlog_reader_next(&reader, &interval, &read, &err), 0);

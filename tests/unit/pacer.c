@@ -105,6 +105,16 @@ TEST(a_pause_of_100_ms_shows_in_100_samples_of_an_open_loop_and_2_of_a_closed_on
     assert_int_equal(count_slow_samples(8), 9);
 }
 
+TEST(a_closed_loop_that_cannot_keep_its_rate_builds_up_no_debt)
+{
+    uint64_t due_ns = 0;
+    start(1e7, (struct hp_pacer_opts){.window = 1, .late_ns = MS});
+    for (uint64_t now_ns = S; now_ns < S + MS; now_ns += 2000) {
+        assert_true(hp_pacer_take(&pacer, now_ns, &due_ns) && now_ns - due_ns < 2000);
+        hp_pacer_finish(&pacer);
+    }
+}
+
 TEST(bad_values_are_refused_by_name)
 {
     assert_invalid(hp_pacer_init(&pacer, 0, 0, NULL, &err), "0.001 to 100000000");

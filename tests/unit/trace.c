@@ -73,7 +73,7 @@ TEST(a_stage_without_two_stamps_in_order_is_absent)
     record = (struct hp_trace_record){.marks_ns = {0, 100, 90, 120, 120}};
     for (unsigned mark = 0; mark < 10; mark++)
         assert_int_equal(hp_trace_stage_ns(&record, mark, &ns), mark == 3 || mark == 4);
-    assert_true(hp_trace_total_ns(&record, &ns) && ns == 30);
+    assert_true(hp_trace_total_ns(&record, &ns) && ns == 20);
     assert_false(hp_trace_total_ns(&(struct hp_trace_record){.marks_ns = {0, 5}}, &ns));
 }
 
@@ -137,7 +137,7 @@ TEST(a_file_that_is_not_this_trace_is_left_alone)
     assert_ok(hp_trace_save(&trace, path, &err));
     first = trace;
     start(names + 1, (struct hp_trace_opts){0});
-    assert_error(hp_trace_save(&trace, path, &err), -EBUSY, HP_CAUSE_BUSY, "another trace");
+    assert_error(hp_trace_save(&trace, path, &err), -EBUSY, HP_CAUSE_BUSY, "already being written");
     assert_ok(hp_trace_close(&first, &err));
     assert_error(hp_trace_save(&trace, path, &err), -EEXIST, HP_CAUSE_ARGUMENT, "other marks");
     path = write_text("notes", "my notes");

@@ -8,6 +8,10 @@
 /* How far a search goes, so that a backlog of millions does not take the square of that. */
 #define MAX_STEPS 4096
 
+/* Monotonic time starts again with each boot, which moves its offset from wall time by over this.
+ */
+#define BOOT_NS UINT64_C(10000000000)
+
 struct judge {
     const struct run *run;
     uint64_t usual_ns[MAX_STAGES];
@@ -45,6 +49,8 @@ static struct overlap overlap_of(const struct run *run, enum hp_event_kind kind,
         uint64_t ns = shared_ns(event->start_ns, event->end_ns, window);
         if (event->start_ns >= window->end_ns)
             break;
+        if (event->wall_offset_ns - window->wall_offset_ns + BOOT_NS > 2 * BOOT_NS)
+            continue;
         overlap.total_ns += ns;
         if (ns > overlap.longest_ns)
             overlap = (struct overlap){overlap.total_ns, ns, event};
@@ -241,7 +247,9 @@ static void count_events(struct explanation *explanation, const struct run *run)
         explanation->idle_ns += kinds[HP_EVENT_PROGRESS].items[i].event.detail;
     for (size_t i = 0; i < kinds[HP_EVENT_STALL].count; i++) {
         const struct hp_event *event = &kinds[HP_EVENT_STALL].items[i].event;
-        struct finding finding = {.stage = {.start_ns = event->start_ns, .end_ns = event->end_ns}};
+        struct finding finding = {.stage = {.start_ns = event->start_ns,
+                                            .end_ns = event->end_ns,
+                                            .wall_offset_ns = event->wall_offset_ns}};
         uint64_t stall_ns = event->end_ns - event->start_ns;
         if (blame_kernel(run, &finding, stall_ns))
             continue;

@@ -46,7 +46,7 @@ void explain_run(struct explanation *explanation, const struct run *run, uint64_
 
 /* Sentences, for the terminal and the page alike. Each may be empty. */
 struct sentence {
-    char text[256];
+    char text[512];
 };
 struct sentence describe_finding(const struct finding *finding);
 struct sentence describe_stalls(const struct explanation *explanation, const struct run *run);

@@ -13,14 +13,21 @@ static const char usage[] =
     "For each slow request of a run, names the stage that took the time and the cause. DIR holds\n"
     "NAME.trace and NAME.events of the serving thread, and may hold its sender's trace too.";
 
+/* As a string, since most readers of JSON would round a number of 64 bits. */
+static json_t *digits_of(uint64_t value)
+{
+    return json_sprintf("%" PRIu64, value);
+}
+
 static json_t *finding_json(const struct finding *finding)
 {
     const struct request *request = finding->request;
     const struct hp_trace_record *record = record_of(request);
-    json_t *item = REPORT_COUNTS({"instance", record->instance}, {"generation", record->generation},
-                                 {"id", record->id}, {"start_ns", request->start_ns},
-                                 {"total_ns", request->total_ns},
-                                 {"stage_ns", finding->stage.end_ns - finding->stage.start_ns});
+    json_t *item = json_pack("{sI so so}", "instance", (json_int_t)record->instance, "generation",
+                             digits_of(record->generation), "id", digits_of(record->id));
+    json_object_update_new(
+        item, REPORT_COUNTS({"start_ns", request->start_ns}, {"total_ns", request->total_ns},
+                            {"stage_ns", finding->stage.end_ns - finding->stage.start_ns}));
     json_object_update_new(item, json_pack("{so ss so}", "stage", text_json(finding->stage.name),
                                            "cause", cause_names[finding->cause], "detail",
                                            text_json(describe_finding(finding).text)));
@@ -29,7 +36,7 @@ static json_t *finding_json(const struct finding *finding)
     if (finding->event && finding->cause == PREEMPTED && *finding->event->name)
         json_object_set_new(item, "task", text_json(finding->event->name));
     if (finding->cause == QUEUED) {
-        json_object_update_new(item, REPORT_COUNTS({"behind", record_of(finding->behind)->id}));
+        json_object_set_new(item, "behind", digits_of(record_of(finding->behind)->id));
         json_object_set_new(item, "behind_cause", json_string(cause_names[finding->behind_cause]));
     }
     return item;
@@ -48,8 +55,10 @@ static json_t *explanation_json(const struct explanation *explanation, const str
                                  {"stalls_over_threshold", explanation->stalls_over_threshold},
                                  {"longest_stall_ns", explanation->longest_stall_ns});
     json_t *all =
-        REPORT_COUNTS({"requests", run->request_count}, {"threshold_ns", explanation->threshold_ns},
-                      {"outliers", explanation->count}, {"lost_events", explanation->lost_events},
+        REPORT_COUNTS({"requests", run->request_count},
+                      {"without_latency", timed_trace(run)->count - run->request_count},
+                      {"threshold_ns", explanation->threshold_ns}, {"outliers", explanation->count},
+                      {"lost_events", explanation->lost_events},
                       {"lost_stamps", run->inner->dropped + run->inner->damaged});
     unsigned recorded = run->recording.recorded;
     json_object_update_new(all, json_pack("{so s{sb sb} so so}", "causes", causes, "recorded",
@@ -82,7 +91,7 @@ static void print_explanation(const struct explanation *explanation, const struc
 {
     struct table table;
     screen_print(STRONG, "%zu of %zu requests in %s took over %s\n\n", explanation->count,
-                 run->request_count, (run->outer ? run->outer : run->inner)->name,
+                 run->request_count, timed_trace(run)->name,
                  text_duration((double)explanation->threshold_ns).text);
     print_causes(explanation);
     putchar('\n');
@@ -105,6 +114,15 @@ static void print_explanation(const struct explanation *explanation, const struc
     const struct sentence blind = describe_blind_spots(explanation, run);
     if (*blind.text)
         screen_print(WARNING, "%s\n", blind.text);
+    if (timed_trace(run)->count > run->request_count)
+        screen_print(WARNING,
+                     "%zu more requests have no latency to explain: they timed out, failed or were "
+                     "refused.\n",
+                     timed_trace(run)->count - run->request_count);
+    for (const struct trace *trace = run->traces; trace < run->traces + run->trace_count; trace++)
+        if (trace != run->inner && trace != run->outer && !is_floor(run, trace))
+            screen_print(WARNING, "%s.trace was left out; name it in place of the folder.\n",
+                         trace->name);
     if (run->inner->dropped + run->inner->damaged)
         screen_print(WARNING, "%" PRIu64 " requests are missing from %s.trace.\n",
                      run->inner->dropped + run->inner->damaged, run->inner->name);

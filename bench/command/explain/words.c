@@ -80,8 +80,13 @@ struct sentence describe_blind_spots(const struct explanation *explanation, cons
     else if (!(recording->recorded & HP_RECORDED_KERNEL))
         missing = "Interrupts, which count as on_cpu here, and the names of other tasks need root "
                   "to be recorded. ";
-    if (!explanation->lost_events)
-        return say("%s", missing);
-    return say("%sAt least %" PRIu64 " events were lost; drain the recorder more often.", missing,
-               explanation->lost_events);
+    struct sentence lost = {""};
+    if (explanation->lost_events)
+        lost = say("At least %" PRIu64 " events were lost; drain the recorder more often. ",
+                   explanation->lost_events);
+    return say(
+        "%s%s%s", missing, lost.text,
+        is_closed_loop(run)
+            ? "The loop was closed, so a wait for the window counts as outside, whatever caused it."
+            : "");
 }

@@ -40,6 +40,17 @@ struct figure spread_of(const struct series *series, int rank)
 static void check_traces(struct report *report, const struct series *series, const struct run *run)
 {
     for (const struct trace *trace = run->traces; trace < run->traces + run->trace_count; trace++) {
+        if (trace != run->inner && trace != run->outer && !is_floor(run, trace))
+            report_warn(report,
+                        "%s: %s.trace is no part of these figures; name it as a FILE of its own",
+                        series->name, trace->name);
+        if (trace == timed_trace(run) && trace->count > run->request_count)
+            report_warn(
+                report,
+                "%s: %zu of %zu requests have no latency, and are in no percentile; %" PRIu64
+                " timed out and %" PRIu64 " failed",
+                series->name, trace->count - run->request_count, trace->count,
+                trace->outcomes[HP_OUTCOME_TIMED_OUT], trace->outcomes[HP_OUTCOME_ERROR]);
         if (trace->cut)
             report_warn(report,
                         "%s: %s.trace is cut, as by a crash; its %zu whole records were read",
@@ -63,8 +74,13 @@ void report_check(struct report *report)
         thin |= figure_of(&summary, RANKS - 2).is_thin;
         hp_hist_summarize(&series->floor, &summary);
         thin |= figure_of(&summary, RANKS - 2).is_thin;
-        for (size_t i = 0; i < series->run_count; i++)
+        bool closed = false;
+        for (size_t i = 0; i < series->run_count; i++) {
             check_traces(report, series, series->runs[i]);
+            closed |= is_closed_loop(series->runs[i]);
+        }
+        if (closed)
+            report_warn(report, "%s ran in a closed loop, which hides stalls", series->name);
     }
     if (thin)
         report_warn(report,
@@ -81,6 +97,20 @@ static json_t *find(json_t *object, const char *path)
     return object;
 }
 
+#define BETWEEN " | "
+
+static bool lists(const char *list, const char *item)
+{
+    for (const char *next;; list = next + strlen(BETWEEN)) {
+        next = strstr(list, BETWEEN);
+        if ((next ? (size_t)(next - list) : strlen(list)) == strlen(item) &&
+            !strncmp(list, item, strlen(item)))
+            return true;
+        if (!next)
+            return false;
+    }
+}
+
 /* Rounds that differ in a condition were not rounds of one thing, so each value is shown. */
 static void add_condition(json_t *conditions, const char *name, const json_t *value)
 {
@@ -88,19 +118,19 @@ static void add_condition(json_t *conditions, const char *name, const json_t *va
     snprintf(number, sizeof number, "%.15g", json_number_value(value));
     const char *text = json_is_number(value) ? number : json_string_value(value);
     const char *known = json_string_value(json_object_get(conditions, name));
-    if (text && !(known && strstr(known, text)))
+    if (text && !(known && lists(known, text)))
         json_object_set_new(conditions, name,
-                            known ? json_sprintf("%s; %s", known, text) : json_string(text));
+                            known ? json_sprintf("%s" BETWEEN "%s", known, text)
+                                  : json_string(text));
 }
 
-json_t *conditions_of(const struct series *series)
+static void add_conditions(json_t *conditions, const struct series *series)
 {
     static const char *const paths[][2] = {{"port", "port"},
                                            {"port mode", "mode"},
                                            {"feed", "exchange.feed"},
                                            {"packets a second", "exchange.rate"},
                                            {"seconds", "exchange.seconds"}};
-    json_t *conditions = json_object();
     for (size_t i = 0; i < series->run_count; i++) {
         json_t *summary = series->runs[i]->summary;
         json_t *without = find(summary, "trader.went_without");
@@ -114,7 +144,26 @@ json_t *conditions_of(const struct series *series)
         for (size_t k = 0; k < json_array_size(without); k++)
             add_condition(conditions, "went without", json_array_get(without, k));
     }
+}
+
+json_t *conditions_of(const struct series *first, size_t count)
+{
+    json_t *conditions = json_object();
+    while (count--)
+        add_conditions(conditions, first++);
     return conditions;
+}
+
+json_t *outcomes_of(const struct series *series)
+{
+    json_t *outcomes = json_object();
+    for (int outcome = 0; series->run_count && outcome < OUTCOMES; outcome++) {
+        uint64_t count = 0;
+        for (size_t i = 0; i < series->run_count; i++)
+            count += timed_trace(series->runs[i])->outcomes[outcome];
+        json_object_set_new(outcomes, outcome_names[outcome], json_integer((json_int_t)count));
+    }
+    return outcomes;
 }
 
 json_t *counts_of(const struct series *series)

@@ -60,24 +60,26 @@ static void print_table(const struct report *report)
     table_end(&table);
 }
 
-/* With several series, only the counts: the page has each one's conditions. */
 static void print_conditions(const struct report *report)
 {
     const char *name;
     json_t *value;
     for (const struct series *series = report->series; series < report->series + report->count;
          series++) {
-        json_t *counts = counts_of(series);
+        json_t *counts = outcomes_of(series);
+        json_object_update_new(counts, counts_of(series));
         const char *before = ": ";
         if (json_object_size(counts))
             screen_print(STRONG, "\n%s", series->name);
         json_object_foreach(counts, name, value) {
+            if (!json_integer_value(value))
+                continue;
             printf("%s%lld %s", before, json_integer_value(value), name);
             before = ", ";
         }
         json_decref(counts);
     }
-    json_t *conditions = report->count == 1 ? conditions_of(report->series) : json_object();
+    json_t *conditions = conditions_of(report->series, report->count);
     putchar('\n');
     json_object_foreach(conditions, name, value) {
         screen_print(FAINT, "%-17s %s\n", name, json_string_value(value));
@@ -102,10 +104,11 @@ static json_t *report_json(const struct report *report)
             json_array_append_new(rounds, REPORT_COUNTS({"count", s->count}, {"p50", s->p50},
                                                         {"p95", s->p95}, {"p99", s->p99},
                                                         {"p99.9", s->p99_9}, {"max", s->max}));
-        json_array_append_new(list, json_pack("{so so so so so}", "name", text_json(series->name),
-                                              "summary", report_summary(&series->hist), "echo",
-                                              report_summary(&series->floor), "rounds", rounds,
-                                              "conditions", conditions_of(series)));
+        json_array_append_new(
+            list, json_pack("{so so so so so so}", "name", text_json(series->name), "summary",
+                            report_summary(&series->hist), "echo", report_summary(&series->floor),
+                            "rounds", rounds, "outcomes", outcomes_of(series), "conditions",
+                            conditions_of(series, 1)));
     }
     return json_pack("{so so sO}", "total", report_summary(&report->total), "series", list,
                      "warnings", report->warnings);

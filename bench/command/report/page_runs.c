@@ -242,6 +242,6 @@ void write_runs(FILE *out, const struct series *series)
     write_outcomes(out, series);
     write_pairs(out, "Counts", counts_of(series));
     fputs("</div><div>\n", out);
-    write_pairs(out, "Conditions", conditions_of(series));
+    write_pairs(out, "Conditions", conditions_of(series, 1));
     fputs("</div></div>\n", out);
 }

@@ -154,8 +154,7 @@ static void add_requests(struct report *report, struct series *series, const str
     add_moment(report, series, start_ns, length_ns);
 
     for (const struct trace *trace = run->traces; trace < run->traces + run->trace_count; trace++) {
-        bool is_floor = !strcmp(trace->name, "echo") && trace != run->inner && trace != run->outer;
-        for (uint64_t i = 0, total_ns; is_floor && i < trace->count; i++)
+        for (uint64_t i = 0, total_ns; is_floor(run, trace) && i < trace->count; i++)
             if (latency_of(trace, &trace->records[i], &total_ns))
                 hp_hist_record(&series->floor, total_ns);
     }
@@ -183,7 +182,7 @@ static int load_log(struct report *report, FILE *file, const char *path, const c
                     struct hp_error *err)
 {
     struct hp_hlog_reader reader;
-    struct hp_hlog_interval interval;
+    struct hp_hlog_interval interval, coarse = {0};
     struct hp_error first = {.what = "it has no interval"};
     size_t good = 0, bad = 0;
     int rc;
@@ -200,9 +199,17 @@ static int load_log(struct report *report, FILE *file, const char *path, const c
         if (!series && bad++ < MAX_LINES_SHOWN)
             report_warn(report, "%s: %s", path, err->what);
         good += series != NULL;
+        if (series && (interval.digits < 3 || interval.unit > 1) && !coarse.unit)
+            coarse = interval;
     }
     hp_hlog_reader_destroy(&reader);
     report->bad_lines += bad;
+    if (coarse.unit)
+        report_warn(report,
+                    "%s has %u digits, in steps of at least %s. Its figures are the low ends of "
+                    "those steps, as in "
+                    "HdrHistogram's library, and so can understate.",
+                    path, coarse.digits, text_duration((double)coarse.unit).text);
     if (rc > 0)
         return -E2BIG;
     if (rc)

@@ -77,8 +77,9 @@ struct figure spread_of(const struct series *series, int rank);
 /* Adds the warnings about thin percentiles and incomplete traces. */
 void report_check(struct report *report);
 
-/* Pairs of a name and a value, as strings: the conditions of the first round, and counts of all. */
-json_t *conditions_of(const struct series *series);
+/* Objects of strings and of numbers. Each takes in all the rounds. */
+json_t *conditions_of(const struct series *first, size_t count);
+json_t *outcomes_of(const struct series *series);
 json_t *counts_of(const struct series *series);
 
 /* page.c */

@@ -84,7 +84,7 @@ static void choose_traces(struct run *run, const struct trace *preferred)
     for (const struct trace *inner = run->traces; run->trace_count > 1 && inner < end; inner++) {
         struct key *keys = preferred && inner != preferred ? NULL : index_of(inner);
         for (const struct trace *outer = run->traces; keys && outer < end; outer++)
-            if (outer != inner && outer->count)
+            if (outer->count && memcmp(&outer->marks, &inner->marks, sizeof inner->marks) != 0)
                 try_pair(run, outer, inner, keys, &best);
         free(keys);
     }
@@ -98,7 +98,7 @@ static int by_end_of_service(const void *a, const void *b)
 void run_join(struct run *run, const struct trace *preferred)
 {
     choose_traces(run, preferred);
-    const struct trace *timed = run->outer ? run->outer : run->inner;
+    const struct trace *timed = timed_trace(run);
     struct key *keys = run->outer ? index_of(run->inner) : NULL;
     for (size_t i = 0; i < timed->count; i++) {
         const struct hp_trace_record *record = &timed->records[i];
@@ -120,6 +120,7 @@ void run_join(struct run *run, const struct trace *preferred)
 struct splitter {
     struct segment *next;
     uint64_t at_ns, end_ns;
+    uint64_t wall_offset_ns;
     const char *skipped; /* the first mark that had no stamp, since the last that had */
 };
 
@@ -135,7 +136,8 @@ static void pass_mark(struct splitter *splitter, unsigned stage, const char *nam
     stamp_ns = MAX(splitter->at_ns, MIN(stamp_ns, splitter->end_ns));
     if (splitter->at_ns) {
         struct segment *segment = splitter->next++;
-        *segment = (struct segment){stage, splitter->at_ns, stamp_ns, place, ""};
+        *segment =
+            (struct segment){stage, splitter->at_ns, stamp_ns, place, "", splitter->wall_offset_ns};
         snprintf(segment->name, sizeof segment->name, "%s%s%s",
                  splitter->skipped ? splitter->skipped : "", splitter->skipped ? "+" : "", name);
     }
@@ -163,7 +165,9 @@ static void pass_inner(struct splitter *splitter, const struct trace *trace,
 size_t run_split(const struct run *run, const struct request *request,
                  struct segment segments[MAX_STAGES])
 {
-    struct splitter splitter = {.next = segments, .end_ns = UINT64_MAX};
+    struct splitter splitter = {.next = segments,
+                                .end_ns = UINT64_MAX,
+                                .wall_offset_ns = record_of(request)->wall_offset_ns};
     if (!request->outer)
         pass_inner(&splitter, run->inner, request->inner);
     for (unsigned mark = 0; request->outer && mark < run->outer->marks.count; mark++) {

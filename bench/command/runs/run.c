@@ -189,6 +189,11 @@ int run_load(struct run *run, const char *path, struct hp_error *err)
     return rc;
 }
 
+bool is_closed_loop(const struct run *run)
+{
+    return json_object_get(run->summary, "window_wait");
+}
+
 void run_free(struct run *run)
 {
     for (size_t i = 0; i < run->trace_count; i++) {

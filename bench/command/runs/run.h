@@ -63,6 +63,8 @@ struct run {
 int run_load(struct run *run, const char *path, struct hp_error *err);
 void run_free(struct run *run);
 
+bool is_closed_loop(const struct run *run);
+
 /* The names in a folder that end so, sorted, with NULL after the last. Free the list as one. */
 char **list_folder(const char *path, const char *ending);
 
@@ -91,11 +93,24 @@ struct segment {
         UNSEEN, /* the inner record is missing */
     } place;
     char name[2 * HP_TRACE_NAME_BYTES];
+    uint64_t wall_offset_ns;
 };
 
 /* A request's stages, which do not overlap and add up to its total. Returns how many. */
 size_t run_split(const struct run *run, const struct request *request,
                  struct segment segments[MAX_STAGES]);
+
+/* The trace whose latencies are the run's. */
+static inline const struct trace *timed_trace(const struct run *run)
+{
+    return run->outer ? run->outer : run->inner;
+}
+
+/* The trace of the floor, if it is there for that. */
+static inline bool is_floor(const struct run *run, const struct trace *trace)
+{
+    return !strcmp(trace->name, "echo") && trace != run->inner && trace != run->outer;
+}
 
 /* The record that gives the request its identity. */
 static inline const struct hp_trace_record *record_of(const struct request *request)
