@@ -32,4 +32,8 @@ function(hotpath_archive name)
     target_include_directories(${target}
         PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
         PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+    # A project that includes this one builds only the archives that it links.
+    if(NOT PROJECT_IS_TOP_LEVEL AND NOT HOTPATH_INSTALL)
+        set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
 endfunction()

@@ -2,16 +2,25 @@
 # The main job: runs the trader against the exchange on a private link, and prints the latencies.
 set -euo pipefail
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 # shellcheck source=examples/rig.sh
 source "$root/examples/rig.sh"
 
-usage() {
-    cat <<'END'
-usage: examples/run.sh [OPTION...]
+# An installed copy, which is hotpath-run, has no sources. It has notes of what it came with.
+notes=$root/installed
+if [[ -d $notes ]]; then
+    command=${0##*/} default_out=hotpath-results first_steps="It installs and builds nothing"
+else
+    notes='' command=examples/run.sh default_out=$root/build/run
+    first_steps="It first installs what is missing, and builds"
+fi
 
-Installs what is missing, builds, and runs tick-to-trade against the exchange on a veth pair
-between two private network namespaces. It changes no setting of the host.
+usage() {
+    cat <<END
+usage: $command [OPTION...]
+
+Runs tick-to-trade against the exchange on a veth pair between two private network namespaces.
+$first_steps. It changes no setting of the host.
 
   --feed FILE            an ITCH 5.0 BinaryFILE or a capture, plain or gzip (a generated day)
   --port xdp|socket|dpdk what carries the packets; a named one is never swapped for another
@@ -20,8 +29,8 @@ between two private network namespaces. It changes no setting of the host.
   --lines 1|2            send the feed on line A, or on A and B (1)
   --rate PACKETS_PER_S   half are feed and half are probes (20000)
   --seconds N            (5)
-  --out DIR              gets run.json, report.html, the traces and the logs (build/run)
-  --recorder on|off      record the kernel's events, for `hotpath explain` (on)
+  --out DIR              gets run.json, report.html, the traces and the logs (${default_out#"$root"/})
+  --recorder on|off      record the kernel's events, for \`hotpath explain\` (on)
   --cpus TRADER,EXCHANGE (the last two that are allowed, on separate cores)
   --trader 'OPTIONS'     more options for tick-to-trade
   --exchange 'OPTIONS'   more options for the exchange
@@ -30,11 +39,23 @@ END
 }
 
 version() {
-    echo "libhotpath $(sed -n 's/^#define HP_VERSION_[A-Z]* //p' "$root/include/hotpath/version.h" | paste -sd.)"
+    if [[ $notes ]]; then
+        echo "libhotpath $(<"$notes/version")"
+    else
+        echo "libhotpath $(sed -n 's/^#define HP_VERSION_[A-Z]* //p' "$root/include/hotpath/version.h" | paste -sd.)"
+    fi
+}
+
+commit() {
+    if [[ $notes ]]; then
+        cat "$notes/commit"
+    else
+        git -C "$root" describe --always --dirty 2>/dev/null || echo unknown
+    fi
 }
 
 fail() {
-    echo "run.sh: $1" >&2
+    echo "${command##*/}: $1" >&2
     exit "${2:-1}"
 }
 
@@ -87,7 +108,10 @@ may_use_xdp() {
 }
 
 choose_port() {
-    if may_use_xdp; then
+    if [[ ! $port && ! $bin && $notes && $(<"$notes/archives") != *xdp* ]]; then
+        port=socket
+        echo "Going without AF_XDP, which this installation was built without: using sockets."
+    elif may_use_xdp; then
         port=${port:-xdp}
     elif [[ $port == xdp ]]; then
         fail "--port xdp needs root (CAP_NET_ADMIN, CAP_NET_RAW and CAP_BPF); use sudo, or --port socket"
@@ -105,6 +129,15 @@ build() {
     { mkdir -p "$folder" && [[ -w $folder ]]; } 2>/dev/null || folder=$scratch/build
     "$root/cmake/build.sh" "$folder" "${options[@]}" -- tick-to-trade exchange hotpath-command
     bin=$folder/bin
+}
+
+find_programs() {
+    [[ $bin || ! $notes ]] || bin=$(realpath -m "$root/$(<"$notes/bin")")
+    [[ $bin ]] || build
+    # Its installed name, since others share that folder.
+    exchange_program=$bin/hotpath-exchange
+    [[ -x $exchange_program ]] || exchange_program=$bin/exchange
+    [[ -x $bin/tick-to-trade && -x $exchange_program ]] || fail "$bin lacks tick-to-trade or the exchange"
 }
 
 # The last allowed CPU of each core, from the highest down.
@@ -189,7 +222,7 @@ run_both() {
     kill -0 "$trader_pid" 2>/dev/null || rig_wait "$trader_pid" || exit
 
     echo "Running for $seconds s at $rate packets/s over $port ..."
-    rig_start "${on_exchange[@]}" "$bin/exchange" "${both[@]}" "${exchange[@]}" \
+    rig_start "${on_exchange[@]}" "$exchange_program" "${both[@]}" "${exchange[@]}" \
         --rate "$rate" --seconds "$seconds" --report "$out/exchange.json" \
         --trace "$out/wire_to_wire.trace" --echo-trace "$out/echo.trace" "${exchange_extra[@]}"
     rig_wait "$rig_pid" || exit
@@ -202,7 +235,7 @@ run_both() {
 write_report() {
     local name
     if [[ $out == "$scratch"/* ]]; then
-        echo "results    not kept, since build/ is not writable; name a folder with --out"
+        echo "results    not kept, since ${default_out#"$root"/} is not writable; name a folder with --out"
         return
     fi
     echo "results    ${out#"$PWD"/}/run.json"
@@ -226,9 +259,9 @@ trap 'rig_close; rm -rf "$scratch"' EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM
 
-[[ $bin ]] || build
+find_programs
 if [[ ! $out ]]; then
-    out=$root/build/run
+    out=$default_out
     { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || out=$scratch/run
 fi
 { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
@@ -243,8 +276,7 @@ choose_capacities
 trader_failed=0
 run_both
 
-commit=$(git -C "$root" describe --always --dirty 2>/dev/null) || commit=unknown
-summarize=("$bin/exchange" summarize "$out" --link "$link" --commit "$commit")
+summarize=("$exchange_program" summarize "$out" --link "$link" --commit "$(commit)")
 if ((trader_failed)); then
     # It has said why; the table is still worth having.
     "${summarize[@]}" 2>/dev/null || true

@@ -1,10 +1,7 @@
-set(THREADS_PREFER_PTHREAD_FLAG ON)
-find_package(Threads REQUIRED)
-# Both are LGPL, so they are always linked as shared libraries.
-find_library(HOTPATH_NUMA_LIBRARY libnuma.so)
-find_library(HOTPATH_URCU_LIBRARY liburcu-mb.so)
-if(NOT HOTPATH_NUMA_LIBRARY OR NOT HOTPATH_URCU_LIBRARY)
-    message(FATAL_ERROR "libhotpath needs these packages: libnuma-dev liburcu-dev")
+include(${PROJECT_SOURCE_DIR}/cmake/CoreDependencies.cmake)
+hotpath_find_core_dependencies(problem)
+if(problem)
+    message(FATAL_ERROR "${problem}")
 endif()
 
 hotpath_archive(hotpath
@@ -23,8 +20,7 @@ hotpath_archive(hotpath
     trace/file.c trace/trace.c
     port/device.c port/endpoint.c port/frame.c port/port.c
     port/socket.c port/socket_options.c port/udp.c)
-target_link_libraries(hotpath PUBLIC Threads::Threads
-    PRIVATE ${HOTPATH_NUMA_LIBRARY} ${HOTPATH_URCU_LIBRARY})
+target_link_libraries(hotpath PUBLIC Threads::Threads PRIVATE hotpath_dep::numa hotpath_dep::urcu-mb)
 
 hotpath_optional(XDP "libxdp-dev libbpf-dev clang" MODULES libxdp libbpf>=1.0 PROGRAM clang clang-14)
 if(HOTPATH_HAVE_XDP)
@@ -77,7 +73,8 @@ if(HOTPATH_HAVE_GUARD)
     target_link_libraries(hotpath_guard PUBLIC hotpath
         PRIVATE PkgConfig::HOTPATH_DEP_GUARD ${CMAKE_DL_LIBS})
     # A C program would keep the operators to itself, and a preloaded allocator's would win.
-    foreach(prefix _Znwm _Znam _ZdlPv _ZdaPv)
-        target_link_options(hotpath_guard INTERFACE "LINKER:--export-dynamic-symbol=${prefix}*")
-    endforeach()
+    set(operators _Znwm* _Znam* _ZdlPv* _ZdaPv*)
+    set_target_properties(hotpath_guard PROPERTIES HOTPATH_EXPORTS "${operators}")
+    list(TRANSFORM operators PREPEND LINKER:--export-dynamic-symbol=)
+    target_link_options(hotpath_guard INTERFACE ${operators})
 endif()

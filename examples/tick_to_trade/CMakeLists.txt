@@ -1,3 +1,27 @@
+cmake_minimum_required(VERSION 3.21)
+
+# A copy of this folder is a project of its own, which uses the installed library.
+if(NOT PROJECT_NAME STREQUAL "hotpath")
+    project(tick_to_trade LANGUAGES C)
+    if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+    endif()
+    if(NOT TARGET hotpath::diag)
+        find_package(hotpath REQUIRED COMPONENTS diag OPTIONAL_COMPONENTS xdp dpdk pcap)
+    endif()
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(HOTPATH_DEP_EXAMPLES IMPORTED_TARGET jansson inih zlib)
+    if(NOT HOTPATH_DEP_EXAMPLES_FOUND)
+        message(FATAL_ERROR "tick-to-trade needs these packages: libjansson-dev libinih-dev zlib1g-dev")
+    endif()
+
+    set(CMAKE_C_STANDARD 11)
+    add_compile_definitions(_GNU_SOURCE)
+    add_compile_options(-Wall -Wextra -fno-omit-frame-pointer)
+    # A lazily bound symbol would run the dynamic linker in the middle of a tick.
+    add_link_options(LINKER:-z,now)
+endif()
+
 # The command line and JSON reports, which the other programs share.
 add_library(console STATIC cli.c report.c)
 target_include_directories(console PUBLIC .)
