@@ -1,0 +1,17 @@
+# These install the whole build, and use each of its archives as an ordinary project would.
+if(NOT HOTPATH_INSTALL OR HOTPATH_SANITIZE OR CMAKE_CROSSCOMPILING)
+    return()
+endif()
+foreach(name IN LISTS hotpath_optional_archives)
+    if(NOT TARGET hotpath::${name})
+        message(STATUS "hotpath: not testing the installation, which needs hotpath::${name}")
+        return()
+    endif()
+endforeach()
+
+foreach(name archives core_alone deb find_package partial pkg_config programs template)
+    script(install ${name} ${name}.sh)
+endforeach()
+foreach(way add_subdirectory FetchContent)
+    script(install ${way} subproject.sh ${way})
+endforeach()
