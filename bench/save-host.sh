@@ -4,8 +4,11 @@
 set -euo pipefail
 shopt -s nullglob
 
+usage="usage: save-host.sh NEW_DIR"
+[[ ${1:-} != --help ]] || exec printf '%s\n\nSaves this host for "hotpath doctor --root NEW_DIR".\n' "$usage"
+[[ ${1:-} != --version ]] || exec "$(dirname "${BASH_SOURCE[0]}")/../examples/run.sh" --version
 if (($# != 1)) || [[ $1 == -* ]]; then
-    echo "usage: save-host.sh NEW_DIR" >&2
+    echo "$usage" >&2
     exit 2
 fi
 mkdir "$1"

@@ -124,6 +124,7 @@ if(TARGET trading)
     script(guest per_node guest/per_node.sh)
     add_subdirectory(tools)
     add_subdirectory(frozen)
+    add_subdirectory(install)
 endif()
 
 # A sanitizer's own calls and faults would be counted; guard/links.sh covers a user's ASan build.

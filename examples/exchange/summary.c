@@ -113,6 +113,9 @@ static void print_troubles(const json_t *trader, const json_t *exchange)
     const json_t *orders = json_object_get(trader, "orders");
     const char *refusals[VERDICT_COUNT] = {NULL};
     memcpy(refusals, verdict_names + 1, (VERDICT_COUNT - 1) * sizeof *refusals);
+    if (!count_of(trader, "orders_sent") && !strncmp(text_of(exchange, "feed"), "generated", 9))
+        puts("no order   a generated day takes some 5,400 packets to open; raise --seconds or "
+             "--rate");
     print_nonzero("lines", json_object_get(trader, "feed"),
                   (const char *[]){"losses_a", "wins_b", "losses_b", "gaps", "requests",
                                    "recovered", "overflows", "silences", "malformed",
