@@ -47,6 +47,16 @@ static inline void hp_cpu_relax(void)
 #endif
 }
 
+static inline void hp_priv_prefetch_for_write(const void *address)
+{
+#ifdef __x86_64__
+    /* Without -march, the builtin would fetch the line only for reading. */
+    __asm__ __volatile__("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 static inline uint64_t hp_priv_counter(void)
 {
 #ifdef __x86_64__

@@ -95,9 +95,9 @@ static inline void hp_priv_ring_seal(const struct hp_priv_ring_cursor *at)
     hp_priv_ring_publish(hp_priv_ring_mark(at, at->next), at->next + 1);
 }
 
-static inline bool hp_priv_ring_is_ready(const struct hp_priv_ring_cursor *at)
+static inline bool hp_priv_ring_is_ready(const struct hp_priv_ring_cursor *at, uint64_t position)
 {
-    return hp_priv_ring_poll(hp_priv_ring_mark(at, at->next)) == at->next + 1;
+    return hp_priv_ring_poll(hp_priv_ring_mark(at, position)) == position + 1;
 }
 
 static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint64_t wanted)
@@ -130,7 +130,7 @@ static inline void hp_ring_commit(struct hp_ring_producer *producer)
 static inline const void *hp_ring_peek(const struct hp_ring_consumer *consumer)
 {
     const struct hp_priv_ring_cursor at = consumer->at;
-    return hp_priv_ring_is_ready(&at) ? hp_priv_ring_slot(&at, at.next) : NULL;
+    return hp_priv_ring_is_ready(&at, at.next) ? hp_priv_ring_slot(&at, at.next) : NULL;
 }
 
 /* Hot. Frees the message that was peeked. */
@@ -183,6 +183,9 @@ HP_MUST_USE static inline size_t hp_ring_push_batch(struct hp_ring_producer *pro
     }
     /* A local copy stays in registers, where the handle would be reloaded after every store. */
     struct hp_priv_ring_cursor at = producer->at;
+    /* Stores miss one after another, where prefetches miss all at once. */
+    for (size_t i = 0; i < count; i++)
+        hp_priv_prefetch_for_write(hp_priv_ring_slot(&at, at.next + i));
     for (size_t i = 0; i < count; i++, at.next++) {
         memcpy(hp_priv_ring_slot(&at, at.next), (const unsigned char *)messages + i * size_bytes,
                size_bytes);
@@ -198,14 +201,17 @@ HP_MUST_USE static inline size_t hp_ring_pop_batch(struct hp_ring_consumer *cons
 {
     if (HP_UNLIKELY(size_bytes > consumer->at.size_bytes))
         return 0;
-    struct hp_priv_ring_cursor at = consumer->at;
-    size_t done = 0;
-    for (; done < count && hp_priv_ring_is_ready(&at); done++, at.next++)
-        memcpy((unsigned char *)messages + done * size_bytes, hp_priv_ring_slot(&at, at.next),
+    const struct hp_priv_ring_cursor at = consumer->at;
+    /* The marks first, with no store between them, so that their misses overlap. */
+    size_t ready = 0;
+    while (ready < count && hp_priv_ring_is_ready(&at, at.next + ready))
+        ready++;
+    for (size_t i = 0; i < ready; i++)
+        memcpy((unsigned char *)messages + i * size_bytes, hp_priv_ring_slot(&at, at.next + i),
                size_bytes);
-    if (done)
-        hp_priv_ring_release(at.header, consumer->at.next = at.next);
-    return done;
+    if (ready)
+        hp_priv_ring_release(at.header, consumer->at.next = at.next + ready);
+    return ready;
 }
 
 /* The waits spin on `pause` until hp_clock_now_ns() reaches deadline_ns, which they notice within
