@@ -50,9 +50,10 @@ static bool to_parent(struct group *group)
 }
 
 /* In version 2 a group has a controller's files only if its parent hands it down. */
-static bool has_controller(struct exam *exam, const struct group *group, const char *controller)
+static bool has_controller(struct exam *exam, const struct group *group, const char *controller,
+                           const char *its_file)
 {
-    if (group->is_v1)
+    if (group->is_v1 || exam_peek(exam, "%s/%s", group->path, its_file))
         return true;
     const char *names = exam_read(exam, "%s/cgroup.controllers", group->path);
     if (!names || names[strspn(names, "abcdefghijklmnopqrstuvwxyz_ ")])
@@ -84,7 +85,7 @@ static void cgroup_quota(struct exam *exam)
     if (!find_group(exam, "cpu", &group))
         return;
     do {
-        if (has_controller(exam, &group, "cpu"))
+        if (has_controller(exam, &group, "cpu", "cpu.max"))
             examine_quota(exam, &group);
     } while (to_parent(&group));
     if (!exam->verdict.found && !exam->verdict.gap)
@@ -95,7 +96,7 @@ static bool read_cpuset(struct exam *exam, struct group *group, struct hp_cpuset
 {
     if (!find_group(exam, "cpuset", group))
         return false;
-    while (!has_controller(exam, group, "cpuset")) {
+    while (!has_controller(exam, group, "cpuset", "cpuset.cpus.effective")) {
         if (!to_parent(group)) {
             exam_gap(exam, "there is no cpuset controller");
             return false;

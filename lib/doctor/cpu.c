@@ -3,20 +3,17 @@
 
 static void cpus(struct exam *exam)
 {
-    if (!exam->topology.cpu_count) {
-        exam_read(exam, CPU_DIR "/online");
-        exam_gap(exam, "cannot read the layout of the CPUs and nodes");
+    if (!has_layout(exam))
         return;
-    }
     exam_found(exam, "hot %s (%s); housekeeping %s", exam_list(exam, exam->hot), exam->how_chosen,
                exam_list(exam, exam->housekeeping));
     struct hp_cpuset absent = without(exam->opts.hot ? *exam->opts.hot : exam->hot, exam->online);
     if (any(absent)) {
         exam_found(exam, "absent or offline: %s", exam_list(exam, absent));
         exam_fail(exam, "choose among CPUs %s", exam_list(exam, exam->online));
-    } else if (hp_cpuset_has(&exam->hot, exam->topology.cpus[0].id)) {
+    } else if (hp_cpuset_has(&exam->hot, exam->first_cpu)) {
         exam_found(exam, "the first CPU is hot");
-        exam_warn(exam, "leave CPU %d to the kernel", exam->topology.cpus[0].id);
+        exam_warn(exam, "leave CPU %d to the kernel", exam->first_cpu);
     }
 }
 
@@ -25,7 +22,7 @@ static const char *x86_flags(struct exam *exam)
 {
     const char *info = exam_read(exam, "/proc/cpuinfo");
     const char *flags = exam_field(exam, info, "flags");
-    if (has_word(flags, "fpu"))
+    if (has_word(flags, "fpu") || (flags && strstr(flags, "tsc")))
         return flags;
     if (!exam_field(exam, info, "CPU implementer"))
         exam_garbled(exam);
@@ -95,7 +92,7 @@ static void isolation(struct exam *exam)
     if (!exam_cpus(exam, exam_read(exam, CPU_DIR "/isolated"), &by_boot))
         return;
     exam_found(exam, "isolated: %s", exam_list(exam, exam->isolated));
-    int first = exam->topology.cpus[0].id;
+    int first = exam->first_cpu;
     if (hp_cpuset_has(&exam->hot, first))
         exam_warn(exam, "choose hot CPUs other than %d", first);
     if (any(without(both(exam->hot, exam->reserved), exam->isolated)) ||
@@ -127,13 +124,14 @@ static void rcu_offload(struct exam *exam)
     struct hp_cpuset named = exam->online;
     struct hp_cpuset implied;
     const char *list = exam_boot_value(exam, "rcu_nocbs");
-    if (!is(list, "all"))
+    bool all = is(list, "all");
+    if (!all)
         exam_cpus(exam, list ? list : "", &named);
     list = exam_peek(exam, CPU_DIR "/nohz_full");
     exam_cpus(exam, list ? list : "", &implied);
     if (exam->verdict.gap)
         return;
-    exam_found(exam, "offloaded: %s", exam_list(exam, either(named, implied)));
+    exam_found(exam, "offloaded: %s", all ? "all" : exam_list(exam, either(named, implied)));
     require_at_boot(exam, "rcu_nocbs", either(named, implied));
 }
 
@@ -159,10 +157,13 @@ static void smt(struct exam *exam)
         exam_found(exam, "hot CPUs that share a core: %s", exam_list(exam, hot));
         exam_warn(exam, "choose one CPU of each core in `lscpu --extended`");
     }
-    if (any(in_use)) {
+    if (any(in_use))
         exam_found(exam, "siblings open to other work: %s", exam_list(exam, in_use));
+    if (hp_cpuset_has(&in_use, exam->first_cpu))
+        exam_warn(exam, "choose a core other than CPU %d's, which the kernel keeps",
+                  exam->first_cpu);
+    else if (any(in_use))
         exam_warn(exam, "chcpu --disable %s", exam_list(exam, in_use));
-    }
     if (!any(siblings))
         exam_found(exam, "no sibling is online");
     else if (!any(hot) && !any(in_use))
@@ -171,6 +172,8 @@ static void smt(struct exam *exam)
 
 static void same_l3(struct exam *exam)
 {
+    if (!has_layout(exam))
+        return;
     const struct hp_topology *topology = &exam->topology;
     const struct hp_cpu *first = hp_topology_cpu(topology, hp_cpuset_next(&exam->hot, -1));
     struct hp_cpuset beside = {{0}};

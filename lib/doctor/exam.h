@@ -52,8 +52,11 @@ struct exam {
     bool has_samples;
     struct sample *samples;
 
-    struct hp_topology topology; /* empty if unreadable, and so are the sets */
-    struct hp_cpuset online, isolated, hot, housekeeping;
+    struct hp_topology topology; /* empty if unreadable */
+    struct hp_cpuset online;     /* if unknown, every CPU that there could be */
+    struct hp_cpuset isolated, hot;
+    struct hp_cpuset housekeeping; /* empty if the online ones are unknown */
+    int first_cpu;
     struct hp_cpuset reserved; /* to be isolated: the hot cores whole, and what is already */
     const char *how_chosen;
 
@@ -243,6 +246,27 @@ static inline struct hp_cpuset without(struct hp_cpuset a, struct hp_cpuset b)
 static inline struct hp_cpuset both(struct hp_cpuset a, struct hp_cpuset b)
 {
     return without(a, without(a, b));
+}
+
+/* Leaves a gap if not. */
+static inline bool has_layout(struct exam *exam)
+{
+    if (exam->topology.cpu_count)
+        return true;
+    exam_read(exam, CPU_DIR "/online");
+    exam_gap(exam, "cannot read the layout of the CPUs and nodes");
+    return false;
+}
+
+/* For a fix, which leaves a blank to fill in where they are unknown. */
+static inline const char *housekeeping_list(struct exam *exam)
+{
+    return any(exam->housekeeping) ? exam_list(exam, exam->housekeeping) : "OTHER_CPUS";
+}
+
+static inline const char *housekeeping_mask(struct exam *exam)
+{
+    return any(exam->housekeeping) ? exam_hex(exam, exam->housekeeping) : "MASK_OF_OTHER_CPUS";
 }
 
 #endif

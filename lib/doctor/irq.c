@@ -16,10 +16,9 @@ static void add_irq(struct exam *exam, const char **list, const char *irq)
     *list = *list ? exam_text(exam, "%s %s", *list, irq) : irq;
 }
 
-static void advise_move(struct exam *exam, const char *irqs, struct hp_cpuset to)
+static void advise_move(struct exam *exam, const char *irqs, const char *to)
 {
-    exam_warn(exam, "for n in %s; do echo %s > /proc/irq/$n/smp_affinity_list; done", irqs,
-              exam_list(exam, to));
+    exam_warn(exam, "for n in %s; do echo %s > /proc/irq/$n/smp_affinity_list; done", irqs, to);
 }
 
 static bool never_fired(const struct interrupts *table, const char *irq)
@@ -38,7 +37,9 @@ static void irq_placement(struct exam *exam)
     struct interrupts table = {0};
     bool managed = has_word(exam_boot_value(exam, "isolcpus"), "managed_irq");
     if (managed && !hp_priv_parse_interrupts(exam, exam_read(exam, "/proc/interrupts"), &table))
-        return;
+        table.source_count = 0;
+    /* Those two files can only excuse an interrupt, so without them none is excused. */
+    exam->verdict = (struct verdict){.status = HP_CHECK_OK};
 
     const char *movers = NULL;
     size_t total = 0, on_hot = 0, silent = 0;
@@ -62,7 +63,7 @@ static void irq_placement(struct exam *exam)
     if (silent)
         exam_found(exam, "%zu more there never fired", silent);
     if (movers)
-        advise_move(exam, movers, exam->housekeeping);
+        advise_move(exam, movers, housekeeping_list(exam));
 }
 
 static void irq_default(struct exam *exam)
@@ -73,7 +74,7 @@ static void irq_default(struct exam *exam)
     exam_found(exam, "new interrupts go to %s", exam_list(exam, both(cpus, exam->online)));
     if (any(both(cpus, exam->hot)))
         exam_warn(exam, "echo %s > /proc/irq/default_smp_affinity # to last: irqaffinity=%s",
-                  exam_hex(exam, exam->housekeeping), exam_list(exam, exam->housekeeping));
+                  housekeeping_mask(exam), housekeeping_list(exam));
 }
 
 static const char *unquoted(struct exam *exam, const char *value)
@@ -152,7 +153,7 @@ static void nic_irqs(struct exam *exam)
     if (total)
         exam_found(exam, "%zu of %s's %zu interrupts off its node", far, exam->port, total);
     if (movers && any(both(near, exam->housekeeping)))
-        advise_move(exam, movers, both(near, exam->housekeeping));
+        advise_move(exam, movers, exam_list(exam, both(near, exam->housekeeping)));
     else if (movers)
         exam_warn(exam, "leave one of CPUs %s to housekeeping", exam_list(exam, near));
 }

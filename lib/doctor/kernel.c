@@ -16,7 +16,7 @@ static void workqueues(struct exam *exam)
         limit = both(limit, any(both(limit, cpus)) ? cpus : limit);
         exam_found(exam, "%s on %s", queues[i][0], exam_list(exam, limit));
         if (any(both(limit, exam->hot)))
-            exam_warn(exam, "echo %s > %s", exam_hex(exam, exam->housekeeping), queues[i][1]);
+            exam_warn(exam, "echo %s > %s", housekeeping_mask(exam), queues[i][1]);
     }
 }
 
@@ -29,8 +29,7 @@ static void watchdogs(struct exam *exam)
     } else if (exam_cpus(exam, exam_read(exam, "/proc/sys/kernel/watchdog_cpumask"), &cpus)) {
         exam_found(exam, "watchdog on %s", exam_list(exam, both(cpus, exam->online)));
         if (any(both(cpus, exam->hot)))
-            exam_warn(exam, "sysctl kernel.watchdog_cpumask=%s",
-                      exam_list(exam, exam->housekeeping));
+            exam_warn(exam, "sysctl kernel.watchdog_cpumask=%s", housekeeping_list(exam));
     }
 }
 

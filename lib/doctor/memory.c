@@ -9,14 +9,17 @@
 static void transparent_huge_pages(struct exam *exam)
 {
     const char *enabled = exam_choice(exam, exam_read(exam, THP_DIR "/enabled"));
-    const char *defrag = exam_choice(exam, exam_read(exam, THP_DIR "/defrag"));
-    if (!enabled || !defrag)
+    if (!enabled)
         return;
-    exam_found(exam, "enabled is %s; defrag is %s", enabled, defrag);
+    exam_found(exam, "enabled is %s", enabled);
     if (is(enabled, "never"))
         return;
     if (!is(enabled, "madvise"))
         exam_warn(exam, "echo madvise > " THP_DIR "/enabled");
+    const char *defrag = exam_choice(exam, exam_read(exam, THP_DIR "/defrag"));
+    if (!defrag)
+        return;
+    exam_found(exam, "defrag is %s", defrag);
     if (!has_word("defer defer+madvise madvise never", defrag))
         exam_warn(exam, "echo madvise > " THP_DIR "/defrag");
 }
@@ -24,6 +27,8 @@ static void transparent_huge_pages(struct exam *exam)
 static void huge_pages(struct exam *exam)
 {
     int node = exam->nic_node;
+    if (node == HP_UNKNOWN && !has_layout(exam))
+        return;
     if (node == HP_UNKNOWN)
         node = hp_topology_cpu(&exam->topology, hp_cpuset_next(&exam->hot, -1))->node;
     const char *folder = exam_text(exam, "/sys/devices/system/node/node%d/hugepages", node);
@@ -47,12 +52,15 @@ static void huge_pages(struct exam *exam)
     exam_found(exam, "%s free on node %d", hp_priv_size(free_bytes).text, node);
     uint64_t asked = exam->opts.huge_pages_bytes;
     uint64_t needed = asked ? asked : USUAL_NEED_BYTES;
+    if (free_bytes >= needed)
+        return;
     long have;
-    if (free_bytes < needed &&
-        exam_number(exam, exam_read(exam, "%s/%s/nr_hugepages", folder, smallest), &have))
-        exam_flag(exam, asked, "echo %llu > %s/%s/nr_hugepages",
-                  (unsigned long long)have + (needed - free_bytes - 1) / smallest_bytes + 1, folder,
-                  smallest);
+    unsigned long long more = (needed - free_bytes - 1) / smallest_bytes + 1;
+    const char *total = exam_text(exam, "%s/%s/nr_hugepages", folder, smallest);
+    if (exam_number(exam, exam_read(exam, "%s", total), &have))
+        exam_flag(exam, asked, "echo %llu > %s", (unsigned long long)have + more, total);
+    else
+        exam_flag(exam, asked, "add %llu to %s", more, total);
 }
 
 static void numa_balancing(struct exam *exam)
@@ -106,20 +114,20 @@ bool hp_priv_read_capabilities(struct exam *exam, uint64_t *effective)
 
 static void memlock(struct exam *exam)
 {
-    uint64_t effective;
-    if (!hp_priv_read_capabilities(exam, &effective))
-        return;
     long limit;
     const char *soft = exam_field(exam, exam_read(exam, "/proc/self/limits"), "Max locked memory");
     if (soft && !strncmp(soft, "unlimited", strlen("unlimited"))) {
         exam_found(exam, "unlimited");
     } else if (exam_first_number(exam, soft, &limit) && (limit >= 0 || exam_garbled(exam))) {
-        bool exempt = effective >> CAP_IPC_LOCK & 1;
         uint64_t asked = exam->opts.locked_bytes;
+        uint64_t effective = 0;
+        bool too_low = (uint64_t)limit < (asked ? asked : USUAL_NEED_BYTES);
+        bool known = too_low && hp_priv_read_capabilities(exam, &effective);
+        bool exempt = effective >> CAP_IPC_LOCK & 1;
         exam_found(exam, "%s%s", hp_priv_size((uint64_t)limit).text,
                    exempt ? ", which CAP_IPC_LOCK lifts" : "");
-        if (!exempt && (uint64_t)limit < (asked ? asked : USUAL_NEED_BYTES))
-            exam_flag(exam, asked, "ulimit -l unlimited # systemd: LimitMEMLOCK=infinity");
+        if (too_low && !exempt)
+            exam_flag(exam, asked && known, "ulimit -l unlimited # systemd: LimitMEMLOCK=infinity");
     }
 }
 

@@ -130,7 +130,9 @@ static void nic_node(struct exam *exam)
         return;
     }
     struct hp_cpuset near;
-    const char *list = exam_read(exam, "/sys/devices/system/node/node%d/cpulist", exam->nic_node);
+    const char *list = exam_peek(exam, "/sys/devices/system/node/node%d/cpulist", exam->nic_node);
+    if (!list)
+        list = exam_read(exam, "%s/local_cpulist", hp_priv_pci_dir(exam));
     if (!exam_cpus(exam, list, &near))
         return;
     exam_found(exam, "%s is on node %d", exam->opts.iface, exam->nic_node);

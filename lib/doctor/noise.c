@@ -28,7 +28,7 @@ static bool read_moment(struct exam *exam, const char *when, struct moment *mome
 
 static void advise(struct exam *exam, const char *source, const char *description)
 {
-    const char *elsewhere = exam_list(exam, exam->housekeeping);
+    const char *elsewhere = housekeeping_list(exam);
     if (*source <= '9' && is_plain_name(source))
         exam_warn(exam, "echo %s > /proc/irq/%s/smp_affinity_list", elsewhere, source);
     else

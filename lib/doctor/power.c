@@ -149,10 +149,8 @@ static void throttling(struct exam *exam)
 static void uncore(struct exam *exam)
 {
     static const char folder[] = CPU_DIR "/intel_uncore_frequency";
-    if (!exam_is_intel(exam))
-        return;
     const char *const *die = exam_folder(exam, folder, "");
-    if (!*die)
+    if (!*die && exam_is_intel(exam))
         exam_gap(exam, "there is no %s", folder);
     for (long least, most; *die; die++) {
         if (!exam_number(exam, exam_read(exam, "%s/%s/min_freq_khz", folder, *die), &least) ||

@@ -53,7 +53,7 @@ static void sample_file(struct exam *exam, const char *when, const char *path)
 static void snapshot(struct exam *exam, const char *when)
 {
     /* Firmware stops all CPUs at once, so any will do, and the read interrupts it. */
-    const char *msr = exam_text(exam, "/dev/cpu/%d/msr", exam->topology.cpus[0].id);
+    const char *msr = exam_text(exam, "/dev/cpu/%d/msr", exam->first_cpu);
     sample_device(exam, exam_text(exam, "%s/smi_count", when), msr, MSR_SMI_COUNT, 8);
     HP_CPUSET_FOR_EACH(cpu, &exam->hot) {
         const char *folder = exam_text(exam, CPU_DIR "/cpu%d/thermal_throttle", cpu);

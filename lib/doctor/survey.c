@@ -151,6 +151,7 @@ static void divide_cpus(struct exam *exam)
         if (topology->cpus[i].isolated)
             hp_cpuset_add(&exam->isolated, topology->cpus[i].id);
     }
+    exam->first_cpu = topology->cpus[0].id;
     exam->how_chosen = choose_hot(exam);
 
     struct hp_cpuset hot_cores = {{0}};
@@ -167,6 +168,27 @@ static void divide_cpus(struct exam *exam)
         exam->housekeeping = without(exam->housekeeping, exam->hot);
 }
 
+/* Most checks need only to know which CPUs are hot, which a host that was saved in part can tell.
+ */
+static void divide_without_layout(struct exam *exam)
+{
+    struct hp_cpuset by_boot, by_cgroup;
+    exam_cpus(exam, exam_peek(exam, CPU_DIR "/isolated"), &by_boot);
+    exam_cpus(exam, exam_peek(exam, "/sys/fs/cgroup/cpuset.cpus.isolated"), &by_cgroup);
+    exam->isolated = either(either(by_boot, by_cgroup), hp_priv_isolated_partition(exam));
+
+    bool listed =
+        exam_cpus(exam, exam_peek(exam, CPU_DIR "/online"), &exam->online) && any(exam->online);
+    if (!listed)
+        memset(&exam->online, 0xFF, sizeof exam->online);
+    exam->first_cpu = hp_cpuset_next(&exam->online, -1);
+    exam->hot = both(exam->opts.hot ? *exam->opts.hot : exam->isolated, exam->online);
+    exam->reserved = both(either(exam->hot, exam->isolated), exam->online);
+    hp_cpuset_remove(&exam->reserved, exam->first_cpu);
+    if (listed)
+        exam->housekeeping = without(exam->online, exam->reserved);
+}
+
 int hp_priv_survey(struct exam *exam, struct hp_error *err)
 {
     if (exam->opts.hot && !any(*exam->opts.hot))
@@ -175,10 +197,13 @@ int hp_priv_survey(struct exam *exam, struct hp_error *err)
     int rc = exam->opts.root ? open_root(exam, err) : 0;
     if (!rc && exam->opts.iface)
         rc = find_port(exam, err);
+    if (rc)
+        return rc;
 
     const struct hp_topology_opts where = {.root = exam->opts.root};
-    if (!rc && (!where.root || layout_is_sound(exam)) &&
-        !hp_topology_read(&exam->topology, &where, NULL))
+    if ((!where.root || layout_is_sound(exam)) && !hp_topology_read(&exam->topology, &where, NULL))
         divide_cpus(exam);
-    return rc;
+    else
+        divide_without_layout(exam);
+    return 0;
 }

@@ -112,7 +112,7 @@ static void other_tasks(struct exam *exam)
     exam_found(exam, "%zu threads last ran on %s:%s%s", count, exam_list(exam, shared), names,
                count > MAX_NAMED_TASKS ? " ..." : "");
     exam_warn(exam, "isolate the hot CPUs, or move each stranger with `taskset -pc %s ID`",
-              exam_list(exam, exam->housekeeping));
+              housekeeping_list(exam));
 }
 
 static void rt_throttle(struct exam *exam)

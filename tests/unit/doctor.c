@@ -278,6 +278,8 @@ TEST(the_hot_cpus_are_chosen_and_named)
     expect("cpus", WARN, "leave CPU 0");
     expect("smt", WARN, "share a core: 0,8");
     expect("isolation", WARN, "other than 0");
+    examine("8");
+    expect("smt", WARN, "other work: 0 | choose a core other than CPU 0's");
     examine("99");
     expect("cpus", FAIL, "absent or offline: 99");
     expect("isolation", UNKNOWN, "");
@@ -323,6 +325,56 @@ TEST(on_an_empty_root_all_is_unknown)
     examine("1");
     expect("cpus", OK, "");
     assert_int_equal(count_of(UNKNOWN), result_count - 1);
+}
+
+/* Without even the list of online CPUs. */
+TEST(a_check_whose_own_files_are_there_gets_its_verdict)
+{
+    static const struct {
+        const char *id, *path, *good, *bad, *fix;
+    } lone[] = {
+        {"invariant_tsc", "proc/cpuinfo", "flags : constant_tsc nonstop_tsc", NULL, NULL},
+        {"isolation", CPU "isolated", "2-3", "", "domain,2-3"},
+        {"tickless", CPU "nohz_full", "2-3", "2", "nohz_full=2-3"},
+        {"rcu_offload", "proc/cmdline", "rcu_nocbs=all", "quiet", "rcu_nocbs=2-3"},
+        {"irq_placement", "proc/irq/9/smp_affinity_list", "0", "2", "echo OTHER_CPUS >"},
+        {"irq_default", "proc/irq/default_smp_affinity", "3", "f", "echo MASK_OF_OTHER_CPUS >"},
+        {"transparent_huge_pages", "sys/kernel/mm/transparent_hugepage/enabled", "[never]",
+         "[always]", "echo madvise"},
+        {"memlock", "proc/self/limits", "Max locked memory unlimited", "Max locked memory 4096",
+         "ulimit"},
+    };
+    for (size_t i = 0; i < sizeof lone / sizeof *lone; i++) {
+        write_text(lone[i].path, lone[i].good);
+        examine("2-3");
+        expect(lone[i].id, OK, "");
+        if (lone[i].bad) {
+            write_text(lone[i].path, lone[i].bad);
+            examine("2-3");
+            expect(lone[i].id, WARN, lone[i].fix);
+        }
+        assert_int_equal(remove(path_of(lone[i].path)), 0);
+    }
+
+    write_text(CPU "isolated", "3");
+    write_text(CPU "cpu3/cpufreq/scaling_governor", "performance");
+    write_text(CPU "intel_uncore_frequency/die/min_freq_khz", "2000000");
+    write_text(CPU "intel_uncore_frequency/die/max_freq_khz", "2000000");
+    write_text(ETH "device/numa_node", "1");
+    write_text(ETH "device/local_cpulist", "2-3");
+    write_text("sys/devices/system/node/node1/hugepages/hugepages-2048kB/free_hugepages", "2");
+    write_text("proc/self/cgroup", "0::/");
+    write_text("sys/fs/cgroup/cpu.max", "1000 100000");
+    write_text("sys/fs/cgroup/cpuset.cpus.effective", "0-3");
+    examine(NULL);
+    expect("governor", OK, "performance on 3");
+    expect("uncore", OK, "");
+    expect("nic_node", OK, "");
+    expect("huge_pages", WARN, "add 30 to ");
+    expect("cgroup_quota", WARN, "echo max");
+    expect("cgroup_cpuset", OK, "");
+    expect("cpus", UNKNOWN, "online");
+    expect("same_l3", UNKNOWN, "online");
 }
 
 TEST(links_to_the_live_host_are_not_followed)
