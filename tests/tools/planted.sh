@@ -22,6 +22,19 @@ look() {
     "$hotpath" "${@:2}" >"$1"
 }
 
+# look_in_window LINES COLUMNS FILE ARGUMENT...: likewise, on a terminal of that size.
+look_in_window() {
+    local command=("$hotpath" "${@:4}")
+    env -u NO_COLOR TERM=xterm SHELL="$BASH" \
+        script -qec "stty rows $1 cols $2; ${command[*]@Q}" /dev/null </dev/null | tr -d '\r' >"$3"
+}
+
+# fits LINES COLUMNS FILE: with the cursor below it, none of it has scrolled away.
+fits() {
+    sed 's/\x1b\[[0-9]*[A-Za-z]//g' "$3" | fold -w "$2" >wrapped
+    (($(wc -l <wrapped) < $1)) || fail "this overflows $1 lines: $(cat wrapped)"
+}
+
 # says FILE PATTERN
 says() {
     grep -Eq -- "$2" "$1" || fail "nothing matches \"$2\" in: $(cat "$1")"

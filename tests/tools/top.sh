@@ -56,6 +56,15 @@ says screen '^mistakes +[1-9][0-9.]* +[1-9]'
 says screen '^odd.Name-ms_count \(now\) +-5$'
 says screen '^wait +0 +- +- +- +- +- +1000 +1.00 ms$'
 ! grep -q $'\033' screen || fail "a pipe got escape sequences"
+
+# A small terminal keeps the start of each sample, and gets the last one whole.
+look_in_window 18 60 screen top "$planted_name" --count 2 --interval 0.1
+sed '/taller window/q' screen >first
+fits 18 60 first
+says first $'^\033.H\033.J.*'"$planted_name"
+says first $'^\033.31mmistakes'
+says first '^wait .* >$'
+[[ $(grep -c '^objects ' screen) == 1 ]] || fail "only the last sample should have the pool: $(cat screen)"
 uproot
 
 # A writer is killed, and another takes its place and ends. Only a file outlasts the first.

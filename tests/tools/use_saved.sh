@@ -146,6 +146,10 @@ for words in '^Suspect: cgroup cpu' '^   Also: socket' '^disk sda' '^nic eth0' '
 done
 grep -A 1 '^resource' screen >first
 says first '^socket'
+look_in_window 24 60 screen use --since before --root after --pid 42
+fits 24 60 screen
+says screen $'^\033.31mSuspect: cgroup cpu'
+says screen 'shows 2[0-9][0-9] more'
 compare screen --all
 [[ $(grep -c '^cpu [0-9]' screen) == 256 ]] || fail "--all left out a CPU"
 

@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "screen.h"
 #include "top/top.h"
+#include "top/window.h"
 
 #include <limits.h>
 
@@ -20,7 +21,8 @@ struct options {
     bool once, follow, json, prometheus;
 };
 
-static void print_sample(struct programs *programs, const struct options *options, bool first)
+static void print_sample(struct programs *programs, const struct options *options, bool first,
+                         bool last)
 {
     if (options->json) {
         top_write_json(programs);
@@ -30,7 +32,15 @@ static void print_sample(struct programs *programs, const struct options *option
         fputs("\033[H\033[J", stdout);
     else if (!first)
         putchar('\n');
+
+    /* The last sample stays, so it can be scrolled through. */
+    struct window window;
+    bool fitted = !last && window_measure(&window);
+    if (fitted)
+        window_begin(&window);
     top_show(programs);
+    if (fitted)
+        window_end(&window);
 }
 
 static int watch(struct programs *programs, const struct options *options, struct hp_error *err)
@@ -45,10 +55,11 @@ static int watch(struct programs *programs, const struct options *options, struc
         }
         if (rc || (rc = programs_sample(programs, err)))
             return rc;
-        print_sample(programs, options, !shown);
+        bool over = !options->follow && !programs_running(programs);
+        print_sample(programs, options, !shown, over || shown + 1 == options->count);
         if (fflush(stdout))
             return file_error(err, "write", "the output");
-        if (!options->follow && !programs_running(programs))
+        if (over)
             break;
     }
     return 0;

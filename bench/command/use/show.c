@@ -1,11 +1,10 @@
 /* A survey as one screen, or as JSON. */
 #include "screen.h"
 #include "text.h"
+#include "top/window.h"
 #include "use/use.h"
 
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #define PIPE_LINES 40
 #define PIPE_COLUMNS 120
@@ -124,20 +123,20 @@ static size_t show_suspects(struct survey *survey, size_t columns)
 
 void use_show(struct survey *survey, bool all)
 {
-    struct winsize size = {0};
-    if (!screen_is_terminal() || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_row ||
-        !size.ws_col)
-        size = (struct winsize){.ws_row = PIPE_LINES, .ws_col = PIPE_COLUMNS};
+    struct window window = {.lines = PIPE_LINES, .columns = PIPE_COLUMNS};
+    bool fitted = !all && window_measure(&window);
+    if (fitted)
+        window_begin(&window);
 
     /* Besides the rows: two blank lines, the headings, the last line and the next prompt. */
-    size_t lines = 5 + show_suspects(survey, size.ws_col);
+    size_t lines = 5 + show_suspects(survey, window.columns);
     size_t index;
     const json_t *note;
     json_array_foreach(survey->notes, index, note)
     {
-        lines += say(FAINT, json_string_value(note), size.ws_col);
+        lines += say(FAINT, json_string_value(note), window.columns);
     }
-    size_t room = size.ws_row > lines + MIN_ROWS ? size.ws_row - lines : MIN_ROWS;
+    size_t room = window.lines > lines + MIN_ROWS ? window.lines - lines : MIN_ROWS;
     size_t shown = all || survey->count < room ? survey->count : room;
     if (shown < survey->count)
         choose_rows(survey, shown);
@@ -153,6 +152,8 @@ void use_show(struct survey *survey, bool all)
     if (shown < survey->count)
         screen_print(FAINT, " --all shows %zu more rows.", survey->count - shown);
     putchar('\n');
+    if (fitted)
+        window_end(&window);
 }
 
 static json_t *real_or_null(double value)
