@@ -14,7 +14,7 @@ part(report figures.c main.c page.c page_runs.c plot.c series.c)
 part(explain causes.c chrome.c main.c words.c)
 part(doctor choose.c figures.c main.c measure.c)
 part(use cgroup.c host.c main.c network.c program.c show.c survey.c)
-part(top json.c main.c programs.c prometheus.c screen.c)
+part(top json.c main.c programs.c prometheus.c screen.c window.c)
 part(flame bpftrace.c folded.c main.c perf.c record.c stack.c summary.c svg.c tool.c tree.c)
 
 foreach(file off_cpu.bt zoom.js)
