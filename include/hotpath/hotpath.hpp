@@ -15,6 +15,7 @@
 #include <hotpath/port.h>
 #include <hotpath/ring.h>
 
+#include <memory>
 #include <memory_resource>
 #include <new>
 #include <type_traits>
@@ -62,12 +63,12 @@ template <class Handle, void (*finish)(Handle *)> class owner : public Handle
 };
 
 /* Before C++20, only braces can fill an aggregate. */
-template <class T, class... Args> T *construct(void *memory, Args &&...args)
+template <class T, class... Args> void construct(void *memory, Args &&...args)
 {
     if constexpr (std::is_constructible_v<T, Args...>)
-        return ::new (memory) T(std::forward<Args>(args)...);
+        ::new (memory) T(std::forward<Args>(args)...);
     else
-        return ::new (memory) T{std::forward<Args>(args)...};
+        ::new (memory) T{std::forward<Args>(args)...};
 }
 
 /* A slot is aligned to a cache line at most. A type that needs more gets room to slide in it. */
@@ -237,12 +238,14 @@ template <class T> class pool : public priv::owner<hp_pool, priv::finish_pool>
      */
     template <class... Args> [[nodiscard]] T *get(Args &&...args)
     {
-        loan taken{this, hp_pool_get(this)};
-        if (HP_UNLIKELY(!taken.memory))
+        void *memory = hp_pool_get(this);
+        if (HP_UNLIKELY(!memory))
             return nullptr;
-        T *object = priv::construct<T>(taken.memory, std::forward<Args>(args)...);
-        taken.memory = nullptr;
-        return object;
+        /* In place of a catch, which -fno-exceptions refuses. */
+        const auto put_back = [this](void *unused) { hp_pool_put(this, unused); };
+        std::unique_ptr<void, decltype(put_back)> loan(memory, put_back);
+        priv::construct<T>(memory, std::forward<Args>(args)...);
+        return static_cast<T *>(loan.release());
     }
 
     /* Hot. Destroys an object that came from this pool, and takes it back. Checks nothing. */
@@ -253,18 +256,6 @@ template <class T> class pool : public priv::owner<hp_pool, priv::finish_pool>
     }
 
   private:
-    /* In place of a catch, which -fno-exceptions refuses. */
-    struct loan {
-        hp_pool *from;
-        void *memory;
-
-        ~loan()
-        {
-            if (memory)
-                hp_pool_put(from, memory);
-        }
-    };
-
     static hp_pool_opts align(const hp_pool_opts *opts) noexcept
     {
         hp_pool_opts aligned = opts ? *opts : hp_pool_opts();

@@ -221,14 +221,14 @@ TEST(a_refusal_leaves_the_arguments_alone)
     assert_true(ring.emplace(std::make_unique<int>(1)));
     assert_non_null(pool.get());
 
-    auto kept = std::make_unique<int>(2);
-    assert_false(ring.emplace(std::move(kept)));
-    assert_false(ring.emplace_until(&clock, hp_clock_now_ns(&clock) + 1000, std::move(kept)));
-    assert_null(pool.get(std::move(kept)));
-    assert_non_null(kept.get());
-    kept = std::move(*ring.front());
+    auto a = std::make_unique<int>(), b = std::make_unique<int>(), c = std::make_unique<int>();
+    assert_false(ring.emplace(std::move(a)));
+    assert_false(ring.emplace_until(&clock, hp_clock_now_ns(&clock) + 1000, std::move(b)));
+    assert_null(pool.get(std::move(c)));
+    assert_true(a && b && c);
+    a = std::move(*ring.front());
     ring.pop();
-    assert_int_equal(*kept, 1);
+    assert_int_equal(*a, 1);
 }
 
 TEST(arguments_mean_what_they_do_to_a_standard_container)
