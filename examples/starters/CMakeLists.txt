@@ -1,0 +1,27 @@
+# starter(SOURCE LIBRARY) makes bin/starters/NAME.
+function(starter source library)
+    if(NOT TARGET ${library})
+        message(STATUS "hotpath: not building ${source}, which needs ${library}")
+        return()
+    endif()
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(starter_${name} ${source})
+    target_link_libraries(starter_${name} PRIVATE ${library})
+    set_target_properties(starter_${name} PROPERTIES
+        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/starters CXX_STANDARD 17)
+    # The guard names a site by its debug information.
+    target_compile_options(starter_${name} PRIVATE -g)
+    if(COMMAND hotpath_own_target)
+        hotpath_own_target(starter_${name})
+    endif()
+endfunction()
+
+starter(pool_and_ring.c hotpath::hotpath)
+starter(two_processes.c hotpath::hotpath)
+starter(own_port.c hotpath::hotpath)
+starter(time_a_function.c hotpath::diag)
+starter(explain_a_loop.c hotpath::diag)
+starter(hidden_allocation.c hotpath::guard)
+if(CMAKE_CXX_COMPILER_LOADED)
+    starter(adopt_in_cpp.cpp hotpath::hotpath)
+endif()
