@@ -25,7 +25,7 @@ template <size_t align_bytes> struct alignas(align_bytes) counted {
     explicit counted(int given) : self(this), value(given)
     {
         assert_int_equal(reinterpret_cast<uintptr_t>(this) % align_bytes, 0);
-        memset(rest, 0xFF, sizeof rest);
+        memset(rest, 'x', sizeof rest);
 #ifdef __cpp_exceptions
         if (given < 0)
             throw int{given};
@@ -38,6 +38,8 @@ template <size_t align_bytes> struct alignas(align_bytes) counted {
     ~counted()
     {
         assert_ptr_equal(self, this);
+        for (char byte : rest)
+            assert_int_equal(byte, 'x');
         alive--;
     }
 
@@ -49,7 +51,7 @@ template <size_t align_bytes> struct alignas(align_bytes) counted {
   private:
     counted *self;
     int value;
-    char rest[align_bytes < 16 ? 4 : align_bytes - 12]; /* so that every byte is written */
+    char rest[align_bytes < 16 ? 4 : align_bytes - 12]; /* so that any overlap shows */
 };
 
 using item = counted<8>;
