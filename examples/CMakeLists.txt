@@ -1,3 +1,5 @@
+add_subdirectory(starters)
+
 hotpath_optional(EXAMPLES "libjansson-dev libinih-dev zlib1g-dev" MODULES jansson inih zlib)
 if(NOT HOTPATH_HAVE_EXAMPLES)
     return()

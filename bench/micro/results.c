@@ -71,7 +71,9 @@ static const json_t *find(const json_t *results, const json_t *like, const char 
     return NULL;
 }
 
-/* How much slower the host itself has become, going by the case's other subjects in both runs. */
+/* How much slower the host itself has become, going by the case's other subjects in both runs.
+ * hotpath.hpp is no witness: it would slow down with hotpath, and hide that.
+ */
 static double host_factor(const json_t *old, const json_t *results, const json_t *ours)
 {
     double factors[16];
@@ -79,7 +81,7 @@ static double host_factor(const json_t *old, const json_t *results, const json_t
     for (size_t i = 0; i < json_array_size(results) && count < 16; i++) {
         const json_t *other = json_array_get(results, i);
         const json_t *before = find(old, other, text(other, "subject"));
-        if (before && other != ours && number(other, "ns") > 0 &&
+        if (before && other != ours && !is(other, "hotpath.hpp") && number(other, "ns") > 0 &&
             !strcmp(text(other, "case"), text(ours, "case")))
             factors[count++] = number(other, "ns") / number(before, "ns");
     }

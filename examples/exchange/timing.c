@@ -26,10 +26,10 @@ void timing_record(struct timing *timing, uint64_t id, const struct ledger_entry
                    uint64_t answered_ns, enum hp_outcome outcome)
 {
     struct hp_request request;
-    hp_trace_begin(&request, id);
-    hp_trace_mark_ns(&request, DUE, entry->due_ns);
-    hp_trace_mark_ns(&request, LATENESS, entry->sent_ns);
-    hp_trace_mark_ns(&request, RETURN, answered_ns);
+    hp_request_begin(&request, id);
+    hp_request_mark_ns(&request, DUE, entry->due_ns);
+    hp_request_mark_ns(&request, LATENESS, entry->sent_ns);
+    hp_request_mark_ns(&request, RETURN, answered_ns);
     hp_trace_end(&timing->trace, &request, outcome);
     if (answered_ns)
         hp_hist_record(&timing->hist, answered_ns - entry->due_ns);

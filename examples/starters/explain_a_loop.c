@@ -26,12 +26,12 @@ static void serve(struct hp_pacer *pacer)
         bool is_due = hp_pacer_take(pacer, hp_clock_now_ns(&timer), &due_ns);
         if (is_due) {
             struct hp_request request;
-            hp_trace_begin(&request, pacer->taken);
-            hp_trace_mark_ns(&request, 0, due_ns); /* so a stall shows in all that it delays */
-            hp_trace_mark(&request, 1, hp_clock_ticks(&timer));
+            hp_request_begin(&request, pacer->taken);
+            hp_request_mark_ns(&request, 0, due_ns); /* so a stall shows in all that it delays */
+            hp_request_mark(&request, 1, hp_clock_ticks(&timer));
             if (request.id % 200 == 100) /* your work goes here */
                 usleep(5000);
-            hp_trace_mark(&request, 2, hp_clock_ticks(&timer));
+            hp_request_mark(&request, 2, hp_clock_ticks(&timer));
             hp_trace_end(&trace, &request, HP_OUTCOME_COMPLETED);
         }
         hp_recorder_turn(&recorder, hp_clock_now_ns(&timer), !is_due);

@@ -2,11 +2,14 @@
  * Link hotpath::guard. Exits 0 only if the guard found it.
  */
 #include <hotpath/guard.h>
+#include <hotpath/version.h>
 
 #include <stdlib.h>
+#include <string.h>
 
 #define TICKS 1000000
 
+static const char usage[] = "usage: hidden_allocation\nFinds an allocation with the guard.\n";
 static uint64_t volume;
 static char *last_warning;
 
@@ -32,8 +35,13 @@ static int fail(const struct hp_error *err)
     return 1;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1) {
+        bool version = !strcmp(argv[1], "--version"), asked = version || !strcmp(argv[1], "--help");
+        fputs(version ? "hidden_allocation " HP_VERSION "\n" : usage, asked ? stdout : stderr);
+        return asked ? 0 : 2;
+    }
     /* Only the heap matters here, so go on where system calls cannot be watched. */
     const struct hp_guard_opts opts = {.allow_unwatched = HP_GUARD_SYSCALL};
     struct hp_guard *guard;

@@ -41,14 +41,14 @@ static void trace(struct gateway *gateway, const struct tick *tick, uint64_t dec
 {
     struct hp_request request;
     uint64_t sent_ticks = outcome == HP_OUTCOME_COMPLETED ? hp_clock_ticks(gateway->clock) : 0;
-    hp_trace_begin(&request, tick->order.id);
+    hp_request_begin(&request, tick->order.id);
     bool is_wall = tick->arrival_clock == HP_STAMP_WALL;
     uint64_t arrival_ns = tick->arrival_ns - (is_wall ? hp_clock_to_wall_ns(gateway->clock, 0) : 0);
     if ((is_wall || tick->arrival_clock == HP_STAMP_MONOTONIC) && arrival_ns <= tick->received_ns)
-        hp_trace_mark_ns(&request, LINK, arrival_ns);
-    hp_trace_mark(&request, RX, tick->received_ticks);
-    hp_trace_mark(&request, DECIDE, decided_ticks);
-    hp_trace_mark(&request, TX, sent_ticks);
+        hp_request_mark_ns(&request, LINK, arrival_ns);
+    hp_request_mark(&request, RX, tick->received_ticks);
+    hp_request_mark(&request, DECIDE, decided_ticks);
+    hp_request_mark(&request, TX, sent_ticks);
     hp_trace_end(gateway->trace, &request, outcome);
 }
 

@@ -40,7 +40,7 @@ struct hp_trace_record {
     uint64_t generation;
     uint64_t id;
     enum hp_outcome outcome;
-    unsigned foreign;                      /* a bit for each mark set by hp_trace_mark_ns() */
+    unsigned foreign;                      /* a bit for each mark set by hp_request_mark_ns() */
     uint64_t marks_ns[HP_TRACE_MAX_MARKS]; /* monotonic; 0 for a mark that it did not pass */
     uint64_t wall_offset_ns;               /* added to a mark, it gives ns since 1970 UTC */
     uint64_t dropped;                      /* by this generation so far */
@@ -78,7 +78,7 @@ HP_MUST_USE int hp_trace_init(struct hp_trace *trace, struct hp_arena *arena,
                               const struct hp_trace_opts *opts, struct hp_error *err);
 
 /* Hot. */
-static inline void hp_trace_begin(struct hp_request *request, uint64_t id)
+static inline void hp_request_begin(struct hp_request *request, uint64_t id)
 {
     memset(request, 0, sizeof *request);
     request->id = id;
@@ -86,7 +86,7 @@ static inline void hp_trace_begin(struct hp_request *request, uint64_t id)
 
 /* Hot. The request passed this mark at these ticks of the trace's clock. Marks above 7 are ignored.
  */
-static inline void hp_trace_mark(struct hp_request *request, unsigned mark, uint64_t ticks)
+static inline void hp_request_mark(struct hp_request *request, unsigned mark, uint64_t ticks)
 {
     if (mark >= HP_TRACE_MAX_MARKS)
         return;
@@ -97,8 +97,8 @@ static inline void hp_trace_mark(struct hp_request *request, unsigned mark, uint
 /* Hot. Likewise for a time that this thread did not take, such as the kernel's arrival stamp or a
  * pacer's due time.
  */
-static inline void hp_trace_mark_ns(struct hp_request *request, unsigned mark,
-                                    uint64_t monotonic_ns)
+static inline void hp_request_mark_ns(struct hp_request *request, unsigned mark,
+                                      uint64_t monotonic_ns)
 {
     if (mark >= HP_TRACE_MAX_MARKS)
         return;

@@ -30,14 +30,7 @@ add_library(guard_planted MODULE planted.c)
 hotpath_own_target(guard_planted)
 target_link_libraries(guard_planted PRIVATE hotpath::guard)
 script(guard links links.sh)
-
-add_executable(guard_starter ${PROJECT_SOURCE_DIR}/examples/starters/hidden_allocation.c)
-hotpath_own_target(guard_starter)
-target_link_libraries(guard_starter PRIVATE hotpath::guard)
-add_test(NAME guard.starter COMMAND guard_starter)
-set_tests_properties(guard.starter PROPERTIES LABELS guard
-    PASS_REGULAR_EXPRESSION "remember_odd_lot allocated")
-add_dependencies(guard_tests guard_planted guard_starter)
+add_dependencies(guard_tests guard_planted)
 
 if(TARGET trading)
     add_executable(guard_trader trader.c)

@@ -28,8 +28,31 @@ done >>macros.c
 
 gcc -std=c11 "${flags[@]}" ./*.c
 clang -std=c11 "${flags[@]}" ./*.c
-g++ -std=c++17 -x c++ "${flags[@]}" ./*.c
-clang++ -std=c++17 -x c++ "${flags[@]}" ./*.c
+
+# A template is checked only where it is used, so every member of hotpath.hpp is.
+cat >hotpath.cpp <<'END'
+#include <hotpath/hotpath.hpp>
+struct plain { int a, b; };
+template class hp::ring<plain>;
+template class hp::pool<plain>;
+bool use(hp::ring<plain> &ring, hp::pool<plain> &pool, hp::port &port, int (*call)(hp_port **))
+{
+    return ring.emplace(1, 2) && ring.emplace_until(nullptr, 0) && pool.get(1, 2) && port.open(call);
+}
+END
+cat macros.c hotpath.cpp >macros.cpp
+as_cxx() {
+    for standard in c++17 c++20; do
+        "$1" -std=$standard -x c++ "${flags[@]}" ./*.c ./*.cpp
+        "$1" -std=$standard -fno-exceptions -fno-rtti "${flags[@]}" hotpath.cpp
+    done
+}
+as_cxx g++ &
+as_cxx clang++
+wait $!
+printf '#include <hotpath/hotpath.hpp>\nstruct owning { ~owning(); };\ntemplate class hp::ring<owning>;\n' >shared.cc
+! g++ -std=c++17 "${flags[@]}" shared.cc 2>refusal || fail "a type with a destructor may go between processes"
+grep -q "must be trivially copyable" refusal || fail "the refusal is unclear: $(cat refusal)"
 
 # A log call compiles, with no warning flags at all, only if its arguments match its format.
 logs() {

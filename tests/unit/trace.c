@@ -23,9 +23,9 @@ static void start(const char *const *marks, struct hp_trace_opts opts)
 static void add(uint64_t id, enum hp_outcome outcome)
 {
     struct hp_request request;
-    hp_trace_begin(&request, id);
+    hp_request_begin(&request, id);
     for (unsigned mark = 0; mark < 3; mark++)
-        hp_trace_mark_ns(&request, mark, 1000 + mark * id);
+        hp_request_mark_ns(&request, mark, 1000 + mark * id);
     hp_trace_end(&trace, &request, outcome);
 }
 
@@ -49,11 +49,11 @@ TEST(ticks_and_foreign_stamps_come_out_on_one_clock_with_the_identity)
     struct hp_request request;
     start(names, (struct hp_trace_opts){.instance = 7});
     uint64_t ticks = hp_clock_ticks(&the_clock);
-    hp_trace_begin(&request, UINT64_MAX);
-    hp_trace_mark_ns(&request, 0, hp_clock_at_ns(&the_clock, ticks) - 500);
-    hp_trace_mark(&request, 2, ticks);
-    hp_trace_mark(&request, 8, ticks);
-    hp_trace_mark_ns(&request, 5, 1);
+    hp_request_begin(&request, UINT64_MAX);
+    hp_request_mark_ns(&request, 0, hp_clock_at_ns(&the_clock, ticks) - 500);
+    hp_request_mark(&request, 2, ticks);
+    hp_request_mark(&request, 8, ticks);
+    hp_request_mark_ns(&request, 5, 1);
     hp_trace_end(&trace, &request, HP_OUTCOME_TIMED_OUT);
 
     uint64_t ns = 0;

@@ -205,9 +205,9 @@ static void use_pacer_and_trace(void)
     OK(hp_trace_init(&trace, &arena, &the_clock, (const char *[]){"due", "work", NULL}, NULL,
                      &err));
     OK(hp_trace_save(&trace, "core.trace", &err));
-    hp_trace_begin(&request, 9);
-    hp_trace_mark_ns(&request, 0, due_ns);
-    hp_trace_mark(&request, 1, hp_clock_ticks(&the_clock));
+    hp_request_begin(&request, 9);
+    hp_request_mark_ns(&request, 0, due_ns);
+    hp_request_mark(&request, 1, hp_clock_ticks(&the_clock));
     hp_trace_end(&trace, &request, HP_OUTCOME_COMPLETED);
     hp_trace_drain(&trace);
     CHECK(!hp_trace_read(&trace, &record) && !hp_trace_dropped(&trace));

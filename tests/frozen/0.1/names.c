@@ -210,6 +210,8 @@ HAS(hp_hist_bucket, cumulative_count);
 HAS(hp_hlog_interval, tag);
 HAS(hp_hlog_interval, start_ns);
 HAS(hp_hlog_interval, length_ns);
+HAS(hp_hlog_interval, digits);
+HAS(hp_hlog_interval, unit);
 HAS(hp_hlog_reader_opts, max_inflated_bytes);
 HAS(hp_hlog_reader, line);
 
@@ -322,6 +324,7 @@ HAS(hp_event, end_ns);
 HAS(hp_event, detail);
 HAS(hp_event, kind);
 HAS(hp_event, name);
+HAS(hp_event, wall_offset_ns);
 HAS(hp_recorder_opts, long_ns);
 HAS(hp_recorder_opts, allow_less);
 HAS(hp_recorder, recorded);
