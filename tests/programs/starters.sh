@@ -55,7 +55,7 @@ explain_a_loop)
     says '^1000 requests' "${run[@]}" run
     says '^1000 requests' "${run[@]}" run
     "$bin/hotpath" explain run --json --threshold-us 4000 >user.json
-    planted='[.slow[] | select(.id % 200 == 100)]'
+    planted='[.slow[] | select((.id | tonumber) % 200 == 100)]'
     holds user.json ".requests == 1000 and ($planted | length == 5)"
 
     need_root "seeing the kernel's events on every host"

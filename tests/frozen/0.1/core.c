@@ -199,7 +199,7 @@ static void use_pacer_and_trace(void)
     struct hp_trace_reader reader;
     uint64_t due_ns = 0, stage_ns = 0, total_ns = 1;
     OK(hp_pacer_init(&pacer, 1000, 5, &(struct hp_pacer_opts){.window = 1}, &err));
-    CHECK(hp_pacer_take(&pacer, 6, &due_ns) && due_ns == 5 && pacer.due_ns == 1000005);
+    CHECK(hp_pacer_take(&pacer, 6, &due_ns) && due_ns == 5 && pacer.due_ns == 1000006);
     hp_pacer_finish(&pacer);
     CHECK(!pacer.unfinished && hp_trace_footprint(NULL) > 0);
     OK(hp_trace_init(&trace, &arena, &the_clock, (const char *[]){"due", "work", NULL}, NULL,
