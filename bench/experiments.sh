@@ -56,13 +56,13 @@ first_hits() {
 }
 
 experiment() {
-    local folder=$out/$1 trader=hotpath-planted-trader exchange=exchange
-    [[ $1 != exchange ]] || trader=tick-to-trade exchange=hotpath-planted-exchange
+    local folder=$out/$1 programs=(hotpath-planted-trader exchange)
+    [[ $1 != exchange ]] || programs=(tick-to-trade hotpath-planted-exchange)
     mkdir -p "$folder"
     rm -f "$folder"/{plants,cgroup}
     touch "$folder/plants"
     [[ $1 != quota ]] || make_quota "$folder"
-    HOTPATH_PLANT=$1 HOTPATH_PLANT_DIR=$folder run_once "$folder" "$trader" "$exchange" --port "$port"
+    HOTPATH_PLANT=$1 HOTPATH_PLANT_DIR=$folder run_once "$folder" "${programs[@]}" --port "$port"
     rm -f "$folder"/{pages,cgroup}
     first_hits "$folder" >"$work/hits"
     "$bin/hotpath" explain "$folder" --threshold-us "$threshold_us" --json |

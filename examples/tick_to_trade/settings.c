@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#define VERSION 1
 #define MAX_LINES 10000
 
 const struct settings demo_settings = {
@@ -17,6 +18,7 @@ const struct settings demo_settings = {
                .orders_per_second = 10000000},
     .strategy = {.min_print_shares = 1, .order_shares = 100},
     .silence_ms = 3000,
+    .version = VERSION,
 };
 
 static const struct key {
@@ -24,6 +26,7 @@ static const struct key {
     size_t offset;
     unsigned long long min, max;
 } keys[] = {
+    {"tick-to-trade", "version", offsetof(struct settings, version), 1, VERSION},
     {"limits", "order_shares", offsetof(struct settings, limits.order_shares), 0, OUCH_MAX_SHARES},
     {"limits", "order_dollars", offsetof(struct settings, limits.order_dollars), 0, 1000000000000},
     {"limits", "collar_bps", offsetof(struct settings, limits.collar_bps), 0, 1000000},
@@ -96,6 +99,10 @@ static int take_value(void *context, const char *section, const char *name, cons
                  section);
     else if (reading->seen >> at & 1)
         snprintf(reading->problem, sizeof reading->problem, "%s is set a second time", name);
+    else if (keys[at].offset == offsetof(struct settings, version) &&
+             isdigit((unsigned char)*value) && number > VERSION)
+        snprintf(reading->problem, sizeof reading->problem,
+                 "the file is of a newer version than this program");
     else if (!isdigit((unsigned char)*value) || *end || number < keys[at].min ||
              number > keys[at].max)
         snprintf(reading->problem, sizeof reading->problem,

@@ -9,6 +9,7 @@ struct settings {
     struct limits limits;
     struct strategy strategy;
     uint64_t silence_ms;
+    uint64_t version; /* of the file */
 };
 
 /* Wide enough to refuse nothing that the demo does. */

@@ -64,3 +64,22 @@ TEST(a_bad_file_names_its_line_and_changes_nothing)
     assert_error(settings_load(&settings, "missing.ini", &err), -ENOENT, HP_CAUSE_SYSTEM,
                  "missing.ini");
 }
+
+TEST(a_version_1_file_opens_whole_and_a_newer_one_is_refused)
+{
+    settings = demo_settings;
+    assert_ok(settings_load(&settings, GOLDEN_DIR "/settings.v1.ini", &err));
+    const struct limits *limits = &settings.limits;
+    const uint64_t values[] = {limits->order_shares,
+                               limits->order_dollars,
+                               limits->collar_bps,
+                               limits->position_shares,
+                               limits->orders_per_second,
+                               settings.strategy.min_print_shares,
+                               settings.strategy.order_shares,
+                               settings.strategy.time_in_force_s,
+                               settings.silence_ms};
+    for (size_t i = 0; i < 9; i++)
+        assert_int_equal(values[i], i + 1);
+    assert_bad("[tick-to-trade]\nversion = 2\n", "desk.ini:2: the file is of a newer version");
+}

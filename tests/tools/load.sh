@@ -8,7 +8,7 @@ rig_open || skip "this host refuses network namespaces"
 paused_run() {
     local pid
     rm -f echo.trace
-    start_trader
+    start_trader --wait spin
     start_exchange --rate 1000 --seconds 2 --answer-every 1 --echo-trace echo.trace "${@:2}"
     pid=$trader_pid
     [[ $1 == trader ]] || pid=$exchange_pid

@@ -55,6 +55,9 @@ holds mixed.json '.warnings | any(test("2 of 4 requests have no latency")) and a
 sed -i 's/"rate": 8000/"rate": 800/' rounds/2/run.json
 "$hotpath" report rounds | grep -E '^packets a second +8000 \| 800$' || fail "a condition of one round is hidden"
 
+cp "$root/tests/golden/run.v1.json" mixed/run.json
+"$hotpath" report mixed | grep -E '^link +a veth pair$' || fail "a run.json of version 1 was not read"
+
 mkdir empty
 echo hello >notes
 refuses 1 "cannot open missing" "$hotpath" report missing

@@ -10,6 +10,7 @@
 #include <stdarg.h>
 
 #define MOST_NINES 5
+#define MOST_IN_KEY 4
 #define TIME_COLUMNS 400
 #define SHARED_TIME_COLUMNS 30
 
@@ -146,13 +147,19 @@ static void write_distributions(FILE *out, const struct report *report)
     for (int which = 0; which < 2; which++) {
         plot_begin(&plots[which],
                    which ? "Latency by percentile" : "Share of requests within a latency");
-        for (size_t i = 0; i < report->count; i++) {
+        for (size_t i = 0, row = 0; i < report->count; i++) {
             const struct series *series = &report->series[i];
-            if (with_floors)
+            bool has_floor =
+                with_floors && hp_hist_summarize(&series->floor, &(struct hp_hist_summary){0});
+            if (has_floor)
                 (which ? draw_percentiles : draw_cdf)(&plots[which], &series->floor, "echo", i,
                                                       DASHED);
             (which ? draw_percentiles : draw_cdf)(&plots[which], &series->hist, series->name, i,
                                                   SOLID);
+            if (report->count <= MOST_IN_KEY)
+                plot_key(&plots[which], which, row++, plot_colour(i), SOLID, series->name);
+            if (has_floor)
+                plot_key(&plots[which], which, row++, plot_colour(i), DASHED, "its echo");
         }
         plot_end(&plots[which]);
     }

@@ -41,6 +41,10 @@ void plot_begin_line(struct plot *plot, const char *colour, enum stroke stroke);
 void plot_point(struct plot *plot, double x, double y);
 void plot_end_line(struct plot *plot, const char *name);
 
+/* One line of a key, at the upper left or the lower right. */
+void plot_key(const struct plot *plot, bool on_left, size_t row, const char *colour,
+              enum stroke stroke, const char *name);
+
 const char *plot_colour(size_t index);
 
 /* Where a value lies on a widened axis, from 0 to 1. */
