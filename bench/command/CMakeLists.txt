@@ -1,12 +1,17 @@
-add_executable(hotpath-command main.c screen.c text.c)
+# All but main, so that the tests can use the same code.
+add_library(commands STATIC screen.c text.c)
+hotpath_own_target(commands)
+target_include_directories(commands PUBLIC .)
+target_link_libraries(commands PUBLIC console hotpath::diag m)
+
+add_executable(hotpath-command main.c)
 hotpath_own_target(hotpath-command)
 set_target_properties(hotpath-command PROPERTIES OUTPUT_NAME hotpath)
-target_include_directories(hotpath-command PRIVATE .)
-target_link_libraries(hotpath-command PRIVATE console hotpath::diag m)
+target_link_libraries(hotpath-command PRIVATE commands)
 
 function(part folder)
     list(TRANSFORM ARGN PREPEND ${folder}/)
-    target_sources(hotpath-command PRIVATE ${ARGN})
+    target_sources(commands PRIVATE ${ARGN})
 endfunction()
 
 part(runs export.c join.c run.c)
@@ -23,5 +28,5 @@ foreach(file off_cpu.bt zoom.js)
         COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/flame/${file} -DOUTPUT=${name}.c
                 -DNAME=flame_${name} -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
         DEPENDS flame/${file} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
-    target_sources(hotpath-command PRIVATE ${name}.c)
+    target_sources(commands PRIVATE ${name}.c)
 endforeach()

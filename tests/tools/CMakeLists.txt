@@ -1,13 +1,8 @@
 # The hotpath command, and the scripts in bench/ that use it.
-set(command ${PROJECT_SOURCE_DIR}/bench/command)
-
-suite(tools doctor_choose SOURCES doctor_choose.c ${command}/doctor/choose.c LINK console m)
-suite(tools causes LINK console hotpath::diag SOURCES causes.c ${command}/text.c
-    ${command}/runs/join.c ${command}/runs/run.c ${command}/explain/causes.c ${command}/explain/words.c)
-suite(tools recorder SOURCES recorder.c LINK hotpath::diag)
+foreach(name causes doctor_choose recorder)
+    suite(tools ${name} SOURCES ${name}.c LINK commands)
+endforeach()
 set_property(TEST tools.recorder PROPERTY RUN_SERIAL TRUE)
-target_include_directories(tools_doctor_choose PRIVATE ${command})
-target_include_directories(tools_causes PRIVATE ${command})
 
 add_executable(planted planted.c)
 hotpath_own_target(planted)
