@@ -57,6 +57,7 @@ static int run(int *traced, struct hp_error *err)
     size_t bytes = hp_trace_footprint(NULL) + hp_recorder_footprint(&opts);
     struct hp_pacer pacer;
     unlink("loop.trace"); /* or this run would be added to the last */
+    unlink("loop.events");
     if (hp_clock_init(&timer, &(struct hp_clock_opts){.allow_system = true}, err) ||
         hp_arena_create(&arena, bytes, NULL, err) ||
         hp_trace_init(&trace, &arena, &timer, marks, NULL, err) ||

@@ -15,7 +15,7 @@ cp -r "$root"/{CMakeLists.txt,cmake,include,lib,tests} tree
 
 # Prints "race" or "clean".
 under_tsan() {
-    tree/cmake/build.sh tsan -DHOTPATH_TESTS=ON -DHOTPATH_PROGRAMS=OFF -DHOTPATH_SANITIZE=thread -DHOTPATH_{XDP,DPDK,PCAP}=OFF \
+    tree/cmake/build.sh tsan -DHOTPATH_TESTS=ON -DHOTPATH_SANITIZE=thread -DHOTPATH_{PROGRAMS,INSTALL,XDP,DPDK,PCAP}=OFF \
         -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1 -- "unit_$1" >/dev/null
     if TSAN_OPTIONS=halt_on_error=1 "tsan/tests/unit_$1" >tsan.log 2>&1; then
         echo clean

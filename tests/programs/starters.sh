@@ -63,7 +63,7 @@ explain_a_loop)
     "$bin/hotpath" explain as_root --json --threshold-us 4000 >root.json
     # Not all five: the host may hold one up for longer than its sleep.
     holds root.json "$planted | any(.stage == \"serve\" and .cause == \"blocked\" and .cause_ns > 4e6)"
-    holds root.json 'any(.slow[]; .cause == "queued" and .behind % 200 == 100)'
+    holds root.json 'any(.slow[]; .cause == "queued" and (.behind | tonumber) % 200 == 100)'
     ;;
 *) fail "nothing checks the starter $name" ;;
 esac
