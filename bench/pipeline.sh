@@ -110,7 +110,7 @@ pause() {
     write_trades >"$work/trades"
     for window in 0 1; do
         "$root/examples/run.sh" --bin "$bin" --out "$out/pause" --seconds 3 --rate 1000 --feed "$work/trades" \
-            --exchange "--window $window" >"$work/said" &
+            --exchange "--window $window --answer-every 1" >"$work/said" &
         runner=$!
         until grep -q ^Running "$work/said" || ! kill -0 "$runner"; do sleep 0.05; done
         sleep 1

@@ -196,8 +196,7 @@ template <class T> class ring : public priv::owner<hp_ring, priv::finish_ring<T>
     /* Hot. Destroys and releases the message that front() has returned. Checks nothing. */
     void pop() noexcept
     {
-        const hp_priv_ring_cursor &at = this->consumer.at;
-        static_cast<T *>(priv::place_in<T>(hp_priv_ring_slot(&at, at.next)))->~T();
+        static_cast<T *>(priv::place_in<T>(this->consumer.at.slot))->~T();
         hp_ring_release(&this->consumer);
     }
 

@@ -177,7 +177,7 @@ hp_msgring_reserve_until(struct hp_msgring_producer *producer, size_t size_bytes
         hp_priv_ring_await_released(producer->view.header,
                                     producer->next + HP_MSGRING_RECORD_BYTES(size_bytes) -
                                         producer->view.mask - 1,
-                                    0, clock, deadline_ns);
+                                    clock, deadline_ns);
     return hp_msgring_reserve(producer, size_bytes, message);
 }
 

@@ -19,9 +19,10 @@ HP_BEGIN_DECLS
 #define HP_RING_MAX_SIZE_BYTES ((size_t)1 << 30)
 #define HP_RING_MAX_BYTES ((size_t)1 << 40)
 
-/* Where an end is. A stream's speed is set by its stores, so only the position is kept. */
+/* Where an end is. The next slot is found after each message, so that none waits for that. */
 struct hp_priv_ring_cursor {
-    uint64_t next;
+    unsigned char *slot;
+    uint64_t next; /* its position */
     uint64_t mask;
     uint32_t stride_bytes;
     uint32_t size_bytes;
@@ -84,20 +85,22 @@ static inline unsigned char *hp_priv_ring_slot(const struct hp_priv_ring_cursor 
     return at->first + (position & at->mask) * at->stride_bytes;
 }
 
-/* The slot's last word, which holds its position plus one once it is committed. */
-static inline uint64_t *hp_priv_ring_mark(const struct hp_priv_ring_cursor *at, uint64_t position)
+static inline void hp_priv_ring_move(struct hp_priv_ring_cursor *at, uint64_t position)
 {
-    return (uint64_t *)(void *)(hp_priv_ring_slot(at, position) + at->stride_bytes) - 1;
+    at->next = position;
+    at->slot = hp_priv_ring_slot(at, position);
 }
 
-static inline void hp_priv_ring_seal(const struct hp_priv_ring_cursor *at)
+/* A slot's last word, which holds its position plus one once it is committed. */
+static inline uint64_t *hp_priv_ring_mark(const struct hp_priv_ring_cursor *at, unsigned char *slot)
 {
-    hp_priv_ring_publish(hp_priv_ring_mark(at, at->next), at->next + 1);
+    return (uint64_t *)(void *)(slot + at->stride_bytes) - 1;
 }
 
-static inline bool hp_priv_ring_is_ready(const struct hp_priv_ring_cursor *at, uint64_t position)
+static inline bool hp_priv_ring_holds(const struct hp_priv_ring_cursor *at, unsigned char *slot,
+                                      uint64_t position)
 {
-    return hp_priv_ring_poll(hp_priv_ring_mark(at, position)) == position + 1;
+    return hp_priv_ring_poll(hp_priv_ring_mark(at, slot)) == position + 1;
 }
 
 static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint64_t wanted)
@@ -113,7 +116,7 @@ static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint
 static inline void *hp_ring_reserve(struct hp_ring_producer *producer)
 {
     if (HP_LIKELY(hp_priv_ring_room(producer, 1)))
-        return hp_priv_ring_slot(&producer->at, producer->at.next);
+        return producer->at.slot;
     hp_priv_ring_count_full(producer->at.header);
     return NULL;
 }
@@ -122,21 +125,23 @@ static inline void *hp_ring_reserve(struct hp_ring_producer *producer)
 static inline void hp_ring_commit(struct hp_ring_producer *producer)
 {
     const struct hp_priv_ring_cursor at = producer->at;
+    hp_priv_ring_publish(hp_priv_ring_mark(&at, at.slot), at.next + 1);
     producer->at.next = at.next + 1;
-    hp_priv_ring_seal(&at);
+    producer->at.slot = hp_priv_ring_slot(&at, at.next + 1);
 }
 
 /* Hot. The oldest message, or NULL if the ring is empty. It stays valid until the release. */
 static inline const void *hp_ring_peek(const struct hp_ring_consumer *consumer)
 {
     const struct hp_priv_ring_cursor at = consumer->at;
-    return hp_priv_ring_is_ready(&at, at.next) ? hp_priv_ring_slot(&at, at.next) : NULL;
+    return hp_priv_ring_holds(&at, at.slot, at.next) ? at.slot : NULL;
 }
 
 /* Hot. Frees the message that was peeked. */
 static inline void hp_ring_release(struct hp_ring_consumer *consumer)
 {
     hp_priv_ring_release(consumer->at.header, ++consumer->at.next);
+    hp_priv_ring_move(&consumer->at, consumer->at.next);
 }
 
 /* The copying calls take the size, so that a sizeof compiles to a few moves. They move nothing if
@@ -182,16 +187,16 @@ HP_MUST_USE static inline size_t hp_ring_push_batch(struct hp_ring_producer *pro
         count = room;
     }
     /* A local copy stays in registers, where the handle would be reloaded after every store. */
-    struct hp_priv_ring_cursor at = producer->at;
+    const struct hp_priv_ring_cursor at = producer->at;
     /* Stores miss one after another, where prefetches miss all at once. */
     for (size_t i = 0; i < count; i++)
         hp_priv_prefetch_for_write(hp_priv_ring_slot(&at, at.next + i));
-    for (size_t i = 0; i < count; i++, at.next++) {
-        memcpy(hp_priv_ring_slot(&at, at.next), (const unsigned char *)messages + i * size_bytes,
-               size_bytes);
-        hp_priv_ring_seal(&at);
+    for (size_t i = 0; i < count; i++) {
+        unsigned char *slot = hp_priv_ring_slot(&at, at.next + i);
+        memcpy(slot, (const unsigned char *)messages + i * size_bytes, size_bytes);
+        hp_priv_ring_publish(hp_priv_ring_mark(&at, slot), at.next + i + 1);
     }
-    producer->at.next = at.next;
+    hp_priv_ring_move(&producer->at, at.next + count);
     return count;
 }
 
@@ -204,13 +209,16 @@ HP_MUST_USE static inline size_t hp_ring_pop_batch(struct hp_ring_consumer *cons
     const struct hp_priv_ring_cursor at = consumer->at;
     /* The marks first, with no store between them, so that their misses overlap. */
     size_t ready = 0;
-    while (ready < count && hp_priv_ring_is_ready(&at, at.next + ready))
+    while (ready < count &&
+           hp_priv_ring_holds(&at, hp_priv_ring_slot(&at, at.next + ready), at.next + ready))
         ready++;
     for (size_t i = 0; i < ready; i++)
         memcpy((unsigned char *)messages + i * size_bytes, hp_priv_ring_slot(&at, at.next + i),
                size_bytes);
-    if (ready)
-        hp_priv_ring_release(at.header, consumer->at.next = at.next + ready);
+    if (ready) {
+        hp_priv_ring_release(at.header, at.next + ready);
+        hp_priv_ring_move(&consumer->at, at.next + ready);
+    }
     return ready;
 }
 
@@ -224,8 +232,7 @@ static inline void *hp_ring_reserve_until(struct hp_ring_producer *producer,
 {
     const struct hp_priv_ring_cursor *at = &producer->at;
     if (HP_UNLIKELY(producer->limit == at->next))
-        hp_priv_ring_await_released(at->header, at->next - at->mask, at->mask / 4, clock,
-                                    deadline_ns);
+        hp_priv_ring_await_released(at->header, at->next - at->mask, clock, deadline_ns);
     return hp_ring_reserve(producer);
 }
 
@@ -237,7 +244,7 @@ static inline const void *hp_ring_peek_until(const struct hp_ring_consumer *cons
     const void *message = hp_ring_peek(consumer);
     if (message)
         return message;
-    hp_priv_ring_await_mark(hp_priv_ring_mark(at, at->next), at->next + 1, UINT64_MAX, clock,
+    hp_priv_ring_await_mark(hp_priv_ring_mark(at, at->slot), at->next + 1, UINT64_MAX, clock,
                             deadline_ns);
     return hp_ring_peek(consumer);
 }

@@ -96,7 +96,7 @@ static inline uint64_t hp_priv_ring_poll(const uint64_t *mark)
 }
 
 void hp_priv_ring_await_released(const struct hp_priv_ring_header *header, uint64_t position,
-                                 uint64_t lead, const struct hp_clock *clock, uint64_t deadline_ns);
+                                 const struct hp_clock *clock, uint64_t deadline_ns);
 void hp_priv_ring_await_mark(const uint64_t *mark, uint64_t wanted, uint64_t mask,
                              const struct hp_clock *clock, uint64_t deadline_ns);
 

@@ -32,20 +32,21 @@ static int plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t coun
 
 static struct hp_priv_ring_cursor cursor_at(struct hp_priv_ring_header *header, uint64_t position)
 {
-    return (struct hp_priv_ring_cursor){
-        .next = position,
+    struct hp_priv_ring_cursor at = {
         .mask = header->capacity - 1,
         .stride_bytes = header->unit_bytes,
         .size_bytes = (uint32_t)header->size_bytes,
         .first = data_of(header),
         .header = header,
     };
+    hp_priv_ring_move(&at, position);
+    return at;
 }
 
 static uint64_t *mark_at(struct hp_priv_ring_header *header, uint64_t position)
 {
     struct hp_priv_ring_cursor at = cursor_at(header, position);
-    return hp_priv_ring_mark(&at, position);
+    return hp_priv_ring_mark(&at, at.slot);
 }
 
 /* Marks every slot as holding its message of the lap before. */

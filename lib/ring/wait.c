@@ -8,23 +8,12 @@
  */
 #define PAUSES 32
 
-/* Below this, a ring would drain during one rest. */
-#define LEAST_LEAD 128
-
-static bool is_released(const struct hp_priv_ring_header *header, uint64_t position)
-{
-    return (int64_t)(__atomic_load_n(&header->released, __ATOMIC_RELAXED) - position) >= 0;
-}
-
-/* A producer on the heels of its consumer fights it for every line. So where less than `lead` is
- * free, it rests once. That delays nothing: the message would only have waited in the ring.
- */
 void hp_priv_ring_await_released(const struct hp_priv_ring_header *header, uint64_t position,
-                                 uint64_t lead, const struct hp_clock *clock, uint64_t deadline_ns)
+                                 const struct hp_clock *clock, uint64_t deadline_ns)
 {
-    for (lead = lead < LEAST_LEAD ? 0 : lead;
-         !is_released(header, position + lead) && hp_clock_now_ns(clock) < deadline_ns; lead = 0)
-        for (int i = 0; i < (lead ? 2 * PAUSES : PAUSES); i++)
+    while ((int64_t)(__atomic_load_n(&header->released, __ATOMIC_RELAXED) - position) < 0 &&
+           hp_clock_now_ns(clock) < deadline_ns)
+        for (int i = 0; i < PAUSES; i++)
             hp_cpu_relax();
 }
 

@@ -21,7 +21,7 @@ while IFS=$'\t' read -r name on; do
 done < <(jq -r '.runs[] | [.name, (.pillars | tojson)] | @tsv' out/pillars.json)
 
 # A pillar that wins only some rounds buys nothing.
-jq -n '{series: [[20, 20, 20], [10, 10, 10], [8, 11, 8], [1]] | map({rounds: map({p50: ., p95: .})})} | .series |= .[:3] + .[1:2] + .[3:]' |
+jq -n '{series: [[20, 20, 20], [10, 10, 10], [8, 11, 8], [1]] | map({rounds: map({p50: ., p99: .})})} | .series |= .[:3] + .[1:2] + .[3:]' |
     jq --from-file "$root/bench/pillars/verdicts.jq" --args "" a "a b" b >verdicts.json
 holds verdicts.json '[.verdicts[].buys] == [true, false] and (.notes[2] | test("^b buys nothing"))'
 refuses 2 "--rounds takes" "$root/bench/pillars.sh" --rounds 0
