@@ -109,6 +109,7 @@ pause() {
     local window name runner trader
     write_trades >"$work/trades"
     for window in 0 1; do
+        : >"$work/said"
         "$root/examples/run.sh" --bin "$bin" --out "$out/pause" --seconds 3 --rate 1000 --feed "$work/trades" \
             --exchange "--window $window --answer-every 1" >"$work/said" &
         runner=$!

@@ -157,9 +157,9 @@ static void write_distributions(FILE *out, const struct report *report)
             (which ? draw_percentiles : draw_cdf)(&plots[which], &series->hist, series->name, i,
                                                   SOLID);
             if (report->count <= MOST_IN_KEY)
-                plot_key(&plots[which], which, row++, plot_colour(i), SOLID, series->name);
+                plot_key(&plots[which], row++, plot_colour(i), SOLID, series->name);
             if (has_floor)
-                plot_key(&plots[which], which, row++, plot_colour(i), DASHED, "its echo");
+                plot_key(&plots[which], row++, plot_colour(i), DASHED, "its echo");
         }
         plot_end(&plots[which]);
     }

@@ -136,17 +136,15 @@ void plot_end(struct plot *plot)
 
 static const char *const dashes[] = {"", " stroke-dasharray='3 4' opacity='.7'", " opacity='.3'"};
 
-void plot_key(const struct plot *plot, bool on_left, size_t row, const char *colour,
-              enum stroke stroke, const char *name)
+void plot_key(const struct plot *plot, size_t row, const char *colour, enum stroke stroke,
+              const char *name)
 {
-    double x = on_left ? LEFT + 10 : plot->width - RIGHT - 32;
-    double y =
-        on_left ? TOP + 14 + 16 * (double)row : plot->height - BOTTOM - 76 + 16 * (double)row;
+    double x = plot->width - RIGHT - 32;
+    double y = plot->height - BOTTOM - 62 + 16 * (double)row;
     fprintf(plot->out,
             "<path d='M%.0f %.0fh22' stroke='%s' stroke-width='1.8'%s/><text x='%.0f' y='%.0f' "
-            "text-anchor='%s'>",
-            x, y, colour, dashes[stroke], on_left ? x + 28 : x - 6, y + 4,
-            on_left ? "start" : "end");
+            "text-anchor='end'>",
+            x, y, colour, dashes[stroke], x - 6, y + 4);
     text_write_markup(plot->out, name);
     fputs("</text>\n", plot->out);
 }

@@ -41,9 +41,9 @@ void plot_begin_line(struct plot *plot, const char *colour, enum stroke stroke);
 void plot_point(struct plot *plot, double x, double y);
 void plot_end_line(struct plot *plot, const char *name);
 
-/* One line of a key, at the upper left or the lower right. */
-void plot_key(const struct plot *plot, bool on_left, size_t row, const char *colour,
-              enum stroke stroke, const char *name);
+/* One line of a key, at the lower right, which a rising line leaves free. */
+void plot_key(const struct plot *plot, size_t row, const char *colour, enum stroke stroke,
+              const char *name);
 
 const char *plot_colour(size_t index);
 
