@@ -35,7 +35,7 @@ list_options() {
 
 list_keys() {
     local pid
-    rig_start run_example --seconds 3 --rate 4000 --out out --exchange "--window 64" >/dev/null
+    rig_start run_example --seconds 6 --rate 4000 --out out --exchange "--window 64" >/dev/null
     await test -s out/echo.trace
     pid=$(pgrep --full --newest "^$bin/tick-to-trade .* --report out/trader.json")
     answer top "$bin/hotpath" top --pid "$pid" --once --json
