@@ -44,13 +44,15 @@ run() {
     jq -c 'del(.sources)' guard.json
     holds out/run.json '.trader | .feed.gaps > 0 and .feed.recovered > 0 and .orders.rejects > 0 and
         .orders.refused.size > 0 and .reloads == 4 and .orders_sent > 100'
-    holds guard.json '.heap_calls == 0 and .page_faults == 0 and .recalibrations > 5'
+    holds guard.json '.heap_calls == 0 and .recalibrations > 5'
+    never_faulted guard.json .page_faults
 }
 
 if [[ $2 == dpdk ]]; then
     run dpdk 11 200000
     holds out/run.json '.trader | .feed.wins_a >= 1000000 and .messages >= 1000000'
-    holds guard.json '.syscalls == 0 and .allowed_syscalls == 0 and .voluntary_switches == 0'
+    holds guard.json '.syscalls == 0 and .allowed_syscalls == 0'
+    never_faulted guard.json .voluntary_switches
 else
     run xdp 4 20000
     holds guard.json '.syscalls > 100 and .syscalls >= .send_kicks and (.sources | all(test("lib/xdp/io.c:")))'

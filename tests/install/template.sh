@@ -9,7 +9,7 @@ PATH=$prefix/bin:$PATH quietly bash -ec "${lines//\/usr\/local/$prefix} --port s
 ! grep -i warning said || fail "the copy builds with warnings"
 ! grep -F "$root" mine/build/compile_commands.json || fail "the copy uses the checkout"
 traded hotpath-results socket
-holds hotpath-results/run.json '.hot_thread.page_faults == 0'
+never_faulted hotpath-results/run.json .hot_thread.page_faults
 
 quietly "$prefix/bin/hotpath-exchange" write day --messages 20000 "${small[@]}"
 mine/build/tick-to-trade replay day --books "${small[@]}" >copy.csv

@@ -45,6 +45,21 @@ holds() {
     jq -e "$2" "$1" >/dev/null || fail "$2 is false in $1: $(jq -c . "$1")"
 }
 
+pages_moved() {
+    sed -n 's/^pgmigrate_success //p' /proc/vmstat
+}
+moved_before=$(pages_moved)
+
+# never_faulted FILE JQ_COUNT...: each count of faults or sleeps is 0. Compaction moves even locked
+# pages, and a touch meanwhile faults and may sleep, so a few pass if the host has been moving any.
+never_faulted() {
+    local count most=0
+    [[ $(pages_moved) == "$moved_before" ]] || most=20
+    for count in "${@:2}"; do
+        holds "$1" "$count | . >= 0 and . <= $most"
+    done
+}
+
 # refuses STATUS WORDS COMMAND...: that exit status, and one line of error with those words.
 refuses() {
     local wanted=$1 words=$2 status=0

@@ -10,7 +10,8 @@ holds out/run.json '.exchange.lines | .dropped_on_both >= 100 and .replies_dropp
 holds out/run.json '.trader.feed | .recovered >= 100 and .messages_missing == 0 and
     ([.wins_a, .losses_a, .wins_b, .losses_b] | min) > 0'
 holds out/run.json '.exchange.orders_while_stale == 0 and .trader.orders.refused.stale > 0'
-holds out/run.json '.orders_sent > 500 and .orders_received == .orders_sent and .hot_thread.page_faults == 0'
+holds out/run.json '.orders_sent > 500 and .orders_received == .orders_sent'
+never_faulted out/run.json .hot_thread.page_faults
 
 "$bin/exchange" write sent --messages "$(jq .exchange.messages out/run.json)"
 reference sent >wanted

@@ -19,7 +19,7 @@ holds out/run.json ".port == \"$port\" and .packets_lost == 0"
 holds out/run.json '.orders_sent > 500 and .orders_received == .orders_sent'
 holds out/run.json '[.trader, .exchange | .orders | {accepts, fills, cancels, rejects, shares_bought, shares_sold}] | .[0] == .[1]'
 holds out/run.json '.trader.orders | .fills > 0 and .rejects > 0 and .open == 0 and .rehearsals > 0 and (.refused | add) == 0'
-holds out/run.json '.hot_thread.page_faults == 0 and .hot_thread.voluntary_switches == 0'
+never_faulted out/run.json .hot_thread.{page_faults,voluntary_switches}
 holds out/run.json '[.wire_to_wire, .tick_to_order, .stages.decide, .stages.tx] | map(.count) | unique | length == 1'
 holds out/run.json '.wire_to_wire | .p50 > 0 and .p50 <= .p95 and .p95 <= .p99 and .p99 <= .["p99.9"] and .["p99.9"] <= .max'
 holds out/run.json '.echo.count == .exchange.answers_wanted and .echo.count > .orders_sent * 0.8'

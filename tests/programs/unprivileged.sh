@@ -8,7 +8,7 @@ check() {
     "${as_nobody[@]}" "$@" copy/examples/run.sh --bin copy/bin --seconds 4 --rate 4000 --out out | tee said
     grep -q "Going without AF_XDP" said || fail "it did not say that it went without AF_XDP"
     holds out/run.json '.port == "socket" and .orders_sent > 100 and .orders_received == .orders_sent'
-    holds out/run.json '.hot_thread.page_faults == 0'
+    never_faulted out/run.json .hot_thread.page_faults
     holds out/run.json '.trader.went_without | map(select(test("locked"))) - ["locked memory for the code"] == []'
 }
 

@@ -27,7 +27,8 @@ await grep -q '"orders_sent":{"total":[1-9]' killed
 kill -KILL "$killed_pid"
 finish_both
 holds run.json '.orders_sent > 100 and .orders_received == .orders_sent and .messages == .exchange.messages'
-holds run.json '.hot_thread.page_faults == 0 and .trader.feed.gaps > 0'
+holds run.json '.trader.feed.gaps > 0'
+never_faulted run.json .hot_thread.page_faults
 kill -CONT "$stopped_pid"
 rig_wait "$stopped_pid"
 rig_wait "$top_pid"
