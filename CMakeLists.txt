@@ -6,7 +6,7 @@ list(JOIN hotpath_version . hotpath_version)
 project(hotpath VERSION ${hotpath_version} LANGUAGES C
     DESCRIPTION "Takes the operating system off a trading program's hot path")
 
-option(HOTPATH_PROGRAMS "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HOTPATH_PROGRAMS "Build the hotpath command, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HOTPATH_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HOTPATH_TESTS "Build the tests" OFF)
 option(HOTPATH_WERROR "Treat warnings as errors" OFF)

@@ -4,11 +4,10 @@ target_link_libraries(hotpath-clock-drift PRIVATE hotpath::hotpath)
 
 # The rest use the example's books, its generator and its command line.
 if(TARGET trading)
-    add_executable(hotpath-echo echo.c)
+    add_executable(hotpath-echo pipeline/echo.c)
     hotpath_own_target(hotpath-echo)
     target_link_libraries(hotpath-echo PRIVATE trading)
     add_subdirectory(micro)
-    add_subdirectory(command)
     add_subdirectory(pillars)
-    add_subdirectory(plants)
+    add_subdirectory(experiments)
 endif()

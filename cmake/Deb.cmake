@@ -44,7 +44,7 @@ hotpath_relation(CPACK_DEBIAN_HOTPATH_LIBRARY_PACKAGE_RECOMMENDS "guard;diag" pk
 hotpath_relation(CPACK_DEBIAN_HOTPATH_LIBRARY_PACKAGE_SUGGESTS "xdp;dpdk;pcap"
     hotpath-tools libjansson-dev libinih-dev)
 
-if(HOTPATH_PROGRAMS AND HOTPATH_HAVE_EXAMPLES)
+if(TARGET hotpath-command)
     hotpath_package(hotpath_tools hotpath-tools)
     set(CPACK_DEBIAN_HOTPATH_TOOLS_PACKAGE_SECTION utils)
     set(CPACK_DEBIAN_HOTPATH_TOOLS_DESCRIPTION

@@ -91,6 +91,7 @@ function(hotpath_install_library)
     endforeach()
 
     list(JOIN hotpath_optional_archives " " optional_names)
+    file(RELATIVE_PATH to_data ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/hotpath ${CMAKE_INSTALL_FULL_DATADIR})
     configure_file(cmake/hotpathConfig.cmake.in ${hotpath_staging}/hotpathConfig.cmake @ONLY)
     write_basic_package_version_file(${hotpath_staging}/hotpathConfigVersion.cmake COMPATIBILITY SameMajorVersion)
     install(FILES ${hotpath_staging}/hotpathConfig.cmake ${hotpath_staging}/hotpathConfigVersion.cmake
@@ -104,6 +105,9 @@ function(hotpath_install_manual)
     # Without the build files that work only inside a checkout.
     install(DIRECTORY examples DESTINATION ${hotpath_data_dir} COMPONENT hotpath_library
         REGEX "/examples/((exchange/|layouts/)?CMakeLists\\.txt|[^/]*\\.sh|[^/]*/build)$" EXCLUDE)
+    # So that a copy of the template owns all its code.
+    install(DIRECTORY examples/common DESTINATION ${hotpath_data_dir}/examples/tick_to_trade
+        COMPONENT hotpath_library)
 endfunction()
 
 # hotpath-run is a link to run.sh, which reads these notes where a checkout has its sources.
@@ -133,20 +137,27 @@ function(hotpath_install_runner)
     hotpath_install_with(${with} ${CMAKE_INSTALL_BINDIR} TYPE PROGRAM FILES ${hotpath_staging}/hotpath-run)
 endfunction()
 
-function(hotpath_install_tools)
-    set(programs tick-to-trade hotpath-command hotpath-bench)
+function(hotpath_install_command)
+    install(TARGETS hotpath-command RUNTIME COMPONENT hotpath_tools OPTIONAL)
+    install(PROGRAMS bench/save-host.sh bench/syscall_latency.bt DESTINATION ${hotpath_data_dir}/bench
+        COMPONENT hotpath_tools)
+endfunction()
+
+function(hotpath_install_examples)
+    set(programs tick-to-trade hotpath-bench)
     # For a DPDK that lies outside the loader's path.
     set_target_properties(${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS ${programs} RUNTIME COMPONENT hotpath_tools OPTIONAL)
     # Its own name is too plain for a folder that others share.
     install(PROGRAMS $<TARGET_FILE:exchange> TYPE BIN RENAME hotpath-exchange COMPONENT hotpath_tools OPTIONAL)
-    install(PROGRAMS bench/save-host.sh bench/syscall_latency.bt DESTINATION ${hotpath_data_dir}/bench
-        COMPONENT hotpath_tools)
     hotpath_install_runner()
 endfunction()
 
 hotpath_install_library()
 hotpath_install_manual()
-if(HOTPATH_PROGRAMS AND HOTPATH_HAVE_EXAMPLES)
-    hotpath_install_tools()
+if(TARGET hotpath-command)
+    hotpath_install_command()
+endif()
+if(TARGET tick-to-trade)
+    hotpath_install_examples()
 endif()

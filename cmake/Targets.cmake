@@ -18,13 +18,22 @@ function(hotpath_own_target target)
     endif()
 endfunction()
 
-# hotpath_archive(NAME SOURCE...) makes hotpath::NAME.
+# hotpath_sources(RESULT FOLDER...): the C files of these folders, but for BPF programs.
+function(hotpath_sources result)
+    list(TRANSFORM ARGN APPEND /*.c)
+    file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+    list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
+    set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# hotpath_archive(NAME FOLDER...) makes hotpath::NAME.
 function(hotpath_archive name)
     set(target hotpath_${name})
     if(name STREQUAL "hotpath")
         set(target hotpath)
     endif()
-    add_library(${target} STATIC ${ARGN})
+    hotpath_sources(sources ${ARGN})
+    add_library(${target} STATIC ${sources})
     add_library(hotpath::${name} ALIAS ${target})
     hotpath_own_target(${target})
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME ${name})

@@ -4,22 +4,7 @@ if(problem)
     message(FATAL_ERROR "${problem}")
 endif()
 
-hotpath_archive(hotpath
-    error.c
-    os/cpus.c os/files.c os/memory.c os/records.c os/shared.c os/time.c
-    cpuset.c topology.c affinity.c placement.c
-    arena/arena.c arena/pages.c arena/place.c arena/resident.c
-    clock/skew.c clock/steer.c clock/system.c
-    pool.c
-    hist/query.c hist/record.c
-    ring/local.c ring/msgring.c ring/named.c ring/ring.c ring/wait.c
-    live.c
-    counters/publish.c counters/set.c counters/view.c
-    log/format.c log/read.c log/write.c
-    pacer.c
-    trace/file.c trace/trace.c
-    port/device.c port/endpoint.c port/frame.c port/port.c
-    port/socket.c port/socket_options.c port/udp.c)
+hotpath_archive(hotpath base os host host/* primitives primitives/* runtime runtime/* net net/socket)
 target_link_libraries(hotpath PUBLIC Threads::Threads PRIVATE hotpath_dep::numa hotpath_dep::urcu-mb)
 
 hotpath_optional(XDP "libxdp-dev libbpf-dev clang" MODULES libxdp libbpf>=1.0 PROGRAM clang clang-14)
@@ -29,19 +14,20 @@ if(HOTPATH_HAVE_XDP)
                 $<$<BOOL:${HOTPATH_WERROR}>:-Werror>
                 -fdebug-compilation-dir=. -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
                 -I/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} ${HOTPATH_DEP_XDP_CFLAGS}
-                -c ${CMAKE_CURRENT_SOURCE_DIR}/xdp/filter.bpf.c -o filter.bpf.o
+                -c ${CMAKE_CURRENT_SOURCE_DIR}/net/xdp/filter.bpf.c -o filter.bpf.o
         COMMAND ${CMAKE_COMMAND} -DINPUT=filter.bpf.o -DOUTPUT=filter.c -DNAME=hp_priv_xdp_filter
                 -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-        DEPENDS xdp/filter.bpf.c xdp/filter.h ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+        DEPENDS net/xdp/filter.bpf.c net/xdp/filter.h ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
         COMMENT "Building the XDP program"
         COMMAND_EXPAND_LISTS VERBATIM)
-    hotpath_archive(xdp xdp/bind.c xdp/io.c xdp/open.c xdp/program.c filter.c)
+    hotpath_archive(xdp net/xdp)
+    target_sources(hotpath_xdp PRIVATE filter.c)
     target_link_libraries(hotpath_xdp PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_XDP)
 endif()
 
 hotpath_optional(DPDK "libdpdk-dev" MODULES libdpdk>=22.11)
 if(HOTPATH_HAVE_DPDK)
-    hotpath_archive(dpdk dpdk/device.c dpdk/eal.c dpdk/io.c dpdk/neighbour.c dpdk/open.c)
+    hotpath_archive(dpdk net/dpdk)
     # PRIVATE keeps DPDK's -march and -include from everyone else.
     target_link_libraries(hotpath_dpdk PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_DPDK)
     target_link_options(hotpath_dpdk INTERFACE LINKER:--as-needed)
@@ -49,25 +35,19 @@ endif()
 
 hotpath_optional(PCAP "libpcap-dev zlib1g-dev" MODULES libpcap zlib)
 if(HOTPATH_HAVE_PCAP)
-    hotpath_archive(pcap pcap/tap.c pcap/replay.c)
+    hotpath_archive(pcap net/pcap)
     target_link_libraries(hotpath_pcap PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_PCAP)
 endif()
 
 hotpath_optional(DIAG "zlib1g-dev" MODULES zlib)
 if(HOTPATH_HAVE_DIAG)
-    hotpath_archive(diag
-        doctor/cgroup.c doctor/cpu.c doctor/doctor.c doctor/ethtool.c doctor/exam.c doctor/irq.c
-        doctor/kernel.c doctor/memory.c doctor/network.c doctor/nic.c doctor/noise.c doctor/parse.c
-        doctor/power.c doctor/read.c doctor/sample.c doctor/survey.c doctor/tasks.c
-        hlog/decode.c hlog/read.c hlog/write.c
-        recorder/file.c recorder/notes.c recorder/quota.c recorder/recorder.c recorder/sources.c)
+    hotpath_archive(diag diag/doctor diag/hlog diag/recorder)
     target_link_libraries(hotpath_diag PUBLIC hotpath PRIVATE PkgConfig::HOTPATH_DEP_DIAG)
 endif()
 
 hotpath_optional(GUARD "libdw-dev" MODULES libdw)
 if(HOTPATH_HAVE_GUARD)
-    hotpath_archive(guard guard/dispatch.c guard/guard.c guard/heap.c guard/port.c guard/report.c
-        guard/selftest.c guard/signals.c guard/symbols.c)
+    hotpath_archive(guard diag/guard)
     # std::bad_alloc passes through the hooks, and they run before a sanitizer is ready.
     target_compile_options(hotpath_guard PRIVATE -fexceptions -fno-sanitize=all)
     target_link_libraries(hotpath_guard PUBLIC hotpath
@@ -77,4 +57,11 @@ if(HOTPATH_HAVE_GUARD)
     set_target_properties(hotpath_guard PROPERTIES HOTPATH_EXPORTS "${operators}")
     list(TRANSFORM operators PREPEND LINKER:--export-dynamic-symbol=)
     target_link_options(hotpath_guard INTERFACE ${operators})
+endif()
+
+if(HOTPATH_PROGRAMS AND HOTPATH_HAVE_DIAG)
+    hotpath_optional(TOOL "libjansson-dev" MODULES jansson)
+    if(HOTPATH_HAVE_TOOL)
+        add_subdirectory(tool)
+    endif()
 endif()

@@ -1,6 +1,6 @@
 #include "day.h"
+#include "feed/source.h"
 #include "random.h"
-#include "source.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * is reserved beforehand, and an order remembers its level, so that only an add searches the map.
  */
 #include "day.h"
-#include "wire.h"
+#include "nasdaq/wire.h"
 
 #include <map>
 #include <unordered_map>

@@ -1,5 +1,5 @@
 #include "harness.h"
-#include "cli.h"
+#include "common/cli.h"
 
 #include <hotpath/affinity.h>
 

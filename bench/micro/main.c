@@ -1,6 +1,6 @@
-#include "cli.h"
+#include "common/cli.h"
+#include "common/report.h"
 #include "harness.h"
-#include "report.h"
 
 #include <hotpath/placement.h>
 

@@ -1,7 +1,7 @@
-add_library(simulation STATIC
-    exchange.c generator.c inbox.c publisher.c schedule.c server.c source.c summary.c timing.c venue.c)
+hotpath_sources(sources feed orders timing)
+add_library(simulation STATIC exchange.c inbox.c schedule.c ${sources})
 target_include_directories(simulation PUBLIC .)
-target_link_libraries(simulation PUBLIC trading)
+target_link_libraries(simulation PUBLIC market)
 
 add_executable(exchange main.c)
 target_link_libraries(exchange PRIVATE simulation)

@@ -1,7 +1,7 @@
 /* Setting the exchange up, and its report. */
 #include "exchange.h"
-#include "options.h"
-#include "report.h"
+#include "app/options.h"
+#include "common/report.h"
 
 #include <hotpath/affinity.h>
 

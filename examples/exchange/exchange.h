@@ -2,11 +2,11 @@
 #ifndef EXCHANGE_H
 #define EXCHANGE_H
 
-#include "host.h"
-#include "ledger.h"
-#include "source.h"
-#include "timing.h"
-#include "venue.h"
+#include "common/host.h"
+#include "feed/source.h"
+#include "orders/venue.h"
+#include "timing/ledger.h"
+#include "timing/timing.h"
 
 #include <hotpath/hist.h>
 #include <hotpath/pacer.h>

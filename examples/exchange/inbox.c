@@ -1,6 +1,6 @@
 /* What arrives at the exchange: orders, cancels, re-requests, and answers to probes. */
 #include "exchange.h"
-#include "probe.h"
+#include "measure/probe.h"
 
 #define BURST 16
 

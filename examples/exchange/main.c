@@ -1,5 +1,5 @@
+#include "app/options.h"
 #include "exchange.h"
-#include "options.h"
 
 static const char usage[] = "usage: exchange [OPTION...]\n"
                             "       exchange write FILE [OPTION...]\n"

@@ -5,9 +5,9 @@
  * Blocks of 50 ms alternate between feed and probes. A block of probes mirrors the feed block
  * before it: the same sizes, with an answer wanted wherever an order came.
  */
-#include "cli.h"
+#include "common/cli.h"
 #include "exchange.h"
-#include "probe.h"
+#include "measure/probe.h"
 #include "random.h"
 
 #define NS_PER_S UINT64_C(1000000000)

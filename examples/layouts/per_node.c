@@ -1,7 +1,7 @@
 /* Another layout: two independent traders, each with its hot thread and all its memory on a
  * NUMA node of its own, and one housekeeping thread on the cores that neither uses.
  */
-#include "desk.h"
+#include "app/app.h"
 
 #include <hotpath/placement.h>
 

@@ -4,8 +4,8 @@
  * thread needs a link of its own, so orders go by TCP. The strategy sees a book, and its halts,
  * as they were at each change.
  */
-#include "desk.h"
-#include "probe.h"
+#include "app/app.h"
+#include "measure/probe.h"
 
 #define CHANGES 4096
 

@@ -20,26 +20,23 @@ if(NOT PROJECT_NAME STREQUAL "hotpath")
     add_compile_options(-Wall -Wextra -fno-omit-frame-pointer)
     # A lazily bound symbol would run the dynamic linker in the middle of a tick.
     add_link_options(LINKER:-z,now)
+
+    # The installed template has common/ inside it. A copy from a checkout takes the installed one.
+    find_path(COMMON_DIR cli.h REQUIRED NO_DEFAULT_PATH
+        PATHS ${CMAKE_CURRENT_SOURCE_DIR}/common ${hotpath_EXAMPLES_DIR}/common)
+    add_subdirectory(${COMMON_DIR} common)
 endif()
 
-# The command line and JSON reports, which the other programs share.
-add_library(console STATIC cli.c report.c)
-target_include_directories(console PUBLIC .)
-target_link_libraries(console PUBLIC hotpath::hotpath PkgConfig::HOTPATH_DEP_EXAMPLES)
+# The wire formats and the books, which the exchange uses too.
+file(GLOB sources CONFIGURE_DEPENDS nasdaq/*.c book/*.c)
+add_library(market STATIC ${sources})
+target_include_directories(market PUBLIC .)
+target_link_libraries(market PUBLIC common)
 
-# All but main, so that the other layouts, the exchange and the tests can use the same code.
-add_library(trading STATIC
-    capture.c dashboard.c decisions.c desk.c feed.c gateway.c host.c housekeeping.c itch_file.c
-    ladder.c market.c replay.c resting.c results.c risk.c session.c settings.c stages.c strategy.c
-    stream.c trader.c)
-target_link_libraries(trading PUBLIC console hotpath::diag)
-foreach(port xdp dpdk pcap)
-    if(TARGET hotpath::${port})
-        string(TOUPPER WITH_${port} macro)
-        target_link_libraries(trading PRIVATE hotpath::${port})
-        target_compile_definitions(trading PRIVATE ${macro})
-    endif()
-endforeach()
+# All the rest but main, so that the other layouts and the tests can use the same code.
+file(GLOB sources CONFIGURE_DEPENDS orders/*.c strategies/*.c measure/*.c app/*.c replay/*.c)
+add_library(trading STATIC trader.c ${sources})
+target_link_libraries(trading PUBLIC market hotpath::diag)
 
 add_executable(tick-to-trade main.c)
 target_link_libraries(tick-to-trade PRIVATE trading)

@@ -1,5 +1,5 @@
-#include "desk.h"
-#include "replay.h"
+#include "app/app.h"
+#include "replay/replay.h"
 
 static const char usage[] =
     "usage: tick-to-trade [OPTION...]\n"

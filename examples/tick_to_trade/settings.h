@@ -2,8 +2,8 @@
 #ifndef SETTINGS_H
 #define SETTINGS_H
 
-#include "risk.h"
-#include "strategy.h"
+#include "orders/risk.h"
+#include "strategies/strategy.h"
 
 struct settings {
     struct limits limits;

@@ -1,5 +1,5 @@
 #include "trader.h"
-#include "probe.h"
+#include "measure/probe.h"
 
 #include <inttypes.h>
 

@@ -2,9 +2,9 @@
 #ifndef TRADER_H
 #define TRADER_H
 
-#include "dashboard.h"
-#include "feed.h"
-#include "gateway.h"
+#include "measure/dashboard.h"
+#include "nasdaq/feed.h"
+#include "orders/gateway.h"
 #include "settings.h"
 
 #include <hotpath/live.h>

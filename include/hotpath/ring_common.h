@@ -50,7 +50,7 @@ struct hp_ring_stats {
  */
 HP_MUST_USE int hp_ring_unlink(const char *name, struct hp_error *err);
 
-/* The start of a ring's memory: see docs/formats.md. */
+/* The start of a ring's memory: see docs/reference/formats.md. */
 struct hp_priv_ring_header {
     char magic[8];
     uint32_t version;

@@ -1,5 +1,5 @@
-#include "bits.h"
-#include "fail.h"
+#include "base/bits.h"
+#include "base/fail.h"
 #include "os/os.h"
 
 #include <numaif.h>

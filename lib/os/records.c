@@ -1,5 +1,5 @@
 #include "os/records.h"
-#include "fail.h"
+#include "base/fail.h"
 
 #include <fcntl.h>
 #include <string.h>

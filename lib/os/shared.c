@@ -1,6 +1,6 @@
 #include "os/shared.h"
 
-#include "fail.h"
+#include "base/fail.h"
 
 #include <stdio.h>
 #include <sys/vfs.h>

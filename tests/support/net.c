@@ -1,8 +1,8 @@
 #include "net.h"
 #include "test.h"
 
+#include "net/udp.h"
 #include "os/os.h"
-#include "port/udp.h"
 
 #include <fcntl.h>
 #include <linux/if_ether.h>

@@ -4,7 +4,7 @@
 #ifndef NET_H
 #define NET_H
 
-#include "port/frame.h"
+#include "net/frame.h"
 
 #include <hotpath/port.h>
 

@@ -2,7 +2,7 @@
 # unpack_host.sh DIR tuned|untuned: makes a saved host of two sockets from the lists in golden/.
 # A line is a path, with braces as in the shell, and the file's first line. Indented lines follow it.
 set -euo pipefail
-golden=$(cd "$(dirname "$0")/../golden" && pwd)
+golden=$(cd "$(dirname "$0")/../release/golden" && pwd)
 mkdir -p "$1"
 cd "$1"
 

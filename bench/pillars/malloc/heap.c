@@ -1,5 +1,5 @@
 /* The cold half of the substitutes for pools and arenas. */
-#include "market.h"
+#include "book/market.h"
 
 #include <hotpath/counters.h>
 

@@ -1,0 +1,11 @@
+# The trader and the exchange as they are, with three of their calls passing through plants.c.
+get_target_property(template trading SOURCE_DIR)
+get_target_property(counterpart simulation SOURCE_DIR)
+add_executable(hotpath-planted-trader plants.c ${template}/main.c)
+add_executable(hotpath-planted-exchange plants.c ${counterpart}/main.c)
+foreach(target hotpath-planted-trader hotpath-planted-exchange)
+    hotpath_own_target(${target})
+    target_link_libraries(${target} PRIVATE simulation trading)
+    target_link_options(${target} PRIVATE
+        LINKER:--wrap=strategy_decide,--wrap=gateway_do_chores,--wrap=publisher_publish)
+endforeach()

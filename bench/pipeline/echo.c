@@ -1,0 +1,61 @@
+/* The barest program that can stand in for the trader: it answers probes, and does nothing else.
+ * Its echo, beside the trader's, shows whether the trader's loop has raised the floor.
+ */
+#include "app/options.h"
+#include "common/report.h"
+#include "measure/probe.h"
+
+#include <hotpath/affinity.h>
+
+/* Until the session ends, or a signal comes. */
+static void echo(struct hp_port *port)
+{
+    for (bool ended = false; !ended && !cli_interrupted();) {
+        struct hp_packet packet;
+        if (!hp_port_receive(port, &packet, 1)) {
+            hp_port_idle(port);
+            continue;
+        }
+        struct span payload = {packet.data, packet.size_bytes};
+        void *answer =
+            is_probe(payload) && probe_wants_answer(payload) ? hp_port_reserve(port) : NULL;
+        if (answer)
+            (void)!hp_port_commit(port, 0, probe_write_answer(answer, probe_number(payload)));
+        ended = payload.size == MOLD_HEADER_BYTES &&
+                get16(payload.data + MOLD_COUNT) == MOLD_END_OF_SESSION;
+        hp_port_release(port, &packet, 1);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static struct host host;
+    struct options options = DEFAULT_OPTIONS;
+    struct hp_error err;
+    struct hp_line lines[2] = {0};
+    struct hp_endpoint gateway;
+    FILE *ready = NULL;
+    cli_parse(
+        argc, argv,
+        "usage: hotpath-echo [OPTION...]\n\nAnswers the exchange's probes. It takes the options of "
+        "tick-to-trade, and uses those\nof the port and the CPU.",
+        NULL, (const struct cli_option[]){LIVE_OPTIONS(&options), {0}});
+    cli_catch_signals();
+
+    int rc = hp_line_parse(&lines[0], options.local, &err);
+    if (!rc && !(rc = hp_line_parse(&lines[1], options.line, &err)))
+        rc = hp_endpoint_parse(&gateway, options.gateway, &err);
+    if (!rc && !(rc = host_open(&host, &options.host, &err)))
+        rc = host_open_port(&host, (struct hp_routes){NULL, lines, 2, &gateway, 1, 0}, &err);
+    if (!rc && !(rc = hp_thread_pin(host.cpu, &err)))
+        rc = host_lock_thread(&host, &err);
+    if (!rc && !(rc = output_open(&ready, options.ready, &err)) &&
+        !(rc = output_close(ready, options.ready, 0, &err))) {
+        echo(host.port);
+        if (options.linger)
+            cli_linger();
+        rc = report_write(host_report(&host), options.report, &err);
+    }
+    host_close(&host);
+    return cli_finish(rc, &err);
+}

@@ -1,0 +1,231 @@
+#include "common/host.h"
+#include "common/report.h"
+
+#include <hotpath/socket.h>
+#include <hotpath/topology.h>
+#ifdef WITH_XDP
+#include <hotpath/xdp.h>
+#endif
+#ifdef WITH_DPDK
+#include <hotpath/dpdk.h>
+#endif
+#ifdef WITH_PCAP
+#include <hotpath/pcap.h>
+#endif
+
+#define HUGE_PAGES_FROM_BYTES ((size_t)1 << 20)
+#define SOCKET_BUFFER_BYTES ((size_t)8 << 20)
+
+void host_go_without(struct host *host, const char *what, const char *purpose)
+{
+    json_array_append_new(host->went_without, json_sprintf("%s for %s", what, purpose));
+}
+
+static int choose_cpu(struct host *host, struct hp_error *err)
+{
+    struct hp_topology topology;
+    int rc = hp_topology_read(&topology, NULL, err);
+    if (rc)
+        return rc;
+    host->cpu = (int)host->options.cpu;
+    for (size_t i = 0; host->options.cpu == ANY_CPU && i < topology.cpu_count; i++)
+        if (topology.cpus[i].allowed)
+            host->cpu = topology.cpus[i].id;
+
+    /* A CPU that does not exist is refused, with the reason, when the thread is pinned. */
+    const struct hp_cpu *cpu = hp_topology_cpu(&topology, host->cpu);
+    host->node = cpu && topology.node_count > 1 ? cpu->node : -1;
+    hp_topology_destroy(&topology);
+    return 0;
+}
+
+int host_open(struct host *host, const struct host_options *options, struct hp_error *err)
+{
+    *host = (struct host){.options = *options, .went_without = json_array()};
+    struct hp_clock_opts clock_opts = {.allow_system = options->allow_system_clock};
+    int rc = choose_cpu(host, err);
+    if (!rc)
+        rc = hp_clock_init(&host->clock, &clock_opts, err);
+    if (!rc && host->clock.source == HP_CLOCK_SYSTEM)
+        host_go_without(host, "an invariant TSC", "the stamps");
+    return rc;
+}
+
+int host_arena(struct host *host, struct hp_arena *arena, size_t size_bytes, const char *purpose,
+               struct hp_error *err)
+{
+    struct hp_arena_opts opts = {
+        .place = host->node < 0 ? HP_PLACE_DEFAULT : HP_PLACE_NODE,
+        .node = host->node < 0 ? 0 : host->node,
+        .pages = size_bytes < HUGE_PAGES_FROM_BYTES || host->options.small_pages ? HP_PAGES_SMALL
+                                                                                 : HP_PAGES_2MIB,
+        .allow = HP_ALLOW_SMALLER_PAGES | HP_ALLOW_OTHER_NODE |
+                 (host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0),
+    };
+    int rc = hp_arena_create(arena, size_bytes, &opts, err);
+    if (!rc && !arena->locked)
+        host_go_without(host, "locked memory", purpose);
+    if (!rc && opts.pages && !arena->pages)
+        host_go_without(host, "huge pages", purpose);
+    if (!rc && host->node >= 0 && arena->node != host->node)
+        host_go_without(host, "memory on the hot CPU's node", purpose);
+    return rc;
+}
+
+static int open_socket(struct host *host, const struct hp_routes *routes, struct hp_error *err)
+{
+    struct hp_socket_opts opts = {.wait = (enum hp_wait)host->options.wait,
+                                  .receive_buffer_bytes = SOCKET_BUFFER_BYTES,
+                                  .send_buffer_bytes = SOCKET_BUFFER_BYTES,
+                                  .allow_smaller_buffers = true};
+    int rc = host_arena(host, &host->port_arena, hp_socket_footprint(&opts), "the port", err);
+    if (!rc)
+        rc = hp_socket_open(&host->port, &host->port_arena, routes, &opts, err);
+    if (!rc && hp_socket_get_info(host->port)->receive_buffer_bytes < SOCKET_BUFFER_BYTES)
+        host_go_without(host, "8 MiB of receive buffer (net.core.rmem_max)", "the port");
+    return rc;
+}
+
+#ifdef WITH_XDP
+static int open_xdp(struct host *host, const struct hp_routes *routes, struct hp_error *err)
+{
+    struct hp_xdp_opts opts = {.mode = (enum hp_xdp_mode)host->options.xdp_mode,
+                               .wait = (enum hp_wait)host->options.wait,
+                               .queue = (unsigned)host->options.queue,
+                               .vlan_id = (unsigned)host->options.vlan};
+    /* Registering the frames pins them anyway, and a missing privilege is the better message. */
+    struct hp_arena_opts memory = {.place = HP_PLACE_NIC,
+                                   .iface = routes->iface,
+                                   .pages = HP_PAGES_2MIB,
+                                   .allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES |
+                                            HP_ALLOW_OTHER_NODE};
+    if (!routes->iface)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_INTERFACE, NULL, "--port xdp needs --iface");
+    int rc = hp_arena_create(&host->port_arena, hp_xdp_footprint(&opts), &memory, err);
+    return rc ? rc : hp_xdp_open(&host->port, &host->port_arena, routes, &opts, err);
+}
+#endif
+
+#ifdef WITH_DPDK
+static int open_dpdk(struct host *host, const struct hp_routes *routes, struct hp_error *err)
+{
+    static char words[4096];
+    const char *arguments[sizeof words / 2 + 1] = {NULL};
+    if (snprintf(words, sizeof words, "%s", host->options.eal ? host->options.eal : "") >=
+        (int)sizeof words)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                            "--eal takes up to 4095 characters");
+    for (size_t i = 0; (arguments[i] = strtok(i ? NULL : words, " "));)
+        i++;
+
+    struct hp_dpdk_opts opts = {.device = host->options.device,
+                                .vlan_id = (unsigned)host->options.vlan,
+                                .allow = host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
+    int rc = hp_dpdk_start(arguments, NULL, err);
+    if (!rc || rc == -EALREADY)
+        rc = host_arena(host, &host->port_arena, hp_dpdk_footprint(&opts), "the port", err);
+    if (!rc)
+        rc = hp_dpdk_open(&host->port, &host->port_arena, routes, &opts, err);
+    if (!rc && !hp_dpdk_get_info(host->port)->locked)
+        host_go_without(host, "locked memory", "DPDK");
+    return rc;
+}
+#endif
+
+static int lacks(const char *what, struct hp_error *err)
+{
+    return hp_error_set(err, -ENOTSUP, HP_CAUSE_UNSUPPORTED,
+                        "cmake names the packages that it needs", "this build lacks %s", what);
+}
+
+static int open_bare_port(struct host *host, const struct hp_routes *routes, struct hp_error *err)
+{
+#ifdef WITH_XDP
+    if (host->options.port == PORT_XDP)
+        return open_xdp(host, routes, err);
+#endif
+#ifdef WITH_DPDK
+    if (host->options.port == PORT_DPDK)
+        return open_dpdk(host, routes, err);
+#endif
+    return host->options.port == PORT_SOCKET ? open_socket(host, routes, err)
+                                             : lacks("that --port", err);
+}
+
+int host_open_port(struct host *host, struct hp_routes routes, struct hp_error *err)
+{
+    routes.iface = host->options.iface;
+    int rc = open_bare_port(host, &routes, err);
+    host->bare_port = host->port;
+    if (rc || !host->options.record)
+        return rc;
+#ifdef WITH_PCAP
+    rc = host_arena(host, &host->record_arena, hp_pcap_tap_footprint(NULL), "recording", err);
+    return rc ? rc
+              : hp_pcap_tap(&host->port, &host->record_arena, &host->clock, host->bare_port,
+                            host->options.record, &routes, NULL, err);
+#else
+    return lacks("--record", err);
+#endif
+}
+
+int host_drain(struct host *host, struct hp_error *err)
+{
+#ifdef WITH_PCAP
+    if (host->port != host->bare_port)
+        return hp_pcap_drain(host->port, &host->unrecorded, err);
+#endif
+    (void)host, (void)err;
+    return 0;
+}
+
+int host_lock_thread(struct host *host, struct hp_error *err)
+{
+    struct hp_resident got;
+    struct hp_resident_opts opts = {.allow = host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
+    int rc = hp_resident_lock(&got, &opts, err);
+    if (!rc && !got.code_locked)
+        host_go_without(host, "locked memory",
+                        got.stack_locked ? "the code" : "the stack and code");
+#ifdef WITH_DPDK
+    if (!rc && hp_dpdk_get_info(host->bare_port))
+        rc = hp_dpdk_register_thread(err);
+#endif
+    return rc;
+}
+
+int host_check_port(struct host *host, struct hp_error *err)
+{
+#ifdef WITH_XDP
+    if (hp_xdp_get_info(host->bare_port))
+        return hp_xdp_check(host->bare_port, err);
+#endif
+    (void)host, (void)err;
+    return 0;
+}
+
+json_t *host_report(struct host *host)
+{
+    struct hp_port_counters counts;
+    hp_port_read_counters(host->port, &counts);
+    json_t *counters = REPORT_COUNTS(
+        {"received", counts.received}, {"sent", counts.sent}, {"send_full", counts.send_full},
+        {"send_failed", counts.send_failed}, {"send_dropped", counts.send_dropped},
+        {"send_kicks", counts.send_kicks}, {"rx_dropped", counts.rx_dropped},
+        {"rx_ring_full", counts.rx_ring_full}, {"rx_no_buffer", counts.rx_no_buffer},
+        {"rx_malformed", counts.rx_malformed}, {"rx_wrong_queue", counts.rx_wrong_queue},
+        {"rx_other", counts.rx_other}, {"unrecorded", host->unrecorded});
+    return json_pack("{ss ss so si sI sO}", "port", host->port->name, "mode", host->port->mode,
+                     "port_counters", counters, "cpu", host->cpu, "clock_hz",
+                     (json_int_t)hp_clock_hz(&host->clock), "went_without", host->went_without);
+}
+
+void host_close(struct host *host)
+{
+    if (host->port != host->bare_port)
+        hp_port_close(host->port);
+    hp_port_close(host->bare_port);
+    hp_arena_destroy(&host->record_arena);
+    hp_arena_destroy(&host->port_arena);
+    json_decref(host->went_without);
+}

@@ -1,0 +1,40 @@
+/* The exchange's stream of messages: the generator's, or a file's over and over. Between two passes
+ * of a file it deletes every live order, so that each pass starts from empty books.
+ */
+#ifndef SOURCE_H
+#define SOURCE_H
+
+#include "feed/generator.h"
+#include "nasdaq/itch_file.h"
+
+struct source_options {
+    const char *feed; /* NULL for the generator */
+    uint64_t seed;
+    uint64_t live_orders;
+    struct capacities capacities; /* for a file */
+};
+
+struct source {
+    struct source_options options;
+    struct hp_arena arena;
+    struct market market;
+    struct generator generator;
+    struct itch_file file;
+    bool repeats; /* false for a pipe */
+    bool deleting;
+    uint64_t *references; /* the latest that each place in the pool of orders has held */
+    uint32_t delete_cursor;
+    uint64_t passes;
+    unsigned char deletion[19];
+    uint16_t locate_of_book[65536];
+};
+
+/* Call source_close() even after a failure. */
+int source_open(struct source *source, const struct source_options *options, struct hp_error *err);
+
+/* Returns 1 with a message that lasts until the next call, 0 at the end of a pipe, or -errno. */
+int source_next(struct source *source, struct span *message, struct hp_error *err);
+
+void source_close(struct source *source);
+
+#endif

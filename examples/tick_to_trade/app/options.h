@@ -1,0 +1,70 @@
+/* The trader's command line. */
+#ifndef OPTIONS_H
+#define OPTIONS_H
+
+#include "book/market.h"
+#include "common/cli.h"
+#include "common/host.h"
+
+enum {
+    ORDERS_UDP,
+    ORDERS_TCP
+};
+
+struct options {
+    struct capacities capacities;
+    bool books;
+    const char *config, *decisions;
+
+    /* Live only. */
+    struct host_options host;
+    const char *housekeeping;
+    const char *line, *line_b, *local, *gateway, *rerequest;
+    int orders;
+    const char *user, *kill_file;
+    bool no_warming, linger;
+    double seconds;
+    const char *report, *log, *trace, *events, *ready;
+};
+
+/* clang-format off */
+#define DEFAULT_OPTIONS ((struct options){ \
+    .capacities = DAY_CAPACITIES, .host = {.cpu = ANY_CPU}, .user = "TRADER", \
+    .line = "127.0.0.1:26477", .gateway = "127.0.0.1:26478", .local = "127.0.0.1:26479"})
+
+#define CAPACITY_OPTIONS(c) \
+    {"max-symbols", "N", "books", .number = &(c)->symbols, .min = 1, .max = 65536}, \
+    {"max-orders", "N", "resting orders", .number = &(c)->orders, .min = 1, .max = 1e9}, \
+    {"max-pages", "N", "pages of up to 15 price levels", .number = &(c)->pages, .min = 1, .max = 1e9}
+
+#define REPLAY_OPTIONS(o) \
+    {"config", "FILE", "limits and strategy parameters; see settings.ini", .text = &(o)->config}, \
+    {"books", NULL, "print the final books as CSV", .flag = &(o)->books}, \
+    {"decisions", "FILE", "write the orders as CSV", .text = &(o)->decisions}, \
+    CAPACITY_OPTIONS(&(o)->capacities)
+
+#define LIVE_OPTIONS(o) \
+    {"line", "[SOURCE@]IP:PORT", "where the feed arrives", .text = &(o)->line}, \
+    {"line-b", "[SOURCE@]IP:PORT", "where its second copy arrives", .text = &(o)->line_b}, \
+    {"local", "IP:PORT", "where we send from, and replies arrive", .text = &(o)->local}, \
+    {"rerequest", "IP:PORT", "the Mold request server, to fill gaps", .text = &(o)->rerequest}, \
+    {"gateway", "IP:PORT", "where orders go", .text = &(o)->gateway}, \
+    {"orders", "udp|tcp", "through the port, or in a SoupBinTCP session (udp)", .choice = &(o)->orders}, \
+    {"user", "NAME", "to log in as; the password is $SOUP_PASSWORD", .text = &(o)->user}, \
+    {"kill-file", "FILE", "halt trading once it exists, as on SIGUSR1", .text = &(o)->kill_file}, \
+    {"no-warming", NULL, "do not rehearse orders while idle", .flag = &(o)->no_warming}, \
+    {"linger", NULL, "at the end, keep the port open until a signal, for up to 60 s", .flag = &(o)->linger}, \
+    {"seconds", "N", "stop by then, if the session has not ended", .real = &(o)->seconds, \
+     .min = 0.001, .max = 1e7}, \
+    {"housekeeping", "LIST", "the other thread's CPUs (all but the hot core)", .text = &(o)->housekeeping}, \
+    HOST_OPTIONS(&(o)->host), \
+    {"record", "FILE", "write what the port carries as a pcap", .text = &(o)->host.record}, \
+    {"report", "FILE", "write the results there, not to standard output", .text = &(o)->report}, \
+    {"log", "FILE", "write the log there, not to standard error", .text = &(o)->log}, \
+    {"trace", "FILE", "add each order's stamps to it", .text = &(o)->trace}, \
+    {"events", "FILE", "add what the kernel does to the hot thread to it", .text = &(o)->events}, \
+    {"ready", "FILE", "create it once the feed is being read", .text = &(o)->ready}, \
+    REPLAY_OPTIONS(o)
+/* clang-format on */
+
+#endif

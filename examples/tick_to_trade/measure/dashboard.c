@@ -1,0 +1,151 @@
+#include "app/app.h"
+
+#define IDLE_COPY_NS 10000000
+#define BUSY_COPY_NS 250000000
+
+/* One list serves to add a panel's counters and to copy them, so that the two cannot differ. */
+struct pass {
+    struct panel *panel;
+    size_t taken;
+    bool adding; /* the next two are only for that */
+    struct hp_counters *published;
+    struct hp_error *err;
+    int rc;
+};
+
+static struct hp_counter *take(struct pass *pass, const char *name, enum hp_counter_kind kind)
+{
+    if (!pass->rc && pass->taken == DASHBOARD_PANEL_COUNTERS)
+        pass->rc = hp_error_set(pass->err, -ENOSPC, HP_CAUSE_NO_SPACE,
+                                "raise DASHBOARD_PANEL_COUNTERS", "cannot publish %s", name);
+    if (pass->rc)
+        return NULL;
+    if (pass->adding)
+        pass->rc = hp_counters_add(pass->published, name, kind, &pass->panel->counters[pass->taken],
+                                   pass->err);
+    return pass->panel->counters[pass->taken++];
+}
+
+static void put(struct pass *pass, const char *name, enum hp_counter_kind kind, uint64_t value)
+{
+    struct hp_counter *counter = take(pass, name, kind);
+    if (counter)
+        hp_counter_set(counter, value);
+}
+
+static void put_pool(struct pass *pass, const char *name, const struct hp_pool *pool)
+{
+    struct hp_counter *counter = take(pass, name, HP_COUNTER_POOL);
+    if (counter)
+        hp_counter_set_pool(counter, pool);
+}
+
+static void put_feed(struct pass *pass, const struct desk *desk,
+                     const struct hp_port_counters *port_counts)
+{
+    const struct feed *feed = &desk->trader.feed;
+    const struct market *market = &desk->trader.market;
+    uint64_t packets = desk->trader.probes;
+    for (int line = LINE_A; line < LINE_COUNT; line++)
+        packets += feed->lines[line].wins + feed->lines[line].losses;
+    put(pass, "packets", HP_COUNTER_EVENTS, packets);
+    put(pass, "messages", HP_COUNTER_EVENTS, market->messages + market->skipped);
+    put(pass, "gaps", HP_COUNTER_ERRORS, feed->gaps);
+    put(pass, "silences", HP_COUNTER_ERRORS, feed->silences);
+    put(pass, "overflows", HP_COUNTER_ERRORS, feed->overflows);
+    put(pass, "malformed", HP_COUNTER_ERRORS, feed->malformed);
+    put(pass, "other_session", HP_COUNTER_ERRORS, feed->other_session);
+    put(pass, "unknown_references", HP_COUNTER_ERRORS, market->unknown_references);
+    put(pass, "log_dropped", HP_COUNTER_ERRORS, hp_log_dropped(&desk->log));
+    put(pass, "messages_missing", HP_COUNTER_GAUGE, feed->highest - feed->next);
+    put_pool(pass, "resting_orders", &market->resting.pool);
+    put_pool(pass, "pages", &market->pages);
+    put_pool(pass, "books", &market->books);
+    put_pool(pass, "held_packets", &feed->pool);
+    struct hp_counter *port = take(pass, "port", HP_COUNTER_PORT);
+    if (port)
+        hp_counter_set_port(port, desk->host.port, port_counts);
+}
+
+static void put_orders(struct pass *pass, const struct desk *desk)
+{
+    const struct gateway *gateway = &desk->trader.gateway;
+    uint64_t refused = 0;
+    for (int verdict = ALLOWED + 1; verdict < VERDICT_COUNT; verdict++)
+        refused += gateway->verdicts[verdict];
+    put(pass, "orders_sent", HP_COUNTER_EVENTS, gateway->orders_sent);
+    put(pass, "orders_refused", HP_COUNTER_EVENTS, refused);
+    put(pass, "fills", HP_COUNTER_EVENTS, gateway->risk.fills);
+    put(pass, "rejects", HP_COUNTER_EVENTS, gateway->risk.rejects);
+    put(pass, "orders_unsent", HP_COUNTER_ERRORS, gateway->orders_unsent);
+    put(pass, "unknown_replies", HP_COUNTER_ERRORS, gateway->risk.unknown_replies);
+    put(pass, "session_cuts", HP_COUNTER_ERRORS, desk->session.cuts);
+    put(pass, "stamps_dropped", HP_COUNTER_ERRORS, hp_trace_dropped(&desk->trace));
+    put(pass, "halted", HP_COUNTER_GAUGE, gateway->risk.halted != NULL);
+    put_pool(pass, "open_orders", &gateway->risk.open.pool);
+
+    /* By the producer, since a ring fills just when its consumer is stuck. */
+    struct hp_ring_stats ring;
+    hp_ring_read_stats(&desk->orders, &ring);
+    struct hp_counter *orders = take(pass, "orders", HP_COUNTER_RING);
+    if (orders)
+        hp_counter_set_ring(orders, ring.depth, desk->orders.capacity, ring.full_count);
+}
+
+int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_error *err)
+{
+    static const char *const stage_names[] = {[TICK_TO_ORDER] = "tick_to_order_ns",
+                                              [RX] = "rx_ns",
+                                              [DECIDE] = "decide_ns",
+                                              [TX] = "tx_ns"};
+    const struct hp_counters_opts opts = {
+        .max_count = 2 * DASHBOARD_PANEL_COUNTERS + STAGE_COUNT,
+        .hist_bytes = STAGE_COUNT * hp_hist_footprint(NULL),
+        .unlocked_hists = true,
+        .memory.allow = desk->options.host.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
+    struct pass pass = {
+        .panel = &dashboard->feed, .adding = true, .published = &dashboard->published, .err = err};
+    pass.rc = hp_counters_create(pass.published, "trader", &opts, err);
+    put_feed(&pass, desk, NULL);
+    pass.panel = &dashboard->orders;
+    pass.taken = 0;
+    put_orders(&pass, desk);
+    for (int stage = 0; !pass.rc && stage < STAGE_COUNT; stage++)
+        pass.rc = hp_counters_add_hist(&dashboard->published, stage_names[stage],
+                                       &desk->stages.hists[stage], NULL, err);
+    if (!pass.rc && !dashboard->published.memory.locked)
+        host_go_without(&desk->host, "locked memory", "the counters");
+    dashboard->desk = pass.rc ? NULL : desk;
+    return pass.rc;
+}
+
+static bool is_due(struct panel *panel, uint64_t now_ns, bool idle)
+{
+    if (HP_LIKELY(now_ns < panel->copied_ns + (idle ? IDLE_COPY_NS : BUSY_COPY_NS)))
+        return false;
+    panel->copied_ns = now_ns;
+    return true;
+}
+
+void dashboard_show_feed(struct dashboard *dashboard, uint64_t now_ns, bool idle)
+{
+    if (is_due(&dashboard->feed, now_ns, idle) && dashboard->desk)
+        put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->desk, NULL);
+}
+
+void dashboard_show_orders(struct dashboard *dashboard, uint64_t now_ns, bool idle)
+{
+    if (is_due(&dashboard->orders, now_ns, idle) && dashboard->desk)
+        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->desk);
+}
+
+void dashboard_close(struct dashboard *dashboard)
+{
+    if (dashboard->desk) {
+        struct hp_port_counters counts;
+        hp_port_read_counters(dashboard->desk->host.port, &counts);
+        put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->desk, &counts);
+        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->desk);
+    }
+    hp_counters_destroy(&dashboard->published);
+}

@@ -1,0 +1,51 @@
+/* The exchange's probes, which measure the floor: the path of a tick with no work on it.
+ *
+ * A probe has the size of a feed packet and looks like a Mold heartbeat of a session of its own,
+ * whose sequence number is the probe's. Its answer has the size of an order and is a Soup debug
+ * packet. A trader for a real feed can delete this file.
+ */
+#ifndef PROBE_H
+#define PROBE_H
+
+#include "nasdaq/mold.h"
+#include "nasdaq/ouch.h"
+
+#define PROBE_SESSION "~~~PROBE~~"
+
+enum {
+    PROBE_FLAGS = MOLD_HEADER_BYTES,
+    PROBE_MIN_BYTES = PROBE_FLAGS + 1,
+    PROBE_ANSWER_ME = 1,
+    PROBE_UNCOUNTED = 2, /* no part of the load: it warms up, or asks how far the trader is */
+};
+
+static inline bool is_probe(struct span packet)
+{
+    return packet.size >= PROBE_MIN_BYTES &&
+           !memcmp(packet.data, PROBE_SESSION, MOLD_SESSION_BYTES);
+}
+
+static inline bool probe_wants_answer(struct span probe)
+{
+    return probe.data[PROBE_FLAGS] & PROBE_ANSWER_ME;
+}
+
+static inline bool probe_is_counted(struct span probe)
+{
+    return !(probe.data[PROBE_FLAGS] & PROBE_UNCOUNTED);
+}
+
+static inline uint64_t probe_number(struct span probe)
+{
+    return get64(probe.data + MOLD_SEQUENCE);
+}
+
+static inline size_t probe_write_answer(unsigned char *answer, uint64_t number)
+{
+    unsigned char *text = soup_begin(answer, '+', OUCH_ENTER_BYTES);
+    memset(text, ' ', OUCH_ENTER_BYTES);
+    ouch_write_token(text, number);
+    return SOUP_HEADER_BYTES + OUCH_ENTER_BYTES;
+}
+
+#endif

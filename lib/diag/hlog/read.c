@@ -1,0 +1,161 @@
+/* The lines of a log: comments, tags, times and base64. */
+#include "base/bits.h"
+#include "base/fail.h"
+#include "diag/hlog/encoding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define YEAR_NS (NS_PER_S * 3600 * 24 * 365)
+
+void hp_hlog_reader_init(struct hp_hlog_reader *reader, FILE *in,
+                         const struct hp_hlog_reader_opts *opts)
+{
+    uint64_t budget_bytes = opts ? opts->max_inflated_bytes : 0;
+    *reader = (struct hp_hlog_reader){
+        .in = in, .budget_bytes = budget_bytes ? budget_bytes : UINT64_C(4) << 30};
+}
+
+void hp_hlog_reader_destroy(struct hp_hlog_reader *reader)
+{
+    free(reader->text.bytes);
+    free(reader->counts.bytes);
+    *reader = (struct hp_hlog_reader){0};
+}
+
+int hp_priv_hlog_refuse(const struct hp_hlog_reader *reader, const char *why, struct hp_error *err)
+{
+    return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "line %llu: %s",
+                        (unsigned long long)reader->line, why);
+}
+
+int hp_priv_hlog_make_room(struct hp_priv_hlog_buffer *buffer, size_t size_bytes,
+                           struct hp_error *err)
+{
+    if (buffer->bytes && size_bytes <= buffer->room_bytes)
+        return 0;
+    size_t room_bytes = max_u64(max_u64(size_bytes, 4096), 2 * buffer->room_bytes);
+    unsigned char *bytes = realloc(buffer->bytes, room_bytes);
+    if (!bytes)
+        return hp_priv_system(err, ENOMEM, "cannot read a histogram log");
+    *buffer = (struct hp_priv_hlog_buffer){bytes, room_bytes};
+    return 0;
+}
+
+/* Returns 1, 0 at the end, or -errno. A line ends in LF, CRLF or CR. */
+static int read_line(struct hp_hlog_reader *reader, struct hp_error *err)
+{
+    size_t length = 0;
+    int byte;
+    reader->line++;
+    for (;; length++) {
+        int rc = hp_priv_hlog_make_room(&reader->text, length + 1, err);
+        if (rc)
+            return rc;
+        if ((byte = getc_unlocked(reader->in)) == EOF || byte == '\n' || byte == '\r')
+            break;
+        if (length == HP_HLOG_MAX_LINE_BYTES)
+            return hp_priv_fail(err, -EFBIG, HP_CAUSE_FORMAT, NULL,
+                                "line %llu is longer than the limit of 64 MiB",
+                                (unsigned long long)reader->line);
+        reader->text.bytes[length] = byte ? (unsigned char)byte : '?';
+    }
+    int next = byte == '\r' ? getc_unlocked(reader->in) : '\n';
+    if (next != '\n')
+        ungetc(next, reader->in);
+    if (ferror(reader->in))
+        return hp_priv_system(err, errno, "cannot read line %llu",
+                              (unsigned long long)reader->line);
+    reader->text.bytes[length] = '\0';
+    return length || byte != EOF;
+}
+
+static bool skip(char **at, const char *text)
+{
+    bool found = !strncmp(*at, text, strlen(text));
+    *at += found ? strlen(text) : 0;
+    *at += strspn(*at, " \t");
+    return found;
+}
+
+/* strtod() would follow the host program's locale. */
+static bool read_seconds(char **at, uint64_t *ns)
+{
+    const char *first = *at;
+    uint64_t seconds = 0;
+    for (; **at >= '0' && **at <= '9'; ++*at)
+        if ((seconds = seconds * 10 + (uint64_t)(**at - '0')) >= INT64_MAX / NS_PER_S)
+            return false;
+    *ns = seconds * NS_PER_S;
+    if (**at == '.') {
+        for (uint64_t unit = NS_PER_S / 10; *++*at >= '0' && **at <= '9'; unit /= 10)
+            *ns += unit * (uint64_t)(**at - '0');
+    }
+    bool any = *at > first;
+    skip(at, "");
+    return any;
+}
+
+/* In place. Returns the size, or SIZE_MAX. */
+static size_t decode_base64(char *text)
+{
+    size_t length = strspn(text, BASE64_DIGITS);
+    size_t size_bytes = 0;
+    uint32_t bits = 0;
+    if (text[length + strspn(text + length, "= \t")])
+        return SIZE_MAX;
+    for (size_t at = 0; at < length; at++) {
+        bits = bits << 6 | (uint32_t)strcspn(BASE64_DIGITS, (char[]){text[at], '\0'});
+        if (at % 4)
+            text[size_bytes++] = (char)(bits >> (6 - at % 4 * 2));
+    }
+    return size_bytes;
+}
+
+static int read_interval(struct hp_hlog_reader *reader, char *at, struct hp_hlog_interval *interval,
+                         struct hp_hist *into, struct hp_error *err)
+{
+    struct hp_hlog_interval found = {.tag = skip(&at, "Tag=") ? strsep(&at, ",") : NULL};
+    if (found.tag && strlen(found.tag) > HP_HLOG_MAX_TAG_BYTES)
+        return hp_priv_hlog_refuse(reader, "the tag is longer than 255 bytes", err);
+    bool timed = at && skip(&at, "") && read_seconds(&at, &found.start_ns) && skip(&at, ",") &&
+                 read_seconds(&at, &found.length_ns) && skip(&at, ",");
+    if (!timed || !(at = strchr(at, ',')))
+        return hp_priv_hlog_refuse(reader, "it is not \"start,length,max,histogram\"", err);
+    skip(&at, ",");
+    size_t size_bytes = decode_base64(at);
+    int rc = size_bytes == SIZE_MAX
+                 ? hp_priv_hlog_refuse(reader, "the histogram is not base64", err)
+                 : hp_priv_hlog_decode(reader, (unsigned char *)at, size_bytes, &found, into, err);
+    if (rc)
+        return rc;
+
+    /* Where no base is given, times long before the log's start count from that start. */
+    if (!reader->has_base)
+        reader->base_ns = found.start_ns + YEAR_NS < reader->start_ns ? reader->start_ns : 0;
+    reader->has_base = true;
+    found.start_ns += reader->base_ns;
+    *interval = found;
+    return 1;
+}
+
+int hp_hlog_reader_next(struct hp_hlog_reader *reader, struct hp_hlog_interval *interval,
+                        struct hp_hist *into, struct hp_error *err)
+{
+    int rc;
+    while ((rc = read_line(reader, err)) > 0) {
+        char *at = (char *)reader->text.bytes;
+        skip(&at, "\xEF\xBB\xBF");
+        if (skip(&at, "#[StartTime:")) {
+            /* Logs may have been joined end to end, and each has a base of its own. */
+            reader->has_base &= !reader->start_ns;
+            read_seconds(&at, &reader->start_ns);
+        } else if (skip(&at, "#[BaseTime:")) {
+            reader->has_base = read_seconds(&at, &reader->base_ns);
+        } else if (*at && *at != '#' && *at != '"') {
+            return read_interval(reader, at, interval, into, err);
+        }
+    }
+    reader->line -= !rc;
+    return rc;
+}

@@ -1,0 +1,93 @@
+/* A recorder's file: see docs/reference/formats.md. */
+#include "base/bits.h"
+#include "base/fail.h"
+#include "diag/recorder/recorder.h"
+#include "os/records.h"
+
+#define MAGIC "HPEVENT"
+#define VERSION 1
+
+struct header {
+    char magic[8];
+    uint32_t version;
+    uint32_t recorded;
+    uint64_t long_ns;
+};
+
+struct stored {
+    uint64_t start_ns, end_ns, detail;
+    uint32_t kind;
+    char name[20];
+    uint64_t wall_offset_ns;
+};
+
+_Static_assert(sizeof(struct header) == 24 && sizeof(struct stored) == 56, "the format is fixed");
+
+static const struct hp_priv_records_format format = {MAGIC, VERSION, "a recorder's events",
+                                                     sizeof(struct header)};
+
+/* The header of a continued file claims only what holds for every life in it. */
+int hp_priv_recorder_create(struct hp_priv_recorder *self, const char *path, unsigned recorded,
+                            uint64_t long_ns, struct hp_error *err)
+{
+    struct header found = {MAGIC, VERSION, recorded, long_ns};
+    int rc = hp_priv_records_claim(&self->file, path, &format, &found, err);
+    const struct header header = {MAGIC, VERSION, recorded & found.recorded,
+                                  max_u64(long_ns, found.long_ns)};
+    return rc < 0 ? rc
+                  : hp_priv_records_resume(self->file, path, &header, sizeof header,
+                                           sizeof(struct stored), err);
+}
+
+void hp_priv_recorder_write(struct hp_priv_recorder *self, const struct hp_event *event)
+{
+    struct stored stored;
+    if (event) {
+        stored = (struct stored){event->start_ns,
+                                 event->end_ns,
+                                 event->detail,
+                                 event->kind,
+                                 "",
+                                 hp_clock_to_wall_ns(self->clock, 0)};
+        memcpy(stored.name, event->name, strnlen(event->name, sizeof stored.name - 1));
+    }
+    hp_priv_records_write(self->file, event ? &stored : NULL, sizeof stored, &self->write_error);
+}
+
+int hp_recorder_reader_open(struct hp_recorder_reader *reader, const char *path,
+                            struct hp_error *err)
+{
+    struct header header;
+    *reader = (struct hp_recorder_reader){0};
+    int rc = hp_priv_records_open(&reader->file, path, &format, &header, err);
+    if (!rc) {
+        reader->recorded = header.recorded;
+        reader->long_ns = header.long_ns;
+    }
+    return rc;
+}
+
+int hp_recorder_reader_next(struct hp_recorder_reader *reader, struct hp_event *event,
+                            struct hp_error *err)
+{
+    struct stored stored;
+    int rc;
+    do
+        rc = hp_priv_records_next(reader->file, &stored, sizeof stored, &reader->cut, err);
+    while (rc > 0 && stored.kind > HP_EVENT_PROGRESS);
+    if (rc <= 0)
+        return rc;
+    if (!stored.start_ns || stored.end_ns < stored.start_ns || stored.name[sizeof stored.name - 1])
+        return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "an event is damaged");
+    *event = (struct hp_event){stored.start_ns,      stored.end_ns, stored.detail, stored.kind, "",
+                               stored.wall_offset_ns};
+    memcpy(event->name, stored.name, sizeof stored.name);
+    return 1;
+}
+
+void hp_recorder_reader_close(struct hp_recorder_reader *reader)
+{
+    if (reader->file)
+        fclose(reader->file);
+    reader->file = NULL;
+}

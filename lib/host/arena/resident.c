@@ -1,0 +1,187 @@
+#include <hotpath/resident.h>
+
+#include "base/bits.h"
+#include "base/fail.h"
+#include "os/os.h"
+
+#include <alloca.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define DEFAULT_STACK_BYTES ((size_t)128 << 10)
+
+/* Room for this file's own frames and for a signal handler. */
+#define STACK_MARGIN_BYTES ((size_t)16 << 10)
+
+/* Beyond this many, a failed call may leave some locked. */
+#define MAX_SEGMENTS 8192
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
+
+struct range {
+    char *start;
+    size_t size_bytes;
+};
+
+/* From stack_bytes below this frame up to the stack's top, where the thread's TLS lies too. */
+static int find_stack(struct range *stack, size_t stack_bytes, struct hp_error *err)
+{
+    pthread_attr_t attributes;
+    void *bottom;
+    size_t whole_bytes;
+    int rc = pthread_getattr_np(pthread_self(), &attributes);
+    if (rc)
+        return hp_priv_system(err, rc, "cannot find the thread's stack");
+    pthread_attr_getstack(&attributes, &bottom, &whole_bytes);
+    pthread_attr_destroy(&attributes);
+
+    /* Locking splits the main thread's mapping, and glibc then takes the split for the bottom. */
+    static _Thread_local char *lowest;
+    if (lowest && lowest < (char *)bottom) {
+        whole_bytes += (size_t)((char *)bottom - lowest);
+        bottom = lowest;
+    }
+    lowest = bottom;
+
+    size_t below_bytes = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)bottom;
+    if (below_bytes > whole_bytes || below_bytes < STACK_MARGIN_BYTES ||
+        stack_bytes > below_bytes - STACK_MARGIN_BYTES)
+        return hp_priv_fail(
+            err, -EINVAL, HP_CAUSE_ARGUMENT, "ask for less, or give the thread a larger stack",
+            "cannot prefault %s of stack: the thread has %s left", hp_priv_size(stack_bytes).text,
+            hp_priv_size(below_bytes > whole_bytes ? 0 : below_bytes).text);
+    stack->start = (char *)bottom + (below_bytes - stack_bytes);
+    stack->size_bytes = whole_bytes - (below_bytes - stack_bytes);
+    return 0;
+}
+
+/* The main thread's stack is not even mapped until the stack pointer has been there. */
+__attribute__((noinline, no_sanitize("address"))) static void grow_stack(size_t stack_bytes)
+{
+    size_t page_bytes = hp_priv_page_bytes();
+    volatile char *area = alloca(stack_bytes);
+    for (size_t left = stack_bytes; left; left -= min_u64(left, page_bytes))
+        area[left - 1] = 0;
+    area[0] = 0;
+}
+
+enum step {
+    PREFAULT,
+    LOCK,
+    UNLOCK
+};
+
+struct walk {
+    enum step step;
+    size_t total_bytes;
+    size_t segments_done;
+    size_t segments_wanted;
+    uint64_t
+        *held; /* a bit for each segment that someone had locked before, and that must stay so */
+};
+
+static bool has_locked_pages(struct range pages)
+{
+    size_t lead_bytes = (uintptr_t)pages.start % hp_priv_page_bytes();
+    return msync(pages.start - lead_bytes, lead_bytes + pages.size_bytes,
+                 MS_ASYNC | MS_INVALIDATE) &&
+           errno == EBUSY;
+}
+
+__attribute__((no_sanitize("address", "thread"))) static void prefault(struct range pages,
+                                                                       bool writable)
+{
+    /* Writable segments begin with a part that the loader has since made read-only, so go page by
+     * page. Another thread may be using the data, which rules out a plain store.
+     */
+    size_t page_bytes = hp_priv_page_bytes();
+    for (size_t at = 0; at < pages.size_bytes; at += page_bytes) {
+        if (writable)
+            madvise(pages.start + at, page_bytes, MADV_POPULATE_WRITE);
+        (void)*(volatile const char *)(pages.start + at);
+    }
+}
+
+static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    struct walk *walk = context;
+    size_t page_bytes = hp_priv_page_bytes();
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_R))
+            continue;
+        if (walk->segments_done == walk->segments_wanted)
+            return 1;
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        uintptr_t first = start - start % page_bytes;
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers */
+        struct range pages = {(char *)first,
+                              round_up(start + segment->p_memsz, page_bytes) - first};
+        uint64_t *held = &walk->held[walk->segments_done % MAX_SEGMENTS / 64];
+        uint64_t bit = UINT64_C(1) << walk->segments_done % 64;
+        if (walk->step == PREFAULT) {
+            prefault(pages, segment->p_flags & PF_W);
+            *held |= has_locked_pages(pages) ? bit : 0;
+        } else if (walk->step == UNLOCK && !(*held & bit)) {
+            syscall(SYS_munlock, pages.start, pages.size_bytes);
+        } else if (walk->step == LOCK &&
+                   hp_priv_lock(pages.start, pages.size_bytes, "code", NULL)) {
+            return 1;
+        }
+        walk->total_bytes += pages.size_bytes;
+        walk->segments_done++;
+    }
+    return 0;
+}
+
+static struct walk walk_segments(enum step step, size_t segments_wanted, uint64_t *held)
+{
+    struct walk walk = {.step = step, .segments_wanted = segments_wanted};
+    walk.held = held;
+    dl_iterate_phdr(visit_object, &walk);
+    return walk;
+}
+
+/* All or nothing, so that a refusal leaves the memlock allowance to those who can use it. */
+static bool lock_code(size_t segment_count, uint64_t *held)
+{
+    size_t locked = walk_segments(LOCK, segment_count, held).segments_done;
+    if (locked < segment_count)
+        walk_segments(UNLOCK, locked, held);
+    return locked == segment_count;
+}
+
+int hp_resident_lock(struct hp_resident *got, const struct hp_resident_opts *opts,
+                     struct hp_error *err)
+{
+    size_t stack_bytes = opts && opts->stack_bytes ? opts->stack_bytes : DEFAULT_STACK_BYTES;
+    bool optional = opts && opts->allow & HP_ALLOW_UNLOCKED;
+    struct range stack = {0};
+    int rc = find_stack(&stack, stack_bytes, err);
+    if (rc)
+        return rc;
+
+    grow_stack(stack_bytes + STACK_MARGIN_BYTES / 2);
+    uint64_t held[MAX_SEGMENTS / 64] = {0};
+    bool stack_was_held = has_locked_pages(stack);
+    struct walk code = walk_segments(PREFAULT, SIZE_MAX, held);
+    struct hp_resident result = {.stack_bytes = stack.size_bytes, .code_bytes = code.total_bytes};
+    result.stack_locked = !hp_priv_lock(stack.start, stack.size_bytes, "a stack", NULL);
+    result.code_locked = result.stack_locked && lock_code(code.segments_done, held);
+    if (!result.code_locked && !optional) {
+        if (result.stack_locked && !stack_was_held)
+            syscall(SYS_munlock, stack.start, stack.size_bytes);
+        return hp_priv_memlock_error(result.stack_bytes + result.code_bytes, "the stack and code",
+                                     err);
+    }
+    if (got)
+        *got = result;
+    return 0;
+}

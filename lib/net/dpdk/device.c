@@ -1,0 +1,256 @@
+/* Setting an Ethernet device up for one queue pair, and taking it down. */
+#include "base/fail.h"
+#include "net/dpdk/dpdk.h"
+#include "os/os.h"
+
+#include <rte_dev.h>
+#include <rte_errno.h>
+#include <rte_flow.h>
+#include <stdlib.h>
+
+#define CACHED_BUFFERS 128
+#define LINK_POLL_NS 2000000
+
+static int refuse_device(const char *why, const char *name, struct hp_error *err)
+{
+    return hp_priv_fail(
+        err, -ENODEV, HP_CAUSE_INTERFACE,
+        "name one that is bound to vfio-pci, and install its driver's package (in a "
+        "static build, link it with --whole-archive)",
+        "DPDK has %s%s", why, name);
+}
+
+static bool find_by_name(const char *device, uint16_t *id)
+{
+    struct rte_dev_iterator iterator;
+    char name[RTE_ETH_NAME_MAX_LEN];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(device, ","), device);
+    if (!rte_eth_dev_get_port_by_name(name, id))
+        return true;
+    /* A PCI address has more than one spelling. */
+    if (rte_eth_iterator_init(&iterator, name))
+        return false;
+    *id = rte_eth_iterator_next(&iterator);
+    if (*id != RTE_MAX_ETHPORTS)
+        rte_eth_iterator_cleanup(&iterator);
+    return *id != RTE_MAX_ETHPORTS;
+}
+
+static const char *driver_of(const struct dpdk_port *self)
+{
+    struct rte_eth_dev_info info;
+    return rte_eth_dev_info_get(self->id, &info) ? "unknown" : info.driver_name;
+}
+
+int hp_priv_dpdk_find_device(struct dpdk_port *self, struct hp_error *err)
+{
+    const char *device = self->opts.device;
+    if (!device && rte_eth_dev_count_avail() != 1)
+        return refuse_device(rte_eth_dev_count_avail() ? "several devices" : "no device", "", err);
+    if (!device)
+        self->id = rte_eth_find_next(0);
+    else if (!find_by_name(device, &self->id) &&
+             (rte_dev_probe(device) || !find_by_name(device, &self->id)))
+        return refuse_device("no device that it can use as ", device, err);
+
+    struct rte_eth_dev_info info;
+    struct rte_ether_addr mac;
+    int rc = rte_eth_dev_info_get(self->id, &info);
+    if (rc || (rc = rte_eth_macaddr_get(self->id, &mac)))
+        return hp_priv_dpdk_error(err, rc, "examine the device");
+    if (self->opts.mempool && self->queue >= RTE_MIN(info.nb_rx_queues, info.nb_tx_queues))
+        return hp_priv_invalid(err, "the device has no queue pair %u", self->queue);
+
+    self->source.mac = load_mac(mac.addr_bytes);
+    self->info.port_id = self->id;
+    self->info.node = rte_eth_dev_socket_id(self->id);
+    snprintf(self->mode, sizeof self->mode, "%s%s", info.driver_name,
+             strstr(info.driver_name, "net_af_") ? ", over the kernel" : "");
+    return 0;
+}
+
+/* An exact list if the device takes one, or else all multicast. Virtual devices need neither. */
+static int admit_groups(const struct dpdk_port *self, struct hp_error *err)
+{
+    struct rte_ether_addr groups[HP_MAX_LINES + 1];
+    uint32_t count = 0;
+    store_mac(groups[count++].addr_bytes, multicast_mac(INADDR_ALLHOSTS_GROUP));
+    for (size_t i = 0; i < self->line_count; i++)
+        if (hp_endpoint_is_multicast(self->lines[i].to))
+            store_mac(groups[count++].addr_bytes, multicast_mac(self->lines[i].to.ip));
+
+    int rc = count > 1 ? rte_eth_dev_set_mc_addr_list(self->id, groups, count) : 0;
+    if (rc && (rc = rte_eth_allmulticast_enable(self->id)) == -ENOTSUP)
+        rc = 0;
+    if (!rc && self->opts.promiscuous)
+        rc = rte_eth_promiscuous_enable(self->id);
+    return rc ? hp_priv_dpdk_error(err, rc, "open the device's address filter") : 0;
+}
+
+static int steer_lines(const struct dpdk_port *self, struct hp_error *err)
+{
+    for (size_t i = 0; i < self->line_count; i++) {
+        struct rte_flow_item_ipv4 ip = {.hdr.dst_addr = htonl(self->lines[i].to.ip)};
+        struct rte_flow_item_udp udp = {.hdr.dst_port = htons(self->lines[i].to.port)};
+        struct rte_flow_item_ipv4 ip_mask = {.hdr.dst_addr = UINT32_MAX};
+        struct rte_flow_item_udp udp_mask = {.hdr.dst_port = UINT16_MAX};
+        struct rte_flow_action_queue queue = {.index = self->queue};
+        const struct rte_flow_item pattern[] = {
+            {.type = RTE_FLOW_ITEM_TYPE_ETH},
+            {.type = RTE_FLOW_ITEM_TYPE_IPV4, .spec = &ip, .mask = &ip_mask},
+            {.type = RTE_FLOW_ITEM_TYPE_UDP, .spec = &udp, .mask = &udp_mask},
+            {.type = RTE_FLOW_ITEM_TYPE_END}};
+        const struct rte_flow_action actions[] = {{RTE_FLOW_ACTION_TYPE_QUEUE, &queue},
+                                                  {RTE_FLOW_ACTION_TYPE_END, NULL}};
+        struct rte_flow_error why = {0};
+        if (!rte_flow_create(self->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
+                             &why))
+            return hp_priv_fail(err, -rte_errno, HP_CAUSE_UNSUPPORTED, NULL,
+                                "the device refuses a rule for line %zu: %s", i,
+                                why.message ? why.message : rte_strerror(rte_errno));
+    }
+    return 0;
+}
+
+static int set_up_queues(struct dpdk_port *self, const char *pool_name, struct hp_error *err)
+{
+    uint16_t rx_count = (uint16_t)self->opts.rx_descriptors;
+    uint16_t tx_count = (uint16_t)self->opts.tx_descriptors;
+    unsigned node = (unsigned)self->info.node; /* -1 is DPDK's "any" too */
+    int rc = rte_eth_dev_configure(self->id, 1, 1, &(struct rte_eth_conf){0});
+    if (rc || (rc = rte_eth_dev_adjust_nb_rx_tx_desc(self->id, &rx_count, &tx_count)))
+        return hp_priv_dpdk_error(err, rc, "configure the device");
+
+    /* Each registered thread that has used the port may keep two caches' worth; room for three. */
+    unsigned count =
+        (unsigned)rx_count + tx_count + HELD_PACKETS + RX_BURST + 3 * 2 * CACHED_BUFFERS;
+    self->pool = rte_pktmbuf_pool_create(pool_name, count, CACHED_BUFFERS, 0,
+                                         RTE_MBUF_DEFAULT_BUF_SIZE, self->info.node);
+    if (!self->pool) {
+        rc = hp_priv_dpdk_error(err, -rte_errno, "make the buffers on the device's node");
+        hp_priv_advise(
+            err, "give DPDK more memory there, and check that its mempool_ring driver is loaded");
+        return rc;
+    }
+    if ((rc = rte_eth_rx_queue_setup(self->id, 0, rx_count, node, NULL, self->pool)) ||
+        (rc = rte_eth_tx_queue_setup(self->id, 0, tx_count, node, NULL)) ||
+        (rc = rte_eth_dev_start(self->id)))
+        return hp_priv_dpdk_error(err, rc, "start the device");
+    return 0;
+}
+
+int hp_priv_dpdk_start_device(struct dpdk_port *self, bool isolate, struct hp_error *err)
+{
+    char pool_name[RTE_MEMPOOL_NAMESIZE];
+    snprintf(pool_name, sizeof pool_name, "hotpath_%u", self->id);
+    if (rte_mempool_lookup(pool_name))
+        return hp_priv_fail(err, -EBUSY, HP_CAUSE_BUSY, NULL, "DPDK's device %u has a port already",
+                            self->id);
+    self->owns_device = true;
+
+    /* Before configuring, as the drivers that share a device with the kernel require. */
+    self->info.isolated = isolate && !rte_flow_isolate(self->id, 1, &(struct rte_flow_error){0});
+    int rc = set_up_queues(self, pool_name, err);
+    if (rc)
+        return rc;
+    return self->info.isolated ? steer_lines(self, err) : admit_groups(self, err);
+}
+
+/* Polled, since the call that waits has a limit of its own: nine seconds. */
+int hp_priv_dpdk_await_link(const struct dpdk_port *self, struct hp_error *err)
+{
+    uint64_t timeout_ns = self->opts.timeout_ns ? self->opts.timeout_ns : CARRIER_TIMEOUT_NS;
+    uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
+    for (struct rte_eth_link link; rte_eth_link_get_nowait(self->id, &link) || !link.link_status;) {
+        if (hp_priv_system_ns(CLOCK_MONOTONIC) - start_ns > timeout_ns)
+            return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "check the cable and the peer",
+                                "DPDK's %s device has no link after %llu ms", driver_of(self),
+                                (unsigned long long)(timeout_ns / 1000000));
+        hp_priv_sleep_ns(LINK_POLL_NS);
+    }
+    return 0;
+}
+
+struct prefault {
+    size_t bytes;
+    bool locked;
+};
+
+static void secure(struct prefault *prefault, void *start, size_t size_bytes)
+{
+    hp_priv_touch(start, size_bytes);
+    prefault->bytes += size_bytes;
+    prefault->locked &= !hp_priv_lock(start, size_bytes, "DPDK", NULL);
+}
+
+static int secure_segments(const struct rte_memseg_list *list, const struct rte_memseg *first,
+                           size_t size_bytes, void *prefault)
+{
+    if (list->page_sz <= hp_priv_page_bytes())
+        secure(prefault, first->addr, size_bytes);
+    return 0;
+}
+
+/* Without huge pages the EAL's memory is ordinary and lazy, and memif's rings always are. */
+int hp_priv_dpdk_prefault(struct dpdk_port *self, struct hp_error *err)
+{
+    struct prefault prefault = {.locked = true};
+    rte_memseg_contig_walk(secure_segments, &prefault);
+
+    char line[512];
+    FILE *maps = strcmp(driver_of(self), "net_memif") ? NULL : fopen("/proc/self/maps", "re");
+    while (maps && fgets(line, sizeof line, maps)) {
+        void *start;
+        void *end;
+        if (strstr(line, "memfd:") && strstr(line, "memif") &&
+            sscanf(line, "%p-%p", &start, &end) == 2)
+            secure(&prefault, start, (uintptr_t)end - (uintptr_t)start);
+    }
+    if (maps)
+        fclose(maps);
+
+    self->info.locked = prefault.locked;
+    if (prefault.locked || self->opts.allow & HP_ALLOW_UNLOCKED)
+        return 0;
+    return hp_priv_memlock_error(prefault.bytes, "DPDK's memory", err);
+}
+
+void hp_priv_dpdk_release_device(struct dpdk_port *self)
+{
+    struct rte_eth_dev_info info;
+    if (!self->owns_device || rte_eth_dev_info_get(self->id, &info))
+        return;
+    rte_eth_dev_stop(self->id);
+    rte_eth_dev_close(self->id);
+
+    /* Removed too, so that it can be probed again; but not from under its other ports. */
+    if (rte_eth_find_next_of(0, info.device) == RTE_MAX_ETHPORTS)
+        rte_dev_remove(info.device);
+    rte_mempool_free(self->pool);
+    self->owns_device = false;
+}
+
+/* A driver reports 0 for what it does not count, which must not read as "none lost". */
+void hp_priv_dpdk_read_counters(struct hp_port *port, struct hp_port_counters *counters)
+{
+    const struct dpdk_port *self = (struct dpdk_port *)port;
+    const char *driver = driver_of(self);
+    struct rte_eth_stats stats;
+    counters->rx_malformed = self->malformed;
+    counters->rx_other = self->other;
+    if (!strstr(driver, "net_af_") && strcmp(driver, "net_tap") != 0)
+        counters->send_kicks = 0;
+    if (rte_eth_stats_get(self->id, &stats) || !strcmp(driver, "net_af_packet"))
+        return;
+
+    uint64_t id;
+    uint64_t at_the_wire = 0;
+    if (!rte_eth_xstats_get_id_by_name(self->id, "rx_phy_discard_packets", &id))
+        rte_eth_xstats_get_by_id(self->id, &id, &at_the_wire, 1);
+    counters->rx_no_buffer = stats.rx_nombuf;
+    counters->send_dropped = stats.oerrors;
+    if (!strcmp(driver, "net_af_xdp"))
+        return;
+    counters->rx_ring_full = stats.imissed;
+    counters->rx_dropped = stats.ierrors + at_the_wire;
+}

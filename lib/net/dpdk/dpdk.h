@@ -1,0 +1,98 @@
+/* What the DPDK port's files share. */
+#ifndef HP_LIB_DPDK_H
+#define HP_LIB_DPDK_H
+
+#include <hotpath/dpdk.h>
+
+#include "net/device.h"
+#include "net/udp.h"
+
+#include <rte_ethdev.h>
+
+/* Always asked for in full: a vector receive path can return nothing, for ever, to a request for
+ * fewer than eight.
+ */
+#define RX_BURST 32
+
+/* How many packets the user may hold unreleased before the device runs short. */
+#define HELD_PACKETS 1024
+
+struct next_hop {
+    uint32_t ip; /* 0 if the MAC is fixed */
+    bool known;
+};
+
+struct dpdk_port {
+    struct hp_port port;
+    uint16_t id, queue;
+    uint16_t next_arrived, arrived_count;
+    uint16_t header_bytes;
+    bool has_chores; /* ARP or IGMP to send */
+    bool has_sent;
+    unsigned verify;
+    unsigned idles;
+    size_t line_count;
+    struct rte_mbuf *spare; /* what a reservation hands out */
+    struct rte_mempool *pool;
+    uint64_t malformed, other;
+    struct rte_mbuf *arrived[RX_BURST];
+    struct hp_line lines[HP_MAX_LINES];
+    struct hp_priv_frame_template templates[HP_MAX_DESTINATIONS];
+
+    /* Where the kernel does not see the device. */
+    bool own_stack;
+    struct next_hop next_hops[HP_MAX_DESTINATIONS];
+    struct {
+        uint64_t mac;
+        uint32_t ip;
+    } arp_askers[8];
+    unsigned arp_asker_count;
+    bool joined;
+    bool igmp_version_2;
+    bool reports_due[HP_MAX_LINES];
+    uint64_t next_refresh_ticks;
+    unsigned refreshes;
+
+    struct hp_dpdk_opts opts;
+    struct hp_priv_frame_source source;
+    struct hp_priv_udp_sockets held;
+    bool owns_device;
+    struct hp_dpdk_info info;
+    char mode[64];
+};
+
+/* eal.c */
+
+bool hp_priv_dpdk_is_running(void);
+
+/* Fills err for a failed DPDK call, with what DPDK logged about it. */
+int hp_priv_dpdk_error(struct hp_error *err, int rc, const char *doing);
+
+/* device.c */
+
+int hp_priv_dpdk_find_device(struct dpdk_port *self, struct hp_error *err);
+int hp_priv_dpdk_start_device(struct dpdk_port *self, bool isolate, struct hp_error *err);
+int hp_priv_dpdk_await_link(const struct dpdk_port *self, struct hp_error *err);
+int hp_priv_dpdk_prefault(struct dpdk_port *self, struct hp_error *err);
+void hp_priv_dpdk_release_device(struct dpdk_port *self);
+void hp_priv_dpdk_read_counters(struct hp_port *port, struct hp_port_counters *counters);
+
+/* io.c: the hot calls. */
+
+size_t hp_priv_dpdk_receive(struct hp_port *port, struct hp_packet *packets, size_t max_count);
+void hp_priv_dpdk_release(struct hp_port *port, const struct hp_packet *packets, size_t count);
+void *hp_priv_dpdk_reserve(struct hp_port *port);
+enum hp_send hp_priv_dpdk_commit(struct hp_port *port, size_t destination, size_t size_bytes);
+void hp_priv_dpdk_abort(struct hp_port *port);
+void hp_priv_dpdk_idle(struct hp_port *port);
+
+/* neighbour.c: ARP and IGMP. */
+
+/* Notes what a frame that is no UDP asks of us. False if it is neither ARP nor IGMP. */
+bool hp_priv_dpdk_overhear(struct dpdk_port *self, const struct hp_priv_frame *frame);
+void hp_priv_dpdk_do_chores(struct dpdk_port *self);
+int hp_priv_dpdk_resolve(struct dpdk_port *self, struct hp_error *err);
+void hp_priv_dpdk_join(struct dpdk_port *self);
+void hp_priv_dpdk_leave(struct dpdk_port *self);
+
+#endif

@@ -1,0 +1,102 @@
+/* The DPDK port's hot calls. */
+#include "net/dpdk/dpdk.h"
+#include "net/routes.h"
+
+/* So that an idle call usually reads no clock. */
+#define IDLES_PER_TIMER_CHECK 256
+
+static struct dpdk_port *from_port(struct hp_port *port)
+{
+    return (struct dpdk_port *)port;
+}
+
+static bool take(struct dpdk_port *self, struct rte_mbuf *buffer, struct hp_packet *packet)
+{
+    struct hp_priv_frame frame;
+    enum hp_priv_frame_kind kind = parse_ethernet(
+        &frame, rte_pktmbuf_mtod(buffer, const unsigned char *), buffer->data_len, self->verify);
+    bool other_vlan =
+        frame.vlan_id && self->source.vlan_id && frame.vlan_id != self->source.vlan_id;
+    if (HP_LIKELY(kind == HP_PRIV_FRAME_UDP && !other_vlan)) {
+        size_t line = find_line(self->lines, self->line_count, frame.from, frame.to);
+        *packet = (struct hp_packet){.data = frame.payload,
+                                     .size_bytes = frame.payload_bytes,
+                                     .line = (uint16_t)line,
+                                     .from = frame.from,
+                                     .handle = buffer};
+        if (HP_LIKELY(line < self->line_count))
+            return true;
+    }
+    if (kind == HP_PRIV_FRAME_MALFORMED)
+        self->malformed++;
+    else if (kind == HP_PRIV_FRAME_UDP || other_vlan || !hp_priv_dpdk_overhear(self, &frame))
+        self->other++;
+    rte_pktmbuf_free(buffer);
+    return false;
+}
+
+size_t hp_priv_dpdk_receive(struct hp_port *port, struct hp_packet *packets, size_t max_count)
+{
+    struct dpdk_port *self = from_port(port);
+    if (self->next_arrived == self->arrived_count) {
+        uint16_t arrived = rte_eth_rx_burst(self->id, self->queue, self->arrived, RX_BURST);
+        if (!arrived)
+            return 0;
+        self->arrived_count = arrived;
+        self->next_arrived = 0;
+    }
+    size_t count = 0;
+    while (count < max_count && self->next_arrived < self->arrived_count)
+        count += take(self, self->arrived[self->next_arrived++], &packets[count]);
+    return count;
+}
+
+void hp_priv_dpdk_release(struct hp_port *port, const struct hp_packet *packets, size_t count)
+{
+    (void)port;
+    for (size_t i = 0; i < count; i++)
+        rte_pktmbuf_free(packets[i].handle);
+}
+
+void *hp_priv_dpdk_reserve(struct hp_port *port)
+{
+    struct dpdk_port *self = from_port(port);
+    if (HP_UNLIKELY(!self->spare) && !(self->spare = rte_pktmbuf_alloc(self->pool)))
+        return NULL;
+    return rte_pktmbuf_mtod_offset(self->spare, void *, self->header_bytes);
+}
+
+enum hp_send hp_priv_dpdk_commit(struct hp_port *port, size_t destination, size_t size_bytes)
+{
+    struct dpdk_port *self = from_port(port);
+    struct rte_mbuf *buffer = self->spare;
+    buffer->pkt_len = buffer->data_len = (uint16_t)hp_priv_frame_finish(
+        &self->templates[destination], rte_pktmbuf_mtod(buffer, unsigned char *), size_bytes);
+
+    /* A buffer that the device does not take is still ours, and serves the next reservation. */
+    if (HP_UNLIKELY(!rte_eth_tx_burst(self->id, self->queue, &buffer, 1)))
+        return HP_SEND_FULL;
+    self->spare = NULL;
+    self->has_sent = true;
+    return HP_SEND_SENT;
+}
+
+void hp_priv_dpdk_abort(struct hp_port *port)
+{
+    (void)port;
+}
+
+void hp_priv_dpdk_idle(struct hp_port *port)
+{
+    struct dpdk_port *self = from_port(port);
+    if (HP_UNLIKELY(!self->spare))
+        self->spare = rte_pktmbuf_alloc(self->pool);
+    if (HP_LIKELY(++self->idles % IDLES_PER_TIMER_CHECK && !self->has_chores))
+        return;
+
+    /* Or else the driver frees a batch of old buffers in the middle of some later send. */
+    if (self->has_sent)
+        rte_eth_tx_done_cleanup(self->id, self->queue, 0);
+    self->has_sent = false;
+    hp_priv_dpdk_do_chores(self);
+}

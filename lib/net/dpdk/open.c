@@ -1,0 +1,186 @@
+/* Opening and closing the DPDK port. */
+#include "base/fail.h"
+#include "host/arena/arena.h"
+#include "net/dpdk/dpdk.h"
+#include "net/routes.h"
+
+#define MAX_DESCRIPTORS 32768
+
+/* Where no line gives one. Nothing else on this address can have taken it. */
+#define DEFAULT_SOURCE_PORT 49152
+
+static void dpdk_close(struct hp_port *port)
+{
+    struct dpdk_port *self = (struct dpdk_port *)port;
+    hp_priv_dpdk_leave(self);
+    hp_priv_udp_close(&self->held);
+    rte_pktmbuf_free(self->spare);
+    while (self->next_arrived < self->arrived_count)
+        rte_pktmbuf_free(self->arrived[self->next_arrived++]);
+    hp_priv_dpdk_release_device(self);
+}
+
+static const struct hp_port_ops dpdk_ops = {
+    .receive = hp_priv_dpdk_receive,
+    .release = hp_priv_dpdk_release,
+    .reserve = hp_priv_dpdk_reserve,
+    .commit = hp_priv_dpdk_commit,
+    .abort = hp_priv_dpdk_abort,
+    .idle = hp_priv_dpdk_idle,
+    .read_counters = hp_priv_dpdk_read_counters,
+    .close = dpdk_close,
+};
+
+static int choose(struct hp_dpdk_opts *chosen, const struct hp_dpdk_opts *opts,
+                  struct hp_error *err)
+{
+    *chosen = opts ? *opts : (struct hp_dpdk_opts){0};
+    if (!chosen->rx_descriptors)
+        chosen->rx_descriptors = 1024;
+    if (!chosen->tx_descriptors)
+        chosen->tx_descriptors = 1024;
+    if (chosen->rx_descriptors > MAX_DESCRIPTORS || chosen->tx_descriptors > MAX_DESCRIPTORS)
+        return hp_priv_invalid(err, "a queue has at most %d descriptors", MAX_DESCRIPTORS);
+    if (chosen->vlan_id > MAX_VLAN_ID || chosen->prefix_length > 32)
+        return hp_priv_invalid(err, "a VLAN is at most %d, and a prefix 32", MAX_VLAN_ID);
+    if (chosen->next_hop_mac[0] & 1)
+        return hp_priv_invalid(err, "the next hop's MAC cannot be broadcast or multicast");
+    if (chosen->queue && (!chosen->mempool || chosen->queue > UINT16_MAX))
+        return hp_priv_invalid(err, "opts.queue is for a device that the program has started");
+    return 0;
+}
+
+size_t hp_dpdk_footprint(const struct hp_dpdk_opts *opts)
+{
+    struct hp_dpdk_opts chosen;
+    return choose(&chosen, opts, NULL) ? 0 : sizeof(struct dpdk_port) + HP_CACHE_LINE_BYTES;
+}
+
+static uint32_t next_hop_ip(const struct dpdk_port *self, uint32_t to_ip)
+{
+    unsigned length = self->opts.prefix_length;
+    bool on_link = length && !((to_ip ^ self->source.endpoint.ip) >> (32 - length));
+    return self->opts.gateway_ip && !on_link ? self->opts.gateway_ip : to_ip;
+}
+
+/* device is NULL where the kernel does not see it. */
+static int prepare_sends(struct dpdk_port *self, const struct hp_routes *routes,
+                         const struct hp_priv_device *device, struct hp_error *err)
+{
+    size_t line = hp_priv_routes_source_line(routes);
+    struct hp_endpoint *source = &self->source.endpoint;
+    if (line < routes->line_count)
+        *source = routes->lines[line].to;
+    else if (device)
+        *source = (struct hp_endpoint){device->source.endpoint.ip, self->held.source.port};
+    else
+        source->port = DEFAULT_SOURCE_PORT;
+    if (self->opts.ip)
+        source->ip = self->opts.ip;
+    if (routes->destination_count && !source->ip)
+        return hp_priv_fail(err, -EADDRNOTAVAIL, HP_CAUSE_ADDRESS,
+                            "set opts.ip, or add a unicast line",
+                            "the port has no IPv4 address to send from");
+    self->source.vlan_id =
+        self->opts.vlan_id || !device ? self->opts.vlan_id : device->source.vlan_id;
+
+    int rc = 0;
+    for (size_t i = 0; !rc && i < routes->destination_count; i++) {
+        struct hp_endpoint to = routes->destinations[i];
+        uint64_t *mac = &self->templates[i].next_hop_mac;
+        hp_priv_frame_prepare(&self->templates[i], &self->source, to, ttl_for(routes, to));
+        if (*mac || (*mac = load_mac(self->opts.next_hop_mac)))
+            continue;
+        self->next_hops[i] = (struct next_hop){next_hop_ip(self, to.ip), device != NULL};
+        if (device)
+            rc = hp_priv_device_next_hop(
+                device, to.ip, self->opts.timeout_ns ? self->opts.timeout_ns : NEXT_HOP_TIMEOUT_NS,
+                mac, err);
+    }
+    return rc;
+}
+
+static void describe(struct dpdk_port *self, const struct hp_routes *routes)
+{
+    uint16_t mtu = RTE_ETHER_MTU;
+    rte_eth_dev_get_mtu(self->id, &mtu);
+    size_t room_bytes = rte_pktmbuf_data_room_size(self->pool) - (size_t)RTE_PKTMBUF_HEADROOM;
+    self->header_bytes = (uint16_t)header_bytes_for(self->source.vlan_id);
+    self->info.source = self->source.endpoint;
+    self->port = (struct hp_port){
+        .ops = &dpdk_ops,
+        .destination_count = routes->destination_count,
+        .max_payload_bytes =
+            RTE_MIN((size_t)mtu - IP_BYTES - UDP_BYTES, room_bytes - self->header_bytes),
+        .name = "dpdk",
+        .mode = self->mode,
+    };
+}
+
+static int set_up(struct dpdk_port *self, const struct hp_routes *routes, struct hp_error *err)
+{
+    struct hp_priv_device device;
+    self->own_stack = !routes->iface;
+    self->queue = (uint16_t)self->opts.queue;
+    self->pool = self->opts.mempool;
+    self->verify = HP_PRIV_VERIFY_IP | (self->opts.verify_udp_checksums ? HP_PRIV_VERIFY_UDP : 0);
+    for (; self->line_count < routes->line_count; self->line_count++)
+        self->lines[self->line_count] = routes->lines[self->line_count];
+
+    int rc = routes->iface ? hp_priv_device_read(&device, routes->iface, err) : 0;
+    if (!rc)
+        rc = hp_priv_dpdk_find_device(self, err);
+    if (!rc && !self->pool)
+        rc = hp_priv_dpdk_start_device(self, routes->iface, err);
+    if (!rc)
+        rc = hp_priv_dpdk_await_link(self, err);
+    if (!rc)
+        rc = hp_priv_dpdk_prefault(self, err);
+    if (!rc && routes->iface)
+        rc = hp_priv_udp_open(&self->held, routes, err);
+    if (!rc)
+        rc = prepare_sends(self, routes, routes->iface ? &device : NULL, err);
+    if (rc)
+        return rc;
+
+    describe(self, routes);
+    if (self->own_stack && !(rc = hp_priv_dpdk_resolve(self, err)))
+        hp_priv_dpdk_join(self);
+    return rc;
+}
+
+int hp_dpdk_open(struct hp_port **port, struct hp_arena *arena, const struct hp_routes *routes,
+                 const struct hp_dpdk_opts *opts, struct hp_error *err)
+{
+    size_t used_bytes = arena->used_bytes;
+    struct hp_dpdk_opts chosen;
+    void *memory;
+    *port = NULL;
+    if (!hp_priv_dpdk_is_running())
+        return hp_priv_fail(err, -EINVAL, HP_CAUSE_ARGUMENT, "call hp_dpdk_start() first",
+                            "DPDK's EAL has not been started");
+    int rc = hp_priv_routes_check(routes, err);
+    if (!rc)
+        rc = choose(&chosen, opts, err);
+    if (!rc)
+        rc = hp_priv_arena_take(&memory, arena, sizeof(struct dpdk_port), HP_CACHE_LINE_BYTES,
+                                "a DPDK port", err);
+    if (rc)
+        return rc;
+
+    struct dpdk_port *self = memset(memory, 0, sizeof *self);
+    self->opts = chosen;
+    rc = set_up(self, routes, err);
+    if (rc) {
+        dpdk_close(&self->port);
+        arena->used_bytes = used_bytes;
+    } else {
+        *port = &self->port;
+    }
+    return rc;
+}
+
+const struct hp_dpdk_info *hp_dpdk_get_info(const struct hp_port *port)
+{
+    return port->ops == &dpdk_ops ? &((const struct dpdk_port *)port)->info : NULL;
+}

@@ -1,0 +1,254 @@
+#include <hotpath/msgring.h>
+#include <hotpath/pcap.h>
+
+#include "base/fail.h"
+#include "host/arena/arena.h"
+#include "net/frame.h"
+#include "net/routes.h"
+
+#include <pcap/pcap.h>
+
+#define MAX_FRAME_BYTES (MAX_HEADER_BYTES + MAX_PAYLOAD_BYTES)
+
+/* The port never learns the real ones. These are locally administered, and tell the directions
+ * apart. */
+#define OUR_MAC UINT64_C(0x020000000001)
+#define THEIR_MAC UINT64_C(0x020000000002)
+
+/* In the ring, before each payload. */
+struct sighting {
+    uint64_t ticks;
+    struct hp_endpoint from, to;
+    bool sent;
+};
+
+struct record_port {
+    struct hp_port port;
+    struct hp_port *inner;
+    const struct hp_clock *clock;
+    const void *reserved;
+    uint64_t dropped;
+    struct hp_msgring ring;
+    struct hp_endpoint source;
+    struct hp_endpoint lines[HP_MAX_LINES];
+    struct hp_endpoint destinations[HP_MAX_DESTINATIONS];
+
+    pcap_dumper_t *file;
+    char path[256];
+    unsigned char frame[MAX_FRAME_BYTES];
+};
+
+static struct record_port *from_port(struct hp_port *port)
+{
+    return (struct record_port *)port;
+}
+
+static void mirror(struct record_port *self)
+{
+    self->port.queued = self->inner->queued;
+    self->port.last_error = self->inner->last_error;
+}
+
+/* Leaves the record reserved. */
+static bool copy(struct record_port *self, struct sighting sighting, const void *payload,
+                 size_t size_bytes)
+{
+    void *room;
+    if (hp_msgring_reserve(&self->ring.producer, sizeof sighting + size_bytes, &room) != HP_ROOM_OK)
+        return false;
+    memcpy(room, &sighting, sizeof sighting);
+    memcpy((char *)room + sizeof sighting, payload, size_bytes);
+    return true;
+}
+
+static void keep(struct record_port *self, bool copied, size_t size_bytes)
+{
+    if (copied)
+        hp_msgring_commit(&self->ring.producer, sizeof(struct sighting) + size_bytes);
+    else
+        __atomic_store_n(&self->dropped, self->dropped + 1, __ATOMIC_RELAXED);
+}
+
+static size_t record_receive(struct hp_port *port, struct hp_packet *packets, size_t max_count)
+{
+    struct record_port *self = from_port(port);
+    size_t count = hp_port_receive(self->inner, packets, max_count);
+    uint64_t ticks = count ? hp_clock_ticks(self->clock) : 0;
+    for (const struct hp_packet *packet = packets; packet < packets + count; packet++) {
+        struct sighting sighting = {ticks, packet->from, self->lines[packet->line], false};
+        keep(self, copy(self, sighting, packet->data, packet->size_bytes), packet->size_bytes);
+    }
+    return count;
+}
+
+static void record_release(struct hp_port *port, const struct hp_packet *packets, size_t count)
+{
+    hp_port_release(from_port(port)->inner, packets, count);
+}
+
+static void *record_reserve(struct hp_port *port)
+{
+    void *room = hp_port_reserve(from_port(port)->inner);
+    from_port(port)->reserved = room;
+    return room;
+}
+
+/* Copied first: once committed, the payload is no longer ours to read. */
+static enum hp_send record_commit(struct hp_port *port, size_t destination, size_t size_bytes)
+{
+    struct record_port *self = from_port(port);
+    struct sighting sighting = {hp_clock_ticks(self->clock), self->source,
+                                self->destinations[destination], true};
+    bool copied = copy(self, sighting, self->reserved, size_bytes);
+    enum hp_send answer = hp_port_commit(self->inner, destination, size_bytes);
+    if (answer == HP_SEND_SENT || answer == HP_SEND_QUEUED)
+        keep(self, copied, size_bytes);
+    mirror(self);
+    return answer;
+}
+
+static void record_abort(struct hp_port *port)
+{
+    hp_port_abort(from_port(port)->inner);
+}
+
+static void record_idle(struct hp_port *port)
+{
+    hp_port_idle(from_port(port)->inner);
+    mirror(from_port(port));
+}
+
+static void record_read_counters(struct hp_port *port, struct hp_port_counters *counters)
+{
+    struct hp_port *inner = from_port(port)->inner;
+    if (inner->ops->read_counters)
+        inner->ops->read_counters(inner, counters);
+}
+
+static void write_frame(struct record_port *self, const struct sighting *sighting,
+                        size_t payload_bytes)
+{
+    struct hp_priv_frame_source source = {sighting->sent ? OUR_MAC : THEIR_MAC, 0, sighting->from};
+    struct hp_priv_frame_template template;
+    hp_priv_frame_prepare(&template, &source, sighting->to, 64);
+    if (!template.next_hop_mac)
+        template.next_hop_mac = sighting->sent ? THEIR_MAC : OUR_MAC;
+    memcpy(self->frame + template.header_bytes, sighting + 1, payload_bytes);
+    uint32_t frame_bytes = (uint32_t)hp_priv_frame_finish(&template, self->frame, payload_bytes);
+
+    uint64_t wall_ns =
+        hp_clock_to_wall_ns(self->clock, hp_clock_at_ns(self->clock, sighting->ticks));
+    struct pcap_pkthdr header = {
+        {(time_t)(wall_ns / 1000000000), (suseconds_t)(wall_ns % 1000000000)},
+        frame_bytes,
+        frame_bytes};
+    pcap_dump((unsigned char *)self->file, &header, self->frame);
+}
+
+/* At most one ringful, so that a port that never pauses cannot keep the caller here. */
+static int drain(struct record_port *self, struct hp_error *err)
+{
+    size_t size_bytes;
+    const struct sighting *sighting;
+    for (size_t left = self->ring.capacity_bytes / HP_CACHE_LINE_BYTES;
+         left && (sighting = hp_msgring_peek(&self->ring.consumer, &size_bytes)); left--) {
+        write_frame(self, sighting, size_bytes - sizeof *sighting);
+        hp_msgring_release(&self->ring.consumer);
+    }
+    if (pcap_dump_flush(self->file))
+        return hp_priv_system(err, errno, "cannot write %s", self->path);
+    if (ferror(pcap_dump_file(self->file)))
+        return hp_priv_system(err, EIO, "an earlier write to %s failed", self->path);
+    return 0;
+}
+
+static void record_close(struct hp_port *port)
+{
+    drain(from_port(port), NULL);
+    pcap_dump_close(from_port(port)->file);
+}
+
+static const struct hp_port_ops record_ops = {
+    .receive = record_receive,
+    .release = record_release,
+    .reserve = record_reserve,
+    .commit = record_commit,
+    .abort = record_abort,
+    .idle = record_idle,
+    .read_counters = record_read_counters,
+    .close = record_close,
+};
+
+int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err)
+{
+    if (port->ops != &record_ops)
+        return hp_priv_invalid(err, "this %s port records nothing", port->name);
+    if (dropped)
+        *dropped = __atomic_load_n(&from_port(port)->dropped, __ATOMIC_RELAXED);
+    return drain(from_port(port), err);
+}
+
+static size_t capacity_of(const struct hp_pcap_tap_opts *opts)
+{
+    return opts && opts->capacity_bytes ? opts->capacity_bytes : (size_t)4 << 20;
+}
+
+size_t hp_pcap_tap_footprint(const struct hp_pcap_tap_opts *opts)
+{
+    size_t ring_bytes =
+        hp_msgring_footprint(sizeof(struct sighting) + MAX_PAYLOAD_BYTES, capacity_of(opts));
+    return ring_bytes ? ring_bytes + sizeof(struct record_port) + HP_APART_BYTES : 0;
+}
+
+static int create_file(struct record_port *self, const char *path, struct hp_error *err)
+{
+    snprintf(self->path, sizeof self->path, "%s", path);
+    pcap_t *format = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, MAX_FRAME_BYTES,
+                                                          PCAP_TSTAMP_PRECISION_NANO);
+    FILE *stream = format ? fopen(path, "we") : NULL;
+    self->file = stream ? pcap_dump_fopen(format, stream) : NULL;
+    int rc = self->file ? 0 : hp_priv_system(err, errno, "cannot write %s", path);
+    if (format)
+        pcap_close(format);
+    return rc;
+}
+
+int hp_pcap_tap(struct hp_port **port, struct hp_arena *arena, const struct hp_clock *clock,
+                struct hp_port *inner, const char *path, const struct hp_routes *routes,
+                const struct hp_pcap_tap_opts *opts, struct hp_error *err)
+{
+    size_t used_bytes = arena->used_bytes;
+    void *memory;
+    *port = NULL;
+    int rc = hp_priv_routes_check(routes, err);
+    if (!rc && (!inner || !path || !clock || routes->destination_count != inner->destination_count))
+        rc = hp_priv_invalid(err, "recording needs a port, its own routes, a path and a clock");
+    if (!rc)
+        rc = hp_priv_arena_take(&memory, arena, sizeof(struct record_port), HP_APART_BYTES, "a tap",
+                                err);
+    if (rc)
+        return rc;
+
+    struct record_port *self = memset(memory, 0, sizeof *self);
+    rc = hp_msgring_init(&self->ring, arena, sizeof(struct sighting) + MAX_PAYLOAD_BYTES,
+                         capacity_of(opts), err);
+    if (rc || (rc = create_file(self, path, err))) {
+        arena->used_bytes = used_bytes;
+        return rc;
+    }
+    for (size_t i = 0; i < routes->line_count; i++)
+        self->lines[i] = routes->lines[i].to;
+    for (size_t i = 0; i < routes->destination_count; i++)
+        self->destinations[i] = routes->destinations[i];
+    if (hp_priv_routes_source_line(routes) < routes->line_count)
+        self->source = self->lines[hp_priv_routes_source_line(routes)];
+    self->inner = inner;
+    self->clock = clock;
+    self->port = (struct hp_port){.ops = &record_ops,
+                                  .destination_count = inner->destination_count,
+                                  .max_payload_bytes = inner->max_payload_bytes,
+                                  .name = inner->name,
+                                  .mode = inner->mode};
+    *port = &self->port;
+    return 0;
+}

@@ -1,0 +1,158 @@
+/* The AF_XDP port's hot calls.
+ *
+ * Each frame belongs to receiving or to sending for good. The rings that we fill have room for
+ * twice their side's frames, since the kernel hands a frame back before it shows the old entry as
+ * taken. So a reservation in a ring never fails, and none is made that is not submitted.
+ */
+#include "base/bits.h"
+#include "net/xdp/filter.h"
+#include "net/xdp/xdp.h"
+
+static struct xdp_port *from_port(struct hp_port *port)
+{
+    return (struct xdp_port *)port;
+}
+
+static void refill(struct xdp_port *self, const unsigned char *within_frame)
+{
+    uint32_t at = 0;
+    xsk_ring_prod__reserve(&self->fill, 1, &at);
+    *xsk_ring_prod__fill_addr(&self->fill, at) =
+        (uint64_t)(within_frame - self->frames) & ~(self->opts.frame_bytes - 1);
+    xsk_ring_prod__submit(&self->fill, 1);
+}
+
+size_t hp_priv_xdp_receive(struct hp_port *port, struct hp_packet *packets, size_t max_count)
+{
+    struct xdp_port *self = from_port(port);
+    uint32_t at = 0;
+    uint32_t arrived =
+        xsk_ring_cons__peek(&self->rx, (uint32_t)min_u64(max_count, UINT32_MAX), &at);
+    if (!arrived)
+        return 0;
+
+    size_t count = 0;
+    for (uint32_t i = 0; i < arrived; i++) {
+        const struct xdp_desc *descriptor = xsk_ring_cons__rx_desc(&self->rx, at + i);
+        unsigned char *bytes = self->frames + descriptor->addr;
+        struct hp_priv_frame frame;
+        struct filter_note note;
+        __builtin_prefetch(bytes + HP_CACHE_LINE_BYTES);
+        if (HP_UNLIKELY(parse_ethernet(&frame, bytes, descriptor->len, self->verify) !=
+                        HP_PRIV_FRAME_UDP)) {
+            self->malformed++;
+            refill(self, bytes);
+            continue;
+        }
+        memcpy(&note, bytes, sizeof note);
+        packets[count++] = (struct hp_packet){.data = frame.payload,
+                                              .size_bytes = frame.payload_bytes,
+                                              .line = (uint16_t)note.line,
+                                              .stamp_clock = HP_STAMP_MONOTONIC,
+                                              .stamp_ns = note.arrival_ns,
+                                              .from = frame.from,
+                                              .handle = bytes};
+    }
+    xsk_ring_cons__release(&self->rx, arrived);
+    return count;
+}
+
+void hp_priv_xdp_release(struct hp_port *port, const struct hp_packet *packets, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        refill(from_port(port), packets[i].handle);
+}
+
+static void reap_completions(struct xdp_port *self)
+{
+    uint32_t at = 0;
+    uint32_t count = xsk_ring_cons__peek(&self->completions, (uint32_t)self->opts.tx_frames, &at);
+    if (!count)
+        return;
+
+    /* The top of the stack may be reserved, so it stays on top. */
+    uint32_t below = self->free_tx_count ? self->free_tx_count - 1 : 0;
+    if (self->free_tx_count)
+        self->free_tx[below + count] = self->free_tx[below];
+    for (uint32_t i = 0; i < count; i++)
+        self->free_tx[below + i] = *xsk_ring_cons__comp_addr(&self->completions, at + i);
+    self->free_tx_count += count;
+    xsk_ring_cons__release(&self->completions, count);
+}
+
+/* Returns 0 or an errno. EAGAIN leaves the descriptors queued; EBUSY has dropped one, and ENXIO
+ * means that the device is gone. */
+static int kick(struct xdp_port *self)
+{
+    int failure = 0;
+    if (self->info.mode != HP_XDP_ZERO_COPY || self->opts.wait == HP_WAIT_BUSY_POLL ||
+        xsk_ring_prod__needs_wakeup(&self->tx)) {
+        self->kicks++;
+        failure = sendto(self->fd, NULL, 0, MSG_DONTWAIT, NULL, 0) < 0 ? errno : 0;
+        if (failure && failure != EAGAIN)
+            self->port.last_error = failure == EBUSY ? -ENETDOWN : -failure;
+    }
+    self->port.queued = self->tx.cached_prod - __atomic_load_n(self->tx.consumer, __ATOMIC_RELAXED);
+    return failure;
+}
+
+static void push_queued(struct xdp_port *self)
+{
+    if (self->port.queued && kick(self) == EBUSY)
+        self->send_dropped++;
+    reap_completions(self);
+}
+
+void *hp_priv_xdp_reserve(struct hp_port *port)
+{
+    struct xdp_port *self = from_port(port);
+    if (HP_UNLIKELY(!self->free_tx_count)) {
+        push_queued(self);
+        if (!self->free_tx_count)
+            return NULL;
+    }
+    return self->frames + self->free_tx[self->free_tx_count - 1] + self->header_bytes;
+}
+
+enum hp_send hp_priv_xdp_commit(struct hp_port *port, size_t destination, size_t size_bytes)
+{
+    struct xdp_port *self = from_port(port);
+    uint64_t offset = self->free_tx[--self->free_tx_count];
+    size_t frame_bytes =
+        hp_priv_frame_finish(&self->templates[destination], self->frames + offset, size_bytes);
+
+    uint32_t at = 0;
+    xsk_ring_prod__reserve(&self->tx, 1, &at);
+    *xsk_ring_prod__tx_desc(&self->tx, at) =
+        (struct xdp_desc){.addr = offset, .len = (uint32_t)frame_bytes};
+    xsk_ring_prod__submit(&self->tx, 1);
+
+    bool alone = !port->queued;
+    int failure = kick(self);
+    if (HP_LIKELY(failure != EBUSY && failure != ENXIO))
+        return port->queued ? HP_SEND_QUEUED : HP_SEND_SENT;
+    if (failure == ENXIO)
+        return HP_SEND_FAILED;
+    if (!alone) {
+        self->send_dropped++;
+        return HP_SEND_QUEUED;
+    }
+    /* The kernel shows that it took the descriptor only at its next call. */
+    port->queued = 0;
+    return HP_SEND_FAILED;
+}
+
+void hp_priv_xdp_abort(struct hp_port *port)
+{
+    (void)port;
+}
+
+void hp_priv_xdp_idle(struct hp_port *port)
+{
+    struct xdp_port *self = from_port(port);
+    push_queued(self);
+    if (self->opts.wait == HP_WAIT_BLOCK)
+        poll(&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, HP_PRIV_BLOCK_MS);
+    else if (self->opts.wait == HP_WAIT_BUSY_POLL || xsk_ring_prod__needs_wakeup(&self->fill))
+        recvfrom(self->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
+}

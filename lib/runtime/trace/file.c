@@ -1,0 +1,134 @@
+#include "runtime/trace/file.h"
+#include "base/fail.h"
+#include "os/records.h"
+
+#define MAGIC "HPTRACE"
+#define VERSION 1
+
+struct header {
+    char magic[8];
+    uint32_t version;
+    struct hp_trace_marks marks;
+};
+
+/* Only as many marks are stored as the trace has. */
+struct stored {
+    uint64_t generation;
+    uint64_t id;
+    uint32_t instance;
+    uint16_t outcome;
+    uint16_t foreign;
+    uint64_t wall_offset_ns;
+    uint64_t dropped;
+    uint64_t marks_ns[HP_TRACE_MAX_MARKS];
+};
+
+_Static_assert(sizeof(struct header) == 272 && sizeof(struct stored) == 104, "the format is fixed");
+
+static const struct hp_priv_records_format format = {MAGIC, VERSION, "a trace",
+                                                     sizeof(struct header)};
+
+static size_t record_bytes(const struct hp_trace_marks *marks)
+{
+    return offsetof(struct stored, marks_ns) + marks->count * sizeof(uint64_t);
+}
+
+int hp_trace_save(struct hp_trace *trace, const char *path, struct hp_error *err)
+{
+    if (trace->file)
+        return hp_priv_fail(err, -EBUSY, HP_CAUSE_BUSY, "close it first",
+                            "the trace is already being saved");
+    const struct header header = {MAGIC, VERSION, trace->marks};
+    struct header found;
+    FILE *file;
+    int rc = hp_priv_records_claim(&file, path, &format, &found, err);
+    if (rc > 0 && memcmp(&found.marks, &header.marks, sizeof header.marks) != 0)
+        rc = hp_priv_fail(err, -EEXIST, HP_CAUSE_ARGUMENT, "move it away, or use another name",
+                          "%s holds a trace with other marks", path);
+    if (rc >= 0)
+        rc = hp_priv_records_resume(file, path, &header, sizeof header, record_bytes(&header.marks),
+                                    err);
+    if (!rc)
+        trace->file = file;
+    else if (file)
+        fclose(file);
+    return rc;
+}
+
+void hp_priv_trace_write(struct hp_trace *trace, const struct hp_trace_record *record)
+{
+    struct stored stored;
+    if (record) {
+        stored = (struct stored){.generation = record->generation,
+                                 .id = record->id,
+                                 .instance = record->instance,
+                                 .outcome = (uint16_t)record->outcome,
+                                 .foreign = (uint16_t)record->foreign,
+                                 .wall_offset_ns = record->wall_offset_ns,
+                                 .dropped = record->dropped};
+        memcpy(stored.marks_ns, record->marks_ns, sizeof stored.marks_ns);
+    }
+    hp_priv_records_write(trace->file, record ? &stored : NULL, record_bytes(&trace->marks),
+                          &trace->write_error);
+}
+
+int hp_trace_close(struct hp_trace *trace, struct hp_error *err)
+{
+    if (!trace->file)
+        return 0;
+    hp_trace_drain(trace);
+    int error = fclose(trace->file) && !trace->write_error ? errno : trace->write_error;
+    trace->file = NULL;
+    trace->write_error = 0;
+    return error ? hp_priv_system(err, error, "cannot save the trace") : 0;
+}
+
+int hp_trace_reader_open(struct hp_trace_reader *reader, const char *path, struct hp_error *err)
+{
+    struct header header;
+    *reader = (struct hp_trace_reader){0};
+    int rc = hp_priv_records_open(&reader->file, path, &format, &header, err);
+    if (rc)
+        return rc;
+    bool sound = header.marks.count && header.marks.count <= HP_TRACE_MAX_MARKS;
+    for (unsigned mark = 0; mark < HP_TRACE_MAX_MARKS; mark++)
+        sound &= !header.marks.names[mark][HP_TRACE_NAME_BYTES - 1];
+    if (!sound) {
+        hp_trace_reader_close(reader);
+        return hp_priv_records_refuse(path, &format, "its marks are damaged", err);
+    }
+    reader->marks = header.marks;
+    return 0;
+}
+
+int hp_trace_reader_next(struct hp_trace_reader *reader, struct hp_trace_record *record,
+                         struct hp_error *err)
+{
+    struct stored stored = {0};
+    int rc = hp_priv_records_next(reader->file, &stored, record_bytes(&reader->marks), &reader->cut,
+                                  err);
+    if (rc <= 0)
+        return rc;
+    reader->count++;
+    /* No generation is 0, and zeroes are what a power cut can leave at the end of a file. */
+    if (!stored.generation || stored.outcome > HP_OUTCOME_ERROR ||
+        stored.foreign >> reader->marks.count)
+        return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "record %llu is damaged",
+                            (unsigned long long)reader->count);
+    *record = (struct hp_trace_record){.instance = stored.instance,
+                                       .generation = stored.generation,
+                                       .id = stored.id,
+                                       .outcome = stored.outcome,
+                                       .foreign = stored.foreign,
+                                       .wall_offset_ns = stored.wall_offset_ns,
+                                       .dropped = stored.dropped};
+    memcpy(record->marks_ns, stored.marks_ns, sizeof stored.marks_ns);
+    return 1;
+}
+
+void hp_trace_reader_close(struct hp_trace_reader *reader)
+{
+    if (reader->file)
+        fclose(reader->file);
+    reader->file = NULL;
+}

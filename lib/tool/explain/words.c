@@ -1,0 +1,92 @@
+/* Findings in words. */
+#include "tool/common/text.h"
+#include "tool/explain/causes.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+const char *const cause_names[] = {"preempted", "blocked", "page_fault", "interrupt",  "throttled",
+                                   "queued",    "on_cpu",  "outside",    "unexplained"};
+
+const char *const cause_meanings[] = {
+    "another task had the CPU",
+    "the thread was asleep in the kernel",
+    "memory was not there when touched",
+    "the CPU was serving an interrupt",
+    "the cgroup's CPU quota had run out",
+    "behind an earlier slow request",
+    "no kernel event was seen: our code, the hypervisor or firmware",
+    "the sender or the link",
+    "too little was recorded to tell",
+};
+
+HP_PRINTF(1, 2) static struct sentence say(const char *format, ...)
+{
+    struct sentence sentence;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(sentence.text, sizeof sentence.text, format, args);
+    va_end(args);
+    return sentence;
+}
+
+struct sentence describe_finding(const struct finding *finding)
+{
+    const struct hp_event *event = finding->event;
+    const struct duration_text time = text_duration((double)finding->cause_ns);
+    if (finding->cause == QUEUED)
+        return say("behind %" PRIu64 ", which was %s", record_of(finding->behind)->id,
+                   cause_names[finding->behind_cause]);
+    if (!event)
+        return (struct sentence){""};
+    switch (event->kind) {
+    case HP_EVENT_PREEMPTED:
+        return *event->name ? say("by %s (%" PRIu64 "); %s on the run queue", event->name,
+                                  event->detail, time.text)
+                            : say("%s on the run queue", time.text);
+    case HP_EVENT_STALL:
+        return say("the idle loop stalled for %s", time.text);
+    case HP_EVENT_BUSY:
+        return say("%s at work on other input", time.text);
+    default:
+        return say("%s%s%s", event->name, *event->name ? "; " : "", time.text);
+    }
+}
+
+struct sentence describe_stalls(const struct explanation *explanation, const struct run *run)
+{
+    double idle_s = (double)explanation->idle_ns / 1e9;
+    if (!explanation->idle_ns)
+        return say("The idle loop's stalls are unknown: it did not call hp_recorder_turn().");
+    return say(
+        "With no kernel event, the idle loop stalled %.1f times a second for %s or more, and %.1f "
+        "times for over %s; the longest stall was %s.",
+        (double)explanation->stalls / idle_s, text_duration((double)run->recording.long_ns).text,
+        (double)explanation->stalls_over_threshold / idle_s,
+        text_duration((double)explanation->threshold_ns).text,
+        text_duration((double)explanation->longest_stall_ns).text);
+}
+
+struct sentence describe_blind_spots(const struct explanation *explanation, const struct run *run)
+{
+    const struct recording *recording = &run->recording;
+    if (!recording->exists)
+        return say("No events were recorded: there is no %s.events. See hotpath/recorder.h.",
+                   run->inner->name);
+    const char *missing = "";
+    if (!(recording->recorded & HP_RECORDED_THREAD))
+        missing = "The kernel's events were not recorded: that needs root, or "
+                  "kernel.perf_event_paranoid up to 2. ";
+    else if (!(recording->recorded & HP_RECORDED_KERNEL))
+        missing = "Interrupts, which count as on_cpu here, and the names of other tasks need root "
+                  "to be recorded. ";
+    struct sentence lost = {""};
+    if (explanation->lost_events)
+        lost = say("At least %" PRIu64 " events were lost; drain the recorder more often. ",
+                   explanation->lost_events);
+    return say(
+        "%s%s%s", missing, lost.text,
+        is_closed_loop(run)
+            ? "The loop was closed, so a wait for the window counts as outside, whatever caused it."
+            : "");
+}

@@ -1,0 +1,134 @@
+/* A trace in other tools' formats. It streams, so a trace of any size will do. */
+#include "tool/commands.h"
+#include "tool/common/cli.h"
+#include "tool/common/lists.h"
+#include "tool/common/run.h"
+
+#include <hotpath/hlog.h>
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define INTERVAL_NS 1000000000
+
+static const char usage[] = "usage: hotpath export FILE.trace [OPTION...]\n\n"
+                            "Prints a trace as CSV, a row for each request, or its latencies as an "
+                            "HdrHistogram log, a line\n"
+                            "for each second.";
+
+struct exporter {
+    struct trace trace; /* only its marks */
+    struct hp_hist hist;
+    struct hp_hlog_interval interval;
+};
+
+static void write_heading(const struct hp_trace_marks *marks)
+{
+    fputs("instance,generation,id,outcome,wall_offset_ns", stdout);
+    for (unsigned column = 0; column < 2 * marks->count; column++) {
+        char name[HP_TRACE_NAME_BYTES + 16];
+        snprintf(name, sizeof name, column < marks->count ? "%s_at_ns" : "%s_ns",
+                 marks->names[column % marks->count]);
+        if (column == marks->count)
+            continue;
+        putchar(',');
+        text_write_csv(stdout, name);
+    }
+    puts(",total_ns");
+}
+
+static void write_field(bool present, uint64_t value)
+{
+    if (present)
+        printf(",%" PRIu64, value);
+    else
+        putchar(',');
+}
+
+static void write_row(const struct hp_trace_marks *marks, const struct hp_trace_record *record)
+{
+    uint64_t ns = 0;
+    printf("%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%s,%" PRIu64, record->instance, record->generation,
+           record->id, outcome_names[record->outcome], record->wall_offset_ns);
+    for (unsigned mark = 0; mark < marks->count; mark++)
+        write_field(record->marks_ns[mark], record->marks_ns[mark]);
+    for (unsigned mark = 1; mark <= marks->count; mark++) {
+        bool present = mark < marks->count ? hp_trace_stage_ns(record, mark, &ns)
+                                           : hp_trace_total_ns(record, &ns);
+        write_field(present, ns);
+    }
+    putchar('\n');
+}
+
+static int end_interval(struct exporter *self, struct hp_error *err)
+{
+    int rc = self->interval.start_ns ? hp_hlog_write(stdout, &self->interval, &self->hist, err)
+                                     : hp_hlog_write_header(stdout, 0, err);
+    hp_hist_reset(&self->hist);
+    return rc;
+}
+
+static int add_latency(struct exporter *self, const struct hp_trace_record *record,
+                       struct hp_error *err)
+{
+    uint64_t total_ns;
+    uint64_t at_ns = last_stamp_ns(record, true) + record->wall_offset_ns;
+    uint64_t *start_ns = &self->interval.start_ns;
+    int rc = 0;
+    if (!latency_of(&self->trace, record, &total_ns))
+        return 0;
+    if (!*start_ns) {
+        rc = hp_hlog_write_header(stdout, *start_ns = at_ns, err);
+    } else if (at_ns >= *start_ns + INTERVAL_NS) {
+        rc = end_interval(self, err);
+        *start_ns = at_ns - (at_ns - *start_ns) % INTERVAL_NS;
+    }
+    hp_hist_record(&self->hist, total_ns);
+    return rc;
+}
+
+static int export(struct hp_trace_reader *reader, bool as_log, struct hp_error *err)
+{
+    struct exporter self = {.trace.marks = reader->marks, .interval.length_ns = INTERVAL_NS};
+    struct hp_arena arena;
+    struct hp_trace_record record;
+    struct hp_error damage = {0};
+    int rc = hp_arena_create(&arena, hp_hist_footprint(NULL),
+                             &(struct hp_arena_opts){.allow = HP_ALLOW_UNLOCKED}, err);
+    if (!rc)
+        rc = hp_hist_init(&self.hist, &arena, NULL, err);
+    if (!as_log)
+        write_heading(&reader->marks);
+    while (!rc && (rc = hp_trace_reader_next(reader, &record, err))) {
+        if (rc == -EPROTO && !damage.code)
+            damage = *err;
+        if (rc > 0 && as_log)
+            rc = add_latency(&self, &record, err);
+        else if (rc > 0)
+            write_row(&reader->marks, &record);
+        rc = rc > 0 || rc == -EPROTO ? 0 : rc;
+    }
+    if (!rc && as_log)
+        rc = end_interval(&self, err);
+    hp_arena_destroy(&arena);
+    if (rc || !damage.code)
+        return rc;
+    return hp_error_set(err, damage.code, damage.cause, NULL, "%s; the sound ones were exported",
+                        damage.what);
+}
+
+int export_main(int argc, char **argv)
+{
+    struct hp_trace_reader reader;
+    struct hp_error err;
+    int as_log = 0;
+    const struct cli_option options[] = {{"format", "csv|hlog", "(csv)", .choice = &as_log}, {0}};
+    const char *path = cli_parse(argc, argv, usage, "FILE.trace", options);
+    int rc = hp_trace_reader_open(&reader, path, &err);
+    if (!rc)
+        rc = export(&reader, as_log, &err);
+    if (!rc && reader.cut)
+        fprintf(stderr, "hotpath: %s is cut; all its whole records were exported\n", path);
+    hp_trace_reader_close(&reader);
+    return cli_finish(rc, &err);
+}

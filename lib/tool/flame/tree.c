@@ -1,0 +1,125 @@
+#include "tool/flame/tree.h"
+#include "tool/common/text.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct flame_state_name flame_states[FLAME_STATES] = {
+    [WAITING] = {"[waiting]", "waiting"},
+    [PREEMPTED] = {"[preempted]", "preempted"},
+    [WOKEN] = {"[woken]", "woken"},
+};
+
+static int by_name(const void *one, const void *other)
+{
+    return strcmp(((const struct flame_node *)one)->name, ((const struct flame_node *)other)->name);
+}
+
+struct flame_node *flame_tree_child(struct flame_tree *tree, struct flame_node *parent,
+                                    const char *name)
+{
+    struct flame_node **found = tfind(&(struct flame_node){.name = name}, &parent->index, by_name);
+    if (found)
+        return *found;
+    if (tree->frames == FLAME_MAX_FRAMES) {
+        tree->overflowed = true;
+        return parent;
+    }
+    size_t name_bytes = strlen(name) + 1;
+    struct flame_node *child = allocated(malloc(sizeof *child + name_bytes));
+    *child = (struct flame_node){.name = memcpy(child + 1, name, name_bytes), .parent = parent};
+    tree->frames++;
+    return *(struct flame_node **)allocated(tsearch(child, &parent->index, by_name));
+}
+
+void flame_tree_add(struct flame_node *leaf, enum flame_side side, uint64_t weight)
+{
+    leaf->self[side] += weight;
+    for (struct flame_node *node = leaf; node; node = node->parent)
+        node->total[side] += weight;
+}
+
+static void link_children(struct flame_node *parent);
+
+static void link_child(const void *entry, VISIT visit, void *context)
+{
+    struct flame_node ***end = context, *child = *(struct flame_node *const *)entry;
+    if ((visit != postorder && visit != leaf) || !(child->total[AFTER] || child->total[BEFORE]))
+        return;
+    **end = child;
+    *end = &child->next;
+    link_children(child);
+}
+
+static void link_children(struct flame_node *parent)
+{
+    struct flame_node **end = &parent->first;
+    twalk_r(parent->index, link_child, &end);
+    *end = NULL;
+}
+
+void flame_tree_finish(struct flame_tree *tree)
+{
+    link_children(&tree->root);
+}
+
+static void free_node(void *node)
+{
+    tdestroy(((struct flame_node *)node)->index, free_node);
+    free(node);
+}
+
+void flame_tree_free(struct flame_tree *tree)
+{
+    tdestroy(tree->root.index, free_node);
+    *tree = (struct flame_tree){0};
+}
+
+enum flame_state flame_state_of(const char *name)
+{
+    for (enum flame_state state = WAITING; state < FLAME_STATES; state++) {
+        if (!strcmp(name, flame_states[state].frame))
+            return state;
+    }
+    return RUNNING;
+}
+
+bool flame_in_kernel(const char *name)
+{
+    size_t length = strlen(name), suffix = strlen(FLAME_KERNEL);
+    return length > suffix && !strcmp(name + length - suffix, FLAME_KERNEL);
+}
+
+double flame_share(const struct flame_tree *tree, enum flame_side side, uint64_t weight)
+{
+    return weight ? 100 * (double)weight / (double)tree->root.total[side] : 0;
+}
+
+const char *flame_mark(const struct flame_tree *tree, const uint64_t weights[2])
+{
+    return !tree->differential ? "" : !weights[BEFORE] ? "new" : !weights[AFTER] ? "gone" : "";
+}
+
+struct flame_amount flame_amount(const struct flame_tree *tree, uint64_t weight)
+{
+    struct flame_amount amount;
+    if (tree->off_cpu)
+        snprintf(amount.text, sizeof amount.text, "%s", text_duration((double)weight * 1e3).text);
+    else
+        snprintf(amount.text, sizeof amount.text, "%" PRIu64 " sample%s", weight,
+                 weight == 1 ? "" : "s");
+    return amount;
+}
+
+void flame_note(struct flame_profile *profile, const char *format, ...)
+{
+    char note[256];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(note, sizeof note, format, args);
+    va_end(args);
+    json_array_append_new(profile->notes, text_json(note));
+}

@@ -1,0 +1,199 @@
+#include "tool/commands.h"
+#include "tool/common/cli.h"
+#include "tool/common/json.h"
+#include "tool/common/lists.h"
+#include "tool/common/screen.h"
+#include "tool/report/series.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#define MAX_NOTES 1000
+
+static const char usage[] = "usage: hotpath report FILE... [OPTION...]\n\n"
+                            "Compares latencies. A FILE is a run's folder, a trace, an "
+                            "HdrHistogram log in nanoseconds, or a\n"
+                            "folder of runs or logs, which are taken as rounds of one thing.";
+
+static void add_row(struct table *table, enum tone tone, const char *name,
+                    const struct hp_hist *hist)
+{
+    struct hp_hist_summary summary;
+    hp_hist_summarize(hist, &summary);
+    table_add(table, tone, "%s", name);
+    table_add(table, tone, "%" PRIu64, summary.count);
+    for (int rank = 0; rank < RANKS; rank++) {
+        const struct figure figure = figure_of(&summary, rank);
+        table_add(table, figure.is_thin ? WARNING : tone, "%s", figure.text);
+    }
+}
+
+static void print_table(const struct report *report)
+{
+    struct table table;
+    table_begin(&table, "|>samples|>p50|>p95|>p99|>p99.9|>max");
+    for (const struct series *series = report->series; series < report->series + report->count;
+         series++) {
+        uint64_t any;
+        add_row(&table, PLAIN, series->name, &series->hist);
+        if (hp_hist_percentile(&series->floor, 50, &any))
+            add_row(&table, FAINT, "  its echo", &series->floor);
+    }
+    if (report->count > 1)
+        add_row(&table, STRONG, "total", &report->total);
+    table_end(&table);
+
+    bool first = true;
+    table_begin(&table, "spread|>rounds|>p50|>p95|>p99");
+    for (const struct series *series = report->series; series < report->series + report->count;
+         series++) {
+        if (series->round_count < 2)
+            continue;
+        fputs(first ? "\n" : "", stdout);
+        first = false;
+        table_add(&table, PLAIN, "%s", series->name);
+        table_add(&table, PLAIN, "%zu", series->round_count);
+        for (int rank = 0; rank < 3; rank++)
+            table_add(&table, PLAIN, "%s", spread_of(series, rank).text);
+    }
+    table_end(&table);
+}
+
+static void print_conditions(const struct report *report)
+{
+    const char *name;
+    json_t *value;
+    for (const struct series *series = report->series; series < report->series + report->count;
+         series++) {
+        json_t *counts = outcomes_of(series);
+        json_object_update_new(counts, counts_of(series));
+        const char *before = ": ";
+        if (json_object_size(counts))
+            screen_print(STRONG, "\n%s", series->name);
+        json_object_foreach(counts, name, value) {
+            if (!json_integer_value(value))
+                continue;
+            printf("%s%lld %s", before, json_integer_value(value), name);
+            before = ", ";
+        }
+        json_decref(counts);
+    }
+    json_t *conditions = conditions_of(report->series, report->count);
+    putchar('\n');
+    json_object_foreach(conditions, name, value) {
+        screen_print(FAINT, "%-17s %s\n", name, json_string_value(value));
+    }
+    if (!json_object_get(conditions, "quantiles"))
+        screen_print(FAINT, "%-17s nearest rank, 3 digits, rounded up\n", "quantiles");
+    json_decref(conditions);
+    for (size_t i = 0; i < json_array_size(report->notes); i++)
+        screen_print(PLAIN, "%s\n", json_string_value(json_array_get(report->notes, i)));
+    for (size_t i = 0; i < json_array_size(report->warnings); i++)
+        screen_print(WARNING, "%s\n", json_string_value(json_array_get(report->warnings, i)));
+}
+
+static json_t *report_json(const struct report *report)
+{
+    json_t *list = json_array();
+    for (const struct series *series = report->series; series < report->series + report->count;
+         series++) {
+        json_t *rounds = json_array();
+        for (const struct hp_hist_summary *s = series->rounds;
+             s && s < series->rounds + series->round_count; s++)
+            json_array_append_new(rounds, REPORT_COUNTS({"count", s->count}, {"p50", s->p50},
+                                                        {"p95", s->p95}, {"p99", s->p99},
+                                                        {"p99.9", s->p99_9}, {"max", s->max}));
+        json_array_append_new(
+            list, json_pack("{so so so so so so}", "name", text_json(series->name), "summary",
+                            report_summary(&series->hist), "echo", report_summary(&series->floor),
+                            "rounds", rounds, "outcomes", outcomes_of(series), "conditions",
+                            conditions_of(series, 1)));
+    }
+    return json_pack("{so so sO}", "total", report_summary(&report->total), "series", list,
+                     "warnings", report->warnings);
+}
+
+static int read_notes(struct report *report, const char *path, struct hp_error *err)
+{
+    char *line = NULL;
+    size_t room = 0;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return file_error(err, "open", path);
+    while (json_array_size(report->notes) <= MAX_NOTES && getline(&line, &room, file) > 0) {
+        line[strcspn(line, "\r\n")] = '\0';
+        if (*line)
+            json_array_append_new(report->notes, text_json(line));
+    }
+    int rc = ferror(file) ? file_error(err, "read", path) : 0;
+    if (json_array_size(report->notes) > MAX_NOTES)
+        rc = hp_error_set(err, -EFBIG, HP_CAUSE_ARGUMENT, NULL, "%s has more than %d lines", path,
+                          MAX_NOTES);
+    free(line);
+    fclose(file);
+    return rc;
+}
+
+/* The last part of a path, unless that would not tell it from another's. */
+static const char *name_of(char **paths, const char *path)
+{
+    for (; *paths; paths++)
+        if (strcmp(*paths, path) != 0 && !strcmp(basename(*paths), basename(path)))
+            return path;
+    return *basename(path) ? basename(path) : path;
+}
+
+static int load(struct report *report, char **paths, struct hp_error *err)
+{
+    int rc = 0;
+    for (char **path = paths; *path; path++)
+        for (size_t length = strlen(*path); length > 1 && (*path)[length - 1] == '/';)
+            (*path)[--length] = '\0';
+    for (char **path = paths; !rc && *path; path++)
+        rc = report_load(report, *path, name_of(paths, *path), err);
+    if (!rc)
+        report_check(report);
+    return rc;
+}
+
+int report_main(int argc, char **argv)
+{
+    static struct report report = {.title = "Latency report"};
+    struct hp_error err;
+    const char *html = NULL, *notes = NULL;
+    bool json = false;
+    const struct cli_option options[] = {
+        {"merge", NULL, "take all as rounds of one thing", .flag = &report.merges},
+        {"json", NULL, "print JSON, not a table", .flag = &json},
+        {"html", "FILE", "also write a page with plots", .text = &html},
+        {"title", "TEXT", "of the page", .text = &report.title},
+        {"notes", "FILE", "lines to show with the table", .text = &notes},
+        {0},
+    };
+    char **paths = cli_parse_many(argc, argv, usage, options);
+    if (!*paths)
+        cli_refuse("FILE is missing");
+
+    FILE *page = NULL;
+    report_init(&report);
+    int rc = notes ? read_notes(&report, notes, &err) : 0;
+    if (!rc && !(rc = load(&report, paths, &err)) && !(rc = output_open(&page, html, &err))) {
+        if (page)
+            write_page(page, &report);
+        if (json) {
+            rc = report_write(report_json(&report), NULL, &err);
+        } else {
+            print_table(&report);
+            print_conditions(&report);
+        }
+    }
+    rc = output_close(page, html, rc, &err);
+    if (!rc && report.bad_lines)
+        rc = hp_error_set(&err, -EPROTO, HP_CAUSE_FORMAT, "the other lines were read",
+                          "%zu bad line%s, the first in %s", report.bad_lines,
+                          report.bad_lines == 1 ? "" : "s",
+                          json_string_value(json_array_get(report.warnings, 0)));
+    report_free(&report);
+    return cli_finish(rc, &err);
+}

@@ -1,0 +1,94 @@
+/* What a report compares. A series is one row of its table: an operand, or one tag of a log. */
+#ifndef SERIES_H
+#define SERIES_H
+
+#include "tool/common/run.h"
+
+#include <hotpath/hist.h>
+
+#define MAX_SERIES 64
+#define MAX_ROUNDS 1000
+
+/* A percentile says little unless this many samples lie beyond it. */
+#define ENOUGH_BEYOND 10
+
+/* A stretch of a series' time. Rounds are laid end to end. */
+struct moment {
+    double seconds;
+    uint64_t p50, p99, max;
+};
+
+struct series {
+    char *name;
+    struct hp_hist hist;
+    struct hp_hist floor; /* of the traces named echo */
+    struct hp_hist_summary *rounds;
+    size_t round_count;
+    struct moment *moments;
+    size_t moment_count;
+    double seconds;
+    struct run **runs;
+    size_t run_count;
+
+    struct hp_hist round; /* the one being read */
+    uint64_t round_start_ns;
+    double round_offset_s;
+};
+
+struct report {
+    const char *title;
+    bool merges;
+    struct series series[MAX_SERIES];
+    size_t count;
+    struct hp_hist total;
+    json_t *notes;    /* the user's sentences */
+    json_t *warnings; /* ours */
+    size_t bad_lines;
+    struct hp_hist scratch;
+};
+
+/* series.c */
+void report_init(struct report *report);
+int report_load(struct report *report, const char *path, const char *name, struct hp_error *err);
+void report_free(struct report *report);
+HP_PRINTF(2, 3) void report_warn(struct report *report, const char *format, ...);
+
+/* On the heap, and wide enough for any log. */
+void hist_make(struct hp_hist *hist);
+void hist_free(struct hp_hist *hist);
+
+/* figures.c */
+#define RANKS 5
+extern const struct rank {
+    const char *name;
+    double percent;
+} ranks[RANKS];
+
+/* A rank of a summary, which is marked with * if it rests on too few samples. */
+struct figure {
+    char text[64];
+    bool is_thin;
+};
+struct figure figure_of(const struct hp_hist_summary *summary, int rank);
+
+/* The lowest and highest of the rounds. Empty for one round. */
+struct figure spread_of(const struct series *series, int rank);
+
+/* Adds the warnings about thin percentiles and incomplete traces. */
+void report_check(struct report *report);
+
+/* Objects of strings and of numbers. Each takes in all the rounds. */
+json_t *conditions_of(const struct series *first, size_t count);
+json_t *outcomes_of(const struct series *series);
+json_t *counts_of(const struct series *series);
+
+/* page.c */
+void write_page(FILE *out, const struct report *report);
+
+/* page_runs.c: what only traces can show. */
+void write_runs(FILE *out, const struct series *series);
+
+/* Between tags, with the arguments escaped: format may hold markup, and each %s takes text. */
+void write_html(FILE *out, const char *format, ...);
+
+#endif

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Every way of saving a capture gives the same books, and a recording replays to the live run's.
+# shellcheck source=tests/support/common.sh
+source "$(dirname "$0")/../support/common.sh"
+need_shared
+
+for file in "$shared"/data/captures/*.pcap*; do
+    "$bin/tick-to-trade" replay "$file" --books "${small[@]}" >books
+    same books "$shared/data/captures/books.csv"
+    gzip <"$file" | "$bin/tick-to-trade" replay - --books "${small[@]}" >books
+    same books "$shared/data/captures/books.csv"
+done
+"$bin/tick-to-trade" replay "$shared/data/captures/other_traffic.pcap" "${small[@]}" 2>counts
+grep -q 'frames_skipped=[1-9]' counts || fail "skipped frames are not counted: $(cat counts)"
+
+for kind in pcap pcapng; do
+    head -c 20000 "$shared/data/captures/clean.$kind" >part
+    reference part >wanted || true
+    refuses 1 "part is cut short or damaged at byte 19" "$bin/tick-to-trade" replay part --books "${small[@]}"
+    same stdout wanted
+done
+head -c 24 "$shared/data/captures/clean.pcap" >bare
+refuses 1 "holds no ITCH 5.0 message" "$bin/tick-to-trade" replay bare "${small[@]}"
+
+# The name says nothing of the kind.
+cp "$shared/data/captures/lines_a_b.pcap" day.itch
+run_example --feed day.itch --port socket --seconds 1 --rate 4000 --out out --trader "--record $work/seen.pcap"
+holds out/run.json '.messages == 2000 and .exchange.passes > 1 and .trader.port_counters.unrecorded == 0'
+reference seen.pcap >wanted
+same wanted out/books.csv
+"$bin/tick-to-trade" replay seen.pcap --decisions decisions.csv "${small[@]}"
+same decisions.csv out/decisions.csv
+(($(tshark -r seen.pcap -Y 'udp.payload[2:2] == "UO"' 2>/dev/null | wc -l) == $(jq .orders_sent out/run.json))) ||
+    fail "the recording lacks orders"

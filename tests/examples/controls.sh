@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Reloading the settings, the kill switch, a cut session and a wrong password, on a running trader.
+# shellcheck source=tests/support/common.sh
+source "$(dirname "$0")/../support/common.sh"
+rig_open || skip "this host refuses network namespaces"
+
+logged() {
+    grep -q "$1" trader.log
+}
+
+has_decided() {
+    grep -q "$1" decisions.csv
+}
+
+# Orders rest, so that there is something to cancel.
+printf '[strategy]\norder_shares = 11\ntime_in_force_s = 99998\n' >desk.ini
+start_trader --config desk.ini --kill-file halt
+start_exchange --seconds 60
+await has_decided ,11,
+printf '[strategy]\norder_shares = 33\n[limits]\ncolar_bps = 1\n' >desk.ini
+kill -HUP "$trader_pid"
+await logged 'desk.ini:4: there is no key "colar_bps" in .limits.; the old settings stay'
+printf '[strategy]\norder_shares = 22\n' >desk.ini
+kill -HUP "$trader_pid"
+await has_decided ,22,
+touch halt
+await logged "trading is halted: the kill switch"
+rm halt
+await logged "halted; more such are only counted"
+kill -TERM "$trader_pid"
+rig_wait "$trader_pid"
+kill -TERM "$exchange_pid"
+rig_wait "$exchange_pid"
+! has_decided ,33, || fail "part of a bad file came into force"
+holds trader.json '.reloads == 1 and .reloads_refused == 1 and .orders.open == 0 and .orders.cancels > 10'
+holds exchange.json '.orders.open == 0 and .orders.cancel_requests > 10'
+
+start_trader
+kill -USR1 "$trader_pid"
+start_exchange --seconds 1.5
+finish_both
+holds run.json '.orders_received == 0 and .trader.orders.refused.halted > 0'
+
+# Ticks that piled up during a pause longer than silence_ms are not traded on, in either layout.
+printf '[feed]\nsilence_ms = 300\n' >desk.ini
+for program in tick-to-trade two-threads; do
+    trader_program=$program start_trader --config desk.ini --orders tcp
+    start_exchange --seconds 60 --rate 4000 --orders tcp
+    await has_decided ,100,
+    kill -STOP "$trader_pid"
+    sleep 0.5
+    kill -CONT "$trader_pid"
+    await logged "stale; more such"
+    kill -TERM "$trader_pid"
+    rig_wait "$trader_pid"
+    kill -TERM "$exchange_pid"
+    rig_wait "$exchange_pid"
+    holds trader.json '.orders.refused.stale > 10'
+done
+
+# The replies to the last order are missed in the cut, and come after the new login.
+printf '[strategy]\ntime_in_force_s = 99998\n' >desk.ini
+export SOUP_PASSWORD=secret
+start_trader --orders tcp --config desk.ini
+start_exchange --orders tcp --seconds 2 --cut-after 50
+finish_both
+holds run.json '.trader.orders | .halted == "the order session was cut" and .logins == 2 and .refused.halted > 100'
+holds run.json '.orders_received >= 50 and .exchange.orders.open == 0 and .exchange.orders.repeats == 0'
+holds run.json '[.trader, .exchange | .orders | {accepts, fills, cancels, shares_bought, shares_sold}] | .[0] == .[1]'
+
+start_trader --orders tcp --seconds 0.3 2>said
+! rig_wait "$trader_pid" || fail "never logging in gave exit status 0"
+grep -q "never logged in to 10.77.0.1:26478" said || fail "it said: $(cat said)"
+
+SOUP_PASSWORD=wrong start_trader --orders tcp 2>said
+start_exchange --orders tcp --seconds 1 2>/dev/null
+await logged "refused the user or password"
+kill -TERM "$trader_pid"
+! rig_wait "$trader_pid" || fail "a refused login gave exit status 0"
+grep -q "the order session failed" said || fail "it said: $(cat said)"

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# usage: live.sh BIN PORT [generated|sample] [RUN_OPTION...]
+# A run loses nothing, keeps the hot thread clean, and decides as a replay of its messages does.
+# shellcheck source=tests/support/common.sh
+source "$(dirname "$0")/../support/common.sh"
+port=$2
+[[ $port == socket ]] || need_root "--port $port"
+feed=()
+if [[ $3 == sample ]]; then
+    need_shared
+    feed=(--feed "$shared/data/itch/ritch.itch")
+fi
+
+# A rate low enough that even a long stall of the host overflows no queue.
+run_example --port "$port" --seconds 4 --rate 8000 --out out "${feed[@]}" "${@:4}" | tee table
+grep -q "Z reading the feed over $port" out/trader.log || fail "no log"
+grep -q '^wire to wire' table || fail "no table"
+holds out/run.json ".port == \"$port\" and .packets_lost == 0"
+holds out/run.json '.orders_sent > 500 and .orders_received == .orders_sent'
+holds out/run.json '[.trader, .exchange | .orders | {accepts, fills, cancels, rejects, shares_bought, shares_sold}] | .[0] == .[1]'
+holds out/run.json '.trader.orders | .fills > 0 and .rejects > 0 and .open == 0 and .rehearsals > 0 and (.refused | add) == 0'
+never_faulted out/run.json .hot_thread.{page_faults,voluntary_switches}
+holds out/run.json '[.wire_to_wire, .tick_to_order, .stages.decide, .stages.tx] | map(.count) | unique | length == 1'
+holds out/run.json '.wire_to_wire | .p50 > 0 and .p50 <= .p95 and .p95 <= .p99 and .p99 <= .["p99.9"] and .["p99.9"] <= .max'
+holds out/run.json '.echo.count == .exchange.answers_wanted and .echo.count > .orders_sent * 0.8'
+holds out/run.json '.port == "dpdk" or .stages.rx.count == .orders_sent'
+
+"$bin/exchange" write sent --messages "$(jq .messages out/run.json)" "${feed[@]}" "${small[@]}"
+"$bin/tick-to-trade" replay sent --books --decisions decisions.csv "${small[@]}" >books.csv
+same decisions.csv out/decisions.csv
+same books.csv out/books.csv
+(($(wc -l <decisions.csv) - 1 == $(jq .orders_sent out/run.json))) || fail "not every decision was sent"

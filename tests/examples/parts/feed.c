@@ -1,0 +1,174 @@
+#include "fixture.h"
+
+#include "nasdaq/feed.h"
+
+#define SILENCE_NS (3000 * MS)
+
+static struct feed feed;
+static uint64_t delivered, tradable;
+static unsigned char packet[MOLD_MAX_BYTES];
+static unsigned char request[MOLD_HEADER_BYTES];
+
+static void start(void)
+{
+    assert_ok(feed_init(&feed, test_arena(feed_footprint()), make_log(), &err));
+    delivered = tradable = 0;
+}
+
+/* Each message is its own number. */
+static size_t build(uint64_t first, uint16_t count)
+{
+    size_t size = MOLD_HEADER_BYTES;
+    mold_write_header(packet, "SESSION001", first, count);
+    for (uint64_t number = first; count != MOLD_END_OF_SESSION && number < first + count; number++)
+        size =
+            mold_append(packet, size, (struct span){(const unsigned char *)&number, sizeof number});
+    return size;
+}
+
+static void accept_built(size_t size, enum feed_line line)
+{
+    feed_accept(&feed, (struct span){packet, size}, line);
+    for (struct span message; feed_next(&feed, &message); tradable += !feed.stale) {
+        delivered++;
+        assert_memory_equal(message.data, &delivered, 8);
+        assert_int_equal(feed.run.sequence - 1, delivered);
+    }
+}
+
+static void arrive(enum feed_line line, uint64_t first, uint16_t count)
+{
+    accept_built(build(first, count), line);
+}
+
+static void expect_request(uint64_t now_ns, uint64_t first, uint16_t count)
+{
+    assert_true(feed_check(&feed, now_ns, SILENCE_NS, request));
+    assert_memory_equal(request, "SESSION001", MOLD_SESSION_BYTES);
+    assert_int_equal(get64(request + MOLD_SEQUENCE), first);
+    assert_int_equal(get16(request + MOLD_COUNT), count);
+}
+
+TEST(the_first_copy_wins_however_the_lines_pack_it)
+{
+    start();
+    arrive(LINE_A, 1, 3);
+    arrive(LINE_B, 1, 2);
+    arrive(LINE_B, 3, 4);
+    arrive(LINE_A, 4, 2);
+    arrive(LINE_A, 6, 2);
+    assert_int_equal(tradable, 7);
+    assert_int_equal(feed.lines[LINE_A].wins, 2);
+    assert_int_equal(feed.lines[LINE_A].losses, 1);
+    assert_int_equal(feed.lines[LINE_B].wins, 1);
+    assert_int_equal(feed.lines[LINE_B].losses, 1);
+}
+
+TEST(a_gap_is_stale_until_filled_and_is_asked_for_until_answered)
+{
+    start();
+    arrive(LINE_A, 1, 2);
+    arrive(LINE_A, 10, 2);
+    assert_false(feed_check(&feed, MS, SILENCE_NS, request));
+    expect_request(2 * MS, 3, 7);
+    assert_false(feed_check(&feed, 3 * MS, SILENCE_NS, request));
+    expect_request(20 * MS, 3, 7);
+    arrive(LINE_RECOVERY, 3, 4);
+    expect_request(20 * MS, 7, 3);
+    arrive(LINE_B, 7, 3);
+    assert_int_equal(delivered, 11);
+    assert_int_equal(tradable, 2);
+    assert_false(feed_check(&feed, 90 * MS, SILENCE_NS, request));
+    assert_true(was_logged(feed.log, "7 messages from 3 are missing") &&
+                was_logged(feed.log, "whole again"));
+    arrive(LINE_A, 12, 1);
+    assert_int_equal(tradable, 3);
+}
+
+TEST(a_late_start_a_heartbeat_and_the_end_each_reveal_a_gap)
+{
+    start();
+    arrive(LINE_A, 100000, 0);
+    feed_check(&feed, MS, SILENCE_NS, request);
+    expect_request(2 * MS, 1, 65534);
+
+    start();
+    arrive(LINE_A, 1, 1);
+    arrive(LINE_A, 3, MOLD_END_OF_SESSION);
+    assert_false(feed_is_over(&feed));
+    arrive(LINE_RECOVERY, 2, 1);
+    assert_true(feed_is_over(&feed));
+    assert_int_equal(delivered, 2);
+}
+
+TEST(silence_makes_it_stale_up_to_the_first_packet_after)
+{
+    start();
+    arrive(LINE_A, 1, 1);
+    feed_check(&feed, MS, SILENCE_NS, request);
+    feed_check(&feed, SILENCE_NS, SILENCE_NS, request);
+    assert_false(feed.stale);
+    feed_check(&feed, SILENCE_NS + 2 * MS, SILENCE_NS, request);
+    assert_true(feed.stale && was_logged(feed.log, "silent"));
+    arrive(LINE_A, 2, 1);
+    arrive(LINE_A, 3, 1);
+    assert_int_equal(tradable, 2);
+}
+
+TEST(an_overrunning_packet_is_dropped_whole_and_a_new_session_is_reported)
+{
+    start();
+    arrive(LINE_A, 1, 1);
+    accept_built(build(2, 3) - 1, LINE_A);
+    accept_built(MOLD_HEADER_BYTES - 1, LINE_A);
+    arrive(LINE_A, UINT64_MAX, 1);
+    size_t size = build(2, 3);
+    packet[9] = '2';
+    accept_built(size, LINE_A);
+    assert_int_equal(delivered, 1);
+    assert_int_equal(feed.malformed, 3);
+    assert_true(was_logged(feed.log, "SESSION002"));
+}
+
+TEST(any_mix_of_loss_and_disorder_gives_each_message_once_in_order)
+{
+    uint64_t sent = 1, now_ns = 0;
+    start();
+    for (int step = 0; step < 60000 || delivered + 1 < sent; step++) {
+        /* For a stretch no request is answered, so that the buffer overflows. */
+        bool answering = step < 20000 || step > 24000;
+        uint64_t first = sent > 30 && random_under(3) ? sent - random_under(30) : sent;
+        uint16_t count = step < 60000 ? (uint16_t)random_under(12) : 0;
+        uint64_t before = tradable;
+        sent = first + count > sent ? first + count : sent;
+        if (random_under(10))
+            arrive(LINE_A + (enum feed_line)random_under(2), first, count);
+        assert_true(tradable == before || delivered + 1 == feed.highest);
+        if (feed_check(&feed, now_ns += MS, SILENCE_NS, request) && answering && random_under(5))
+            arrive(LINE_RECOVERY, get64(request + MOLD_SEQUENCE),
+                   get16(request + MOLD_COUNT) < 100 ? get16(request + MOLD_COUNT) : 100);
+    }
+    assert_true(feed.overflows > 0 && feed.gaps > 100 && tradable > 1000);
+    assert_int_equal(hp_pool_in_use(&feed.pool), 0);
+}
+
+TEST(what_piled_up_during_a_long_pause_is_stale_until_the_port_is_empty)
+{
+    start();
+    feed_note_time(&feed, 9000 * MS, SILENCE_NS);
+    arrive(LINE_A, 1, 1);
+    feed_note_time(&feed, 9000 * MS + SILENCE_NS, SILENCE_NS);
+    arrive(LINE_A, 2, 1);
+    assert_int_equal(tradable, 2);
+
+    /* The pause may also fall just before the chores. */
+    feed_check(&feed, 16000 * MS, SILENCE_NS, request);
+    for (uint64_t number = 3; number < 6; number++) {
+        feed_note_time(&feed, 16000 * MS + number, SILENCE_NS);
+        arrive(LINE_A, number, 1);
+    }
+    assert_int_equal(tradable, 2);
+    feed_note_empty(&feed);
+    arrive(LINE_A, 6, 1);
+    assert_int_equal(tradable, 3);
+}

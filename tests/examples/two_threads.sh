@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# The layout with a ring between the books and the strategy decides as a replay does.
+# shellcheck source=tests/support/common.sh
+source "$(dirname "$0")/../support/common.sh"
+rig_open || skip "this host refuses network namespaces"
+
+# Three threads spin, so on two cores the rate is kept low.
+trader_program=two-threads start_trader --books >books.csv
+start_exchange --orders tcp --seconds 4 --rate 4000
+finish_both
+holds run.json '.orders_sent > 100 and .orders_received == .orders_sent and .trader.orders.open == 0'
+grep -q "logged in" trader.log || fail "the second thread's log is missing"
+
+"$bin/exchange" write sent --messages "$(jq .exchange.messages run.json)"
+"$bin/tick-to-trade" replay sent --books --decisions all.csv "${small[@]}" >wanted.csv
+same books.csv wanted.csv
+[[ ! $(comm -23 <(sort decisions.csv) <(sort all.csv)) ]] || fail "an order differs from the replay's"
+holds run.json ".orders_sent + .trader.orders.refused.stale == $(($(wc -l <all.csv) - 1))"

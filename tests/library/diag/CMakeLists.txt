@@ -1,0 +1,12 @@
+if(NOT TARGET hotpath::diag)
+    return()
+endif()
+
+foreach(name doctor hlog)
+    suite(unit ${name} LINK hotpath::diag PkgConfig::HOTPATH_DEP_DIAG)
+endforeach()
+target_compile_definitions(unit_doctor PRIVATE UNPACK="${PROJECT_SOURCE_DIR}/tests/support/unpack_host.sh")
+fuzzer(hlog lib/diag/hlog/decode.c lib/diag/hlog/read.c)
+
+suite(tools recorder LINK hotpath::diag)
+set_property(TEST tools.recorder PROPERTY RUN_SERIAL TRUE)

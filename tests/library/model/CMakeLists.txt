@@ -1,0 +1,2 @@
+script(model protocols protocols.sh)
+script(model weaken weaken.sh)

@@ -1,0 +1,362 @@
+/* What the AF_XDP port does about the ways of real interfaces. */
+#include "net.h"
+#include "test.h"
+
+#include "net/xdp/xdp.h"
+
+#include <linux/if_packet.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const struct hp_line line = {{GROUP_IP, 5000}, 0};
+static struct hp_endpoint destination;
+static const char *iface;
+static struct hp_port *port;
+static int peer;
+
+static void close_port(void *unused)
+{
+    (void)unused;
+    hp_port_close(port);
+    port = NULL;
+}
+
+static void start(int queues)
+{
+    net_open(queues);
+    iface = "near";
+    destination = (struct hp_endpoint){FAR_IP, 6000};
+    peer = net_udp(FAR, (struct hp_endpoint){0, destination.port});
+}
+
+static int open_as(struct hp_port **opened, struct hp_xdp_opts opts)
+{
+    struct hp_routes routes = {iface, &line, 1, &destination, 1, 0};
+    opts.rx_frames = opts.rx_frames ? opts.rx_frames : 64;
+    opts.tx_frames = opts.tx_frames ? opts.tx_frames : 64;
+    struct hp_arena *arena = test_arena(hp_xdp_footprint(&opts));
+    int rc = hp_xdp_open(opened, arena, &routes, &opts, &err);
+    assert_true(!rc || !arena->used_bytes);
+    at_test_end(close_port, NULL);
+    return rc;
+}
+
+#define OPEN(...) (close_port(NULL), open_as(&port, (struct hp_xdp_opts){__VA_ARGS__}))
+
+static bool has_program(void)
+{
+    return !net_try(NEAR, "ip link show near | grep -q xdp");
+}
+
+static void send_order(const char *text)
+{
+    assert_int_equal(hp_port_send(port, 0, text, strlen(text)), HP_SEND_SENT);
+}
+
+static void assert_it_works(void)
+{
+    net_send(peer, line.to, "tick", 4);
+    expect_packet(port, 0, "tick");
+    send_order("order");
+    expect_datagram(port, peer, "order");
+}
+
+TEST(it_takes_the_best_mode_says_which_and_refuses_one_that_cannot_be_had)
+{
+    start(1);
+    assert_ok(OPEN(0));
+    assert_string_equal(port->mode, "native, copy");
+    assert_error(OPEN(.mode = HP_XDP_ZERO_COPY), -ENOTSUP, HP_CAUSE_UNSUPPORTED, "zero-copy");
+    assert_false(has_program());
+
+    /* A bridge has no XDP of its own. */
+    net_run(
+        NEAR,
+        "ip link add plain type bridge; ip address flush dev near; ip link set near master plain; "
+        "ip address add 10.77.0.2/24 dev plain; ip link set plain up");
+    iface = "plain";
+    assert_error(OPEN(.mode = HP_XDP_COPY), -ENOTSUP, HP_CAUSE_UNSUPPORTED, "native");
+    assert_ok(OPEN(.wait = HP_WAIT_BLOCK));
+    assert_string_equal(port->mode, "generic, copy, blocking");
+    assert_it_works();
+}
+
+TEST(an_unfit_interface_is_named_and_left_as_it_was)
+{
+    start(1);
+    assert_error(OPEN(.queue = 3), -EINVAL, HP_CAUSE_INTERFACE, "near has no queue 3");
+    destination.ip = 0x0A4D0063;
+    assert_error(OPEN(.timeout_ns = 50000000), -EHOSTUNREACH, HP_CAUSE_ADDRESS, "10.77.0.99");
+    destination.ip = FAR_IP;
+    net_run(NEAR, "ip link set near mtu 3000");
+    assert_error(OPEN(0), -EMSGSIZE, HP_CAUSE_INTERFACE, "MTU of near is 3000");
+    assert_ok(OPEN(.frame_bytes = 4096));
+    assert_int_equal(port->max_payload_bytes, 2972);
+    net_run(FAR, "ip link set far down");
+    assert_error(OPEN(.frame_bytes = 4096, .timeout_ns = 50000000), -ENOLINK, HP_CAUSE_INTERFACE,
+                 "no carrier");
+    assert_false(has_program());
+    iface = "lo";
+    assert_error(OPEN(0), -ENODEV, HP_CAUSE_INTERFACE, "Ethernet");
+}
+
+TEST(another_program_is_reported_by_id_and_never_detached)
+{
+    struct hp_port *second;
+    start(1);
+    assert_ok(OPEN(0));
+    assert_error(open_as(&second, (struct hp_xdp_opts){0}), -EBUSY, HP_CAUSE_BUSY,
+                 text_of("id %u", hp_xdp_get_info(port)->program_id));
+    assert_it_works();
+}
+
+TEST(arp_tcp_and_other_udp_still_reach_the_kernel)
+{
+    start(1);
+    assert_ok(OPEN(0));
+    net_run(FAR, "ip neighbour flush dev far");
+    net_run(NEAR, "ip neighbour flush dev near");
+
+    struct sockaddr_in address = to_sockaddr((struct hp_endpoint){NEAR_IP, 5000});
+    int listener = net_socket(NEAR, AF_INET, SOCK_STREAM, 0);
+    int client = net_socket(FAR, AF_INET, SOCK_STREAM, 0);
+    assert_true(!bind(listener, (struct sockaddr *)&address, sizeof address) &&
+                !listen(listener, 1));
+    assert_int_equal(connect(client, (struct sockaddr *)&address, sizeof address), 0);
+    int server = accept(listener, NULL, NULL);
+    assert_int_equal(send(client, "login", 5, 0), 5);
+    expect_datagram(NULL, server, "login");
+    close(server);
+
+    int other = net_udp(NEAR, (struct hp_endpoint){NEAR_IP, 5000});
+    net_send(peer, from_sockaddr(&address), "other", 5);
+    expect_datagram(NULL, other, "other");
+    assert_it_works();
+}
+
+static void open_and_die(void)
+{
+    assert_ok(OPEN(0));
+    assert_true(has_program());
+    kill(getpid(), SIGKILL);
+}
+
+TEST(after_sigkill_no_program_stays_and_a_restart_works_at_once)
+{
+    start(1);
+    assert_int_equal(WTERMSIG(run_in_child(open_and_die)), SIGKILL);
+    assert_false(has_program());
+    assert_int_equal(WTERMSIG(run_in_child(open_and_die)), SIGKILL);
+    assert_ok(OPEN(0));
+    assert_it_works();
+}
+
+TEST(a_hundred_opens_leak_no_descriptor)
+{
+    start(1);
+    int first_free = dup(peer);
+    close(first_free);
+    for (int i = 0; i < 100; i++) {
+        assert_ok(OPEN(0));
+        assert_it_works();
+    }
+    close_port(NULL);
+    assert_int_equal(dup(peer), first_free);
+    assert_int_equal(dup(peer), first_free + 1);
+    close(first_free);
+    close(first_free + 1);
+}
+
+TEST(packets_on_the_wrong_queue_are_counted_with_the_fix)
+{
+    struct hp_packet packet;
+    start(4);
+    assert_ok(OPEN(.queue = 2));
+    assert_ok(hp_xdp_check(port, &err));
+    /* veth picks the queue by a hash of the flow. */
+    for (uint16_t source = 7000; source < 7064; source++)
+        net_send(net_udp(FAR, (struct hp_endpoint){FAR_IP, source}), line.to, "tick", 4);
+    WAIT_UNTIL(counters_of(port).received + counters_of(port).rx_wrong_queue == 64) {
+        hp_port_release(port, &packet, hp_port_receive(port, &packet, 1));
+    }
+    assert_in_range(counters_of(port).rx_wrong_queue, 1, 63);
+    assert_error(hp_xdp_check(port, &err), -EXDEV, HP_CAUSE_INTERFACE, "action 2");
+    assert_ok(hp_xdp_check(port, &err));
+}
+
+TEST(a_starved_fill_ring_drops_in_the_open_and_every_frame_comes_back)
+{
+    struct hp_packet held[64];
+    start(1);
+    assert_ok(OPEN(0));
+    for (uint64_t round = 1; round <= 3; round++) {
+        for (int i = 0; i < 64; i++) {
+            net_send(peer, line.to, "held", 4);
+            held[i] = await_packet(port);
+        }
+        net_send(peer, line.to, "lost", 4);
+        WAIT_UNTIL(counters_of(port).rx_dropped == round) {
+        }
+        hp_port_release(port, held, 64);
+    }
+    assert_true(counters_of(port).rx_no_buffer > 0);
+    assert_it_works();
+}
+
+static bool flooding;
+
+static void *flood(void *unused)
+{
+    struct sockaddr_in to = to_sockaddr(line.to);
+    for (uint32_t i = 0; i < 600000; i++)
+        sendto(peer, &i, sizeof i, 0, (struct sockaddr *)&to, sizeof to);
+    __atomic_store_n(&flooding, false, __ATOMIC_SEQ_CST);
+    return unused;
+}
+
+/* A release can come before the kernel has shown that frame's old entry in the fill ring as taken.
+ */
+TEST(releasing_at_once_beside_a_sender_never_gives_one_frame_to_two_packets)
+{
+    struct hp_packet held[64];
+    pthread_t sender;
+    start(1);
+    assert_ok(OPEN(0));
+    flooding = true;
+    assert_int_equal(pthread_create(&sender, NULL, flood, NULL), 0);
+    for (size_t count = 1; __atomic_load_n(&flooding, __ATOMIC_SEQ_CST) || count;)
+        hp_port_release(port, held, count = hp_port_receive(port, held, 1));
+    pthread_join(sender, NULL);
+    while (hp_port_receive(port, held, 1))
+        hp_port_release(port, held, 1);
+
+    const struct xdp_port *inside = (const struct xdp_port *)port;
+    assert_int_equal(*inside->fill.producer, inside->fill.cached_prod);
+    for (uint32_t i = 0; i < 64; i++) {
+        net_send(peer, line.to, &i, sizeof i);
+        held[i] = await_packet(port);
+    }
+    for (uint32_t i = 0; i < 64; i++)
+        assert_memory_equal(held[i].data, &i, sizeof i);
+}
+
+/* More are queued than one kick sends, so the kernel answers EAGAIN on the way. */
+TEST(queued_sends_leave_exactly_once_and_a_dropped_one_is_a_failure)
+{
+    start(1);
+    assert_ok(OPEN(0));
+    net_run(NEAR, "ip link set near down");
+    for (uint32_t i = 0; i < 64; i++)
+        assert_int_equal(hp_port_send(port, 0, &i, sizeof i), HP_SEND_QUEUED);
+    assert_int_equal(port->queued, 64);
+    assert_int_equal(hp_port_send(port, 0, "full", 4), HP_SEND_FULL);
+    net_run(NEAR, "ip link set near up");
+    hp_port_idle(port);
+    assert_in_range(port->queued, 1, 63);
+    for (uint32_t i = 0, got; i < 64; i++) {
+        assert_int_equal(await_bytes(port, peer, &got, sizeof got), sizeof got);
+        assert_int_equal(got, i);
+    }
+    hp_port_idle(port);
+    send_order("next");
+    expect_datagram(port, peer, "next");
+
+    net_run(FAR, "ip link set far down");
+    assert_int_equal(hp_port_send(port, 0, "lost", 4), HP_SEND_FAILED);
+    net_run(FAR, "ip link set far up");
+    WAIT_UNTIL(hp_port_send(port, 0, "back", 4) == HP_SEND_SENT) {
+    }
+    expect_datagram(port, peer, "back");
+
+    net_run(NEAR, "ip link delete near");
+    assert_int_equal(hp_port_send(port, 0, "gone", 4), HP_SEND_FAILED);
+    assert_error(hp_xdp_check(port, &err), -ENOLINK, HP_CAUSE_INTERFACE, "near");
+}
+
+/* Sends, and returns the frame that carried it. */
+static const unsigned char *sent_frame(int tap)
+{
+    static unsigned char frame[2048];
+    while (recv(tap, frame, sizeof frame, MSG_DONTWAIT) > 0) {
+    }
+    send_order("order");
+    while (await_bytes(port, tap, frame, sizeof frame) != MIN_FRAME_BYTES ||
+           load16(frame + 12) != TYPE_IPV4) {
+    }
+    return frame;
+}
+
+TEST(the_next_hop_is_the_gateway_and_is_followed_when_its_mac_changes)
+{
+    start(1);
+    int tap = net_tap();
+    net_run(FAR,
+            "ip address add 10.78.0.1/32 dev lo; echo 1 > /proc/sys/net/ipv4/conf/far/arp_ignore");
+    net_run(NEAR, "ip route add 10.78.0.0/16 via 10.77.0.1");
+    destination.ip = 0x0A4E0001;
+    assert_ok(OPEN(0));
+    assert_it_works();
+
+    net_run(NEAR, "ip neighbour replace 10.77.0.1 lladdr 02:00:00:00:00:77 dev near nud permanent");
+    assert_ok(hp_xdp_check(port, &err));
+    assert_int_equal(load_mac(sent_frame(tap)), 0x020000000077);
+    net_run(NEAR, "ip neighbour show dev near | grep -q PERMANENT");
+
+    assert_ok(OPEN(.next_hop_mac = {2, 0, 0, 0, 0, 0x88}));
+    assert_int_equal(load_mac(sent_frame(tap)), 0x020000000088);
+}
+
+TEST(sends_carry_the_vlan_tag_and_other_vlans_stay_out)
+{
+    start(1);
+    int tap = net_tap();
+    struct tpacket_auxdata tag;
+    char control[CMSG_SPACE(sizeof tag)];
+    struct msghdr message = {.msg_control = control, .msg_controllen = sizeof control};
+    assert_ok(OPEN(.vlan_id = 141, .next_hop_mac = {2, 0, 0, 0, 0, 1}));
+    WAIT_UNTIL(recv(tap, NULL, 0, MSG_DONTWAIT) < 0) {
+    }
+
+    /* The kernel takes the tag out of the frame, and tells of it on the side. */
+    assert_int_equal(hp_priv_set_option(tap, SOL_PACKET, PACKET_AUXDATA, 1), 0);
+    send_order("order");
+    do {
+        message.msg_controllen = sizeof control;
+        assert_true(recvmsg(tap, &message, 0) >= 0);
+        memcpy(&tag, control + CMSG_LEN(0), sizeof tag);
+    } while (!tag.tp_vlan_tci);
+    assert_int_equal(tag.tp_vlan_tci, 141);
+
+    unsigned char frame[128];
+    assert_true(send(tap, frame, net_frame(frame, 200, line.to, "other"), 0) > 0);
+    assert_true(send(tap, frame, net_frame(frame, 141, line.to, "ours"), 0) > 0);
+    expect_packet(port, 0, "ours");
+}
+
+static void busy_poll(void)
+{
+    assert_true(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+    assert_int_equal(mount("sysfs", "/sys", "sysfs", 0, NULL), 0);
+    assert_error(OPEN(.wait = HP_WAIT_BUSY_POLL), -ENOTSUP, HP_CAUSE_INTERFACE,
+                 "echo 2 > napi_defer_hard_irqs");
+    net_run(
+        NEAR,
+        "cd /sys/class/net/near; echo 2 > napi_defer_hard_irqs; echo 200000 > gro_flush_timeout");
+    assert_ok(OPEN(.wait = HP_WAIT_BUSY_POLL));
+    assert_it_works();
+    /* Whether veth has a NAPI id in copy mode depends on the kernel. */
+    if (hp_xdp_check(port, &err))
+        assert_contains(err.what, "no NAPI id");
+    assert_ok(OPEN(0));
+    assert_error(hp_xdp_check(port, &err), -ENOTSUP, HP_CAUSE_INTERFACE, "up to 200000 ns");
+}
+
+TEST(busy_polling_needs_the_devices_settings_and_they_need_it)
+{
+    start(1);
+    assert_int_equal(run_in_child(busy_poll), 0);
+}

@@ -1,0 +1,22 @@
+foreach(name hist msgring named pool ring)
+    suite(unit ${name})
+endforeach()
+
+if(CMAKE_CXX_COMPILER_LOADED)
+    suite(unit hpp SOURCES hpp.cpp)
+    suite(unit hpp_no_exceptions SOURCES hpp.cpp)
+    set_target_properties(unit_hpp PROPERTIES CXX_STANDARD 17)
+    set_target_properties(unit_hpp_no_exceptions PROPERTIES CXX_STANDARD 20)
+    target_compile_options(unit_hpp_no_exceptions PRIVATE -fno-exceptions -fno-rtti)
+endif()
+
+# A user's ASan build links the archive as it was installed.
+if(NOT HOTPATH_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    suite(unit pool_under_asan SOURCES pool.c)
+    target_compile_options(unit_pool_under_asan PRIVATE -fsanitize=address)
+    target_link_options(unit_pool_under_asan PRIVATE -fsanitize=address)
+endif()
+
+suite(model properties)
+set_property(TEST model.properties APPEND PROPERTY LABELS properties)
+suite(crash kills)

@@ -1,0 +1,3 @@
+foreach(name counters live log pacer trace)
+    suite(unit ${name})
+endforeach()

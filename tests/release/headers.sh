@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Each public header compiles alone, as C and C++, under strict warnings and beside common macros.
+# shellcheck source=tests/support/common.sh
+source "$(dirname "$0")/../support/common.sh"
+
+flags=(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Werror -fsyntax-only -I"$root/include")
+for header in "$root"/include/hotpath/*.h; do
+    name=$(basename "$header" .h)
+    printf '#include <hotpath/%s.h>\nextern int something;\n' "$name" >"$name.c"
+done
+cat >macros.c <<'END'
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#define slots
+#define signals public
+#define emit
+#define interface struct
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#define likely(x) x
+#define unlikely(x) x
+#define barrier() 0
+END
+for header in "$root"/include/hotpath/*.h; do
+    echo "#include <hotpath/${header##*/}>"
+done >>macros.c
+
+gcc -std=c11 "${flags[@]}" ./*.c
+clang -std=c11 "${flags[@]}" ./*.c
+
+# A template is checked only where it is used, so every member of hotpath.hpp is.
+cat >hotpath.cpp <<'END'
+#include <hotpath/hotpath.hpp>
+struct plain { int a, b; };
+template class hp::ring<plain>;
+template class hp::pool<plain>;
+bool use(hp::ring<plain> &ring, hp::pool<plain> &pool, hp::port &port, int (*call)(hp_port **))
+{
+    return ring.emplace(1, 2) && ring.emplace_until(nullptr, 0) && pool.get(1, 2) && port.open(call);
+}
+END
+cat macros.c hotpath.cpp >macros.cpp
+as_cxx() {
+    for standard in c++17 c++20; do
+        "$1" -std=$standard -x c++ "${flags[@]}" ./*.c ./*.cpp
+        "$1" -std=$standard -fno-exceptions -fno-rtti "${flags[@]}" hotpath.cpp
+    done
+}
+as_cxx g++ &
+as_cxx clang++
+wait $!
+printf '#include <hotpath/hotpath.hpp>\nstruct owning { ~owning(); };\ntemplate class hp::ring<owning>;\n' >shared.cc
+! g++ -std=c++17 "${flags[@]}" shared.cc 2>refusal || fail "a type with a destructor may go between processes"
+grep -q "must be trivially copyable" refusal || fail "the refusal is unclear: $(cat refusal)"
+
+# A log call compiles, with no warning flags at all, only if its arguments match its format.
+logs() {
+    printf '#include <hotpath/log.h>\nvoid f(struct hp_log *log, const char *text) { (void)text; HP_LOG(log, %s); }\n' "$1" |
+        "${compiler[@]}" -fsyntax-only -isystem "$root/include" "${@:2}" - 2>/dev/null
+}
+for words in "gcc -x c" "clang -x c" "g++ -x c++" "clang++ -x c++"; do
+    read -ra compiler <<<"$words"
+    logs '"plain"' "${flags[@]}" || fail "$words refuses a plain log call"
+    logs '"%d %s", 1, text' "${flags[@]}" || fail "$words refuses a right log call"
+    for wrong in '"%s", 1' '"%d %d", 1' '"%d", 1.5' text; do
+        ! logs "$wrong" || fail "$words accepts HP_LOG(log, $wrong)"
+    done
+done
