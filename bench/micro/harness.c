@@ -95,17 +95,6 @@ void bench_pause(void)
     switch_counters(PERF_EVENT_IOC_DISABLE);
 }
 
-static int compare(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double bench_percentile(double *values, size_t count, unsigned percent)
-{
-    qsort(values, count, sizeof *values, compare);
-    return values[(count * percent + 99) / 100 - 1];
-}
-
 /* Sleeps between rounds, so that it takes nothing from a subject that has one thread. */
 static void *run_partner(void *unused)
 {

@@ -2,10 +2,22 @@
 #include "harness.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Below this, a change is not believed however tight the rounds were. */
 #define LEAST_NOISE 0.03
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double bench_percentile(double *values, size_t count, unsigned percent)
+{
+    qsort(values, count, sizeof *values, compare);
+    return values[(count * percent + 99) / 100 - 1];
+}
 
 static double number(const json_t *result, const char *key)
 {

@@ -1,8 +1,7 @@
+#include "base/units.h"
 #include "os/os.h"
 
 #include <errno.h>
-
-#define NS_PER_S UINT64_C(1000000000)
 
 uint64_t hp_priv_system_ns(clockid_t id)
 {

@@ -1,6 +1,7 @@
 #include <hotpath/pacer.h>
 
 #include "base/fail.h"
+#include "base/units.h"
 
 #define MAX_BURST_COUNT (1u << 20)
 #define MAX_DROPS_PER_CALL 1024
@@ -20,7 +21,7 @@ int hp_pacer_init(struct hp_pacer *pacer, double per_second, uint64_t start_ns,
     uint32_t burst_count = chosen.burst_count ? chosen.burst_count : 16;
     chosen.burst_count = chosen.pace == HP_PACE_BURSTY ? burst_count : 1;
     chosen.late_ns = chosen.late_ns ? chosen.late_ns : 10000;
-    chosen.max_behind_ns = chosen.max_behind_ns ? chosen.max_behind_ns : 1000000000;
+    chosen.max_behind_ns = chosen.max_behind_ns ? chosen.max_behind_ns : NS_PER_S;
     *pacer = (struct hp_pacer){.due_ns = start_ns,
                                .left_in_burst = chosen.burst_count,
                                .gap_ns = 1e9 * chosen.burst_count / per_second,

@@ -1,6 +1,7 @@
 /* Takes from the live host what bench/save-host.sh stores under SAMPLED. */
 #include <hotpath/affinity.h>
 
+#include "base/units.h"
 #include "diag/doctor/exam.h"
 #include "os/os.h"
 
@@ -12,7 +13,7 @@
 
 #define MSR_SMI_COUNT 0x34
 #define GLANCE_NS 100000000
-#define WINDOW_NS 1000000000
+#define WINDOW_NS NS_PER_S
 
 void hp_priv_add_sample(struct exam *exam, struct sample sample)
 {

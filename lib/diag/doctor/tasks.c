@@ -1,4 +1,5 @@
 /* The threads that are on the hot CPUs now. */
+#include "base/array.h"
 #include "diag/doctor/exam.h"
 
 #include <sched.h>
@@ -25,14 +26,11 @@ static bool field_of(struct exam *exam, const char *after_name, int field, long 
 
 static void keep(struct exam *exam, const struct task *task)
 {
-    size_t count = exam->task_count;
-    if (!(count & (count - 1))) {
-        struct task *larger = reallocarray(exam->tasks, count ? 2 * count : 1, sizeof *task);
-        exam->out_of_memory |= !larger;
-        if (!larger)
-            return;
-        exam->tasks = larger;
-    }
+    struct task *tasks = array_grow(exam->tasks, exam->task_count, sizeof *task);
+    exam->out_of_memory |= !tasks;
+    if (!tasks)
+        return;
+    exam->tasks = tasks;
     exam->tasks[exam->task_count++] = *task;
 }
 

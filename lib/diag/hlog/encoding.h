@@ -4,6 +4,8 @@
 
 #include <hotpath/hlog.h>
 
+#include "base/units.h"
+
 /* A cookie's low four bits name the encoding, and the next four the width of a count. */
 #define COOKIE_BASE 0x1c849300u
 #define COOKIE_WIDTH_BITS 0xF0u
@@ -31,7 +33,6 @@ enum {
 };
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-#define NS_PER_S UINT64_C(1000000000)
 
 /* Adds the histogram in these bytes to into. Returns 0, or an error of hp_hlog_reader_next(). */
 int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *bytes,

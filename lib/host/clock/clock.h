@@ -18,6 +18,9 @@ struct hp_priv_clock_sample {
 int hp_priv_clock_init(struct hp_clock *clock, bool invariant, const struct hp_clock_opts *opts,
                        struct hp_error *err);
 struct hp_priv_clock_sample hp_priv_clock_sample(const struct hp_clock *clock);
+
+/* reference.c */
+
 uint64_t hp_priv_clock_reference_ns(const struct hp_clock *clock);
 
 /* skew.c: hp_skew_measure(), as if cpu's counter were ahead by injected_ticks. */

@@ -7,9 +7,9 @@
  * lie before that tick, and all later ones use it.
  */
 #include "base/bits.h"
+#include "base/units.h"
 #include "host/clock/clock.h"
 
-#define NS_PER_S UINT64_C(1000000000)
 #define PPM INT64_C(1000000)
 
 /* A sample is good to some 20 ns, so this much time gives the rate to 0.2 ppm. */

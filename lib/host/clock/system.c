@@ -1,5 +1,6 @@
 /* Comparing the counter with the system's clocks. */
 #include "base/fail.h"
+#include "base/units.h"
 #include "host/clock/clock.h"
 #include "os/os.h"
 
@@ -7,7 +8,6 @@
 #include <cpuid.h>
 #endif
 
-#define NS_PER_MS UINT64_C(1000000)
 #define TRIES 24
 
 static bool counter_is_invariant(void)
@@ -18,16 +18,6 @@ static bool counter_is_invariant(void)
 #else
     return true; /* the architecture requires it */
 #endif
-}
-
-uint64_t hp_priv_clock_system_ticks(void)
-{
-    return hp_priv_system_ns(CLOCK_MONOTONIC);
-}
-
-uint64_t hp_priv_clock_reference_ns(const struct hp_clock *clock)
-{
-    return hp_priv_system_ns(CLOCK_BOOTTIME) - clock->asleep_at_init_ns;
 }
 
 static uint64_t boottime_ns(const struct hp_clock *clock)

@@ -34,7 +34,7 @@ static uint64_t total_count(const struct hp_hist *hist)
 static uint64_t advance_to(const struct hp_hist *hist, struct hp_hist_bucket *bucket,
                            uint64_t count, double percent)
 {
-    /* Integers from here on: in floating point, ceil(0.999 * 1000) is 1000. */
+    /* Integers from here on: in floating point, ceil(99.9 / 100 * 1000) is 1000, not 999. */
     uint64_t parts = (uint64_t)(percent * (2 * PARTS_PER_PERCENT) + 1) / 2;
     uint64_t rank = max_u64(1, (uint64_t)(((hp_priv_u128)count * parts + PARTS - 1) / PARTS));
     while (bucket->cumulative_count < rank && hp_hist_next(hist, bucket)) {

@@ -1,12 +1,11 @@
 /* The log's cold half: records into text. */
 #include "base/bits.h"
 #include "base/fail.h"
+#include "base/units.h"
 #include "runtime/log/format.h"
 
 #include <stdarg.h>
 #include <time.h>
-
-#define NS_PER_S 1000000000
 
 struct text {
     char *bytes;

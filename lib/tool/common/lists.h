@@ -2,22 +2,17 @@
 #ifndef LISTS_H
 #define LISTS_H
 
+#include "base/array.h"
 #include "tool/common/text.h"
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Room doubles whenever count reaches a power of two, so no capacity needs keeping. */
-static inline void *with_room(void *items, size_t count, size_t size_bytes)
-{
-    if (items && count & (count - 1))
-        return items;
-    return allocated(reallocarray(items, count ? 2 * count : 1, size_bytes));
-}
-
-#define APPEND(items, count, value)                                                                \
-    ((items) = with_room(items, count, sizeof *(items)), (items)[(count)++] = (value))
+/* Adds a value, which must not depend on count. Exits if there is no memory. */
+#define APPEND(items, count, ...)                                                                  \
+    ((items) = allocated(array_grow(items, count, sizeof *(items))),                               \
+     (items)[(count)++] = __VA_ARGS__)
 
 /* For qsort(). */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

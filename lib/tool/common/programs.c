@@ -1,4 +1,6 @@
 #include "tool/common/programs.h"
+#include "base/units.h"
+#include "tool/common/lists.h"
 #include "tool/common/text.h"
 
 #include <stddef.h>
@@ -33,12 +35,12 @@ uint64_t monotonic_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
 void sleep_until(uint64_t due_ns)
 {
-    const struct timespec due = {(time_t)(due_ns / 1000000000), (long)(due_ns % 1000000000)};
+    const struct timespec due = {(time_t)(due_ns / NS_PER_S), (long)(due_ns % NS_PER_S)};
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR) {
     }
 }
@@ -199,11 +201,8 @@ static int sample(struct program *program, struct hp_error *err)
             (i < program->count && program->series[i].now.kind != reading.kind))
             return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL,
                                 "cannot read the counters of %s: they are damaged", program->name);
-        if (i == program->count) {
-            program->series =
-                allocated(reallocarray(program->series, ++program->count, sizeof *program->series));
-            program->series[i] = (struct series){0};
-        }
+        if (i == program->count)
+            APPEND(program->series, program->count, (struct series){0});
         struct series *series = &program->series[i];
         series->before = series->now;
         series->now = reading;

@@ -1,4 +1,5 @@
 #include "tool/common/screen.h"
+#include "tool/common/lists.h"
 #include "tool/common/text.h"
 
 #include <stdarg.h>
@@ -64,8 +65,7 @@ void table_add(struct table *table, enum tone tone, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    table->cells = allocated(reallocarray(table->cells, table->count + 1, sizeof *table->cells));
-    table->cells[table->count++] = (struct cell){formatted(format, args), tone};
+    APPEND(table->cells, table->count, (struct cell){formatted(format, args), tone});
     va_end(args);
 }
 

@@ -3,6 +3,7 @@
 #include "tool/commands.h"
 #include "tool/common/cli.h"
 #include "tool/common/json.h"
+#include "tool/common/lists.h"
 #include "tool/common/screen.h"
 #include "tool/common/text.h"
 #include "tool/doctor/doctor.h"
@@ -33,10 +34,8 @@ struct findings {
 static void keep(const struct hp_check *check, void *argument)
 {
     struct findings *findings = argument;
-    findings->checks =
-        allocated(reallocarray(findings->checks, findings->count + 1, sizeof *check));
-    struct hp_check *copy = &findings->checks[findings->count++];
-    *copy = *check;
+    APPEND(findings->checks, findings->count, *check);
+    struct hp_check *copy = &findings->checks[findings->count - 1];
     copy->id = allocated(strdup(check->id));
     copy->found = allocated(strdup(check->found));
     copy->why = allocated(strdup(check->why));

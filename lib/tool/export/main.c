@@ -1,4 +1,5 @@
 /* A trace in other tools' formats. It streams, so a trace of any size will do. */
+#include "base/units.h"
 #include "tool/commands.h"
 #include "tool/common/cli.h"
 #include "tool/common/lists.h"
@@ -9,7 +10,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#define INTERVAL_NS 1000000000
+#define INTERVAL_NS NS_PER_S
 
 static const char usage[] = "usage: hotpath export FILE.trace [OPTION...]\n\n"
                             "Prints a trace as CSV, a row for each request, or its latencies as an "

@@ -1,5 +1,6 @@
 /* Recording time off the CPU through bpftrace, which adds it up in the kernel. */
 #include "tool/common/cli.h"
+#include "tool/common/lists.h"
 #include "tool/common/text.h"
 #include "tool/flame/record.h"
 #include "tool/flame/stack.h"
@@ -46,10 +47,8 @@ static void find_code(struct results *results, uint64_t pid)
         uint64_t from = strtoull(line, &rest, 16), to = strtoull(rest + 1, &rest, 16);
         if (!file || rest[3] != 'x')
             continue;
-        results->code =
-            allocated(reallocarray(results->code, results->code_count + 1, sizeof *results->code));
-        results->code[results->code_count++] =
-            (struct code){from, to, allocated(strndup(file, strcspn(file, "\n")))};
+        APPEND(results->code, results->code_count,
+               (struct code){from, to, allocated(strndup(file, strcspn(file, "\n")))});
     }
     free(line);
     fclose(maps);

@@ -1,4 +1,5 @@
 /* Recording through perf: samples of the CPU's clock, or every switch. */
+#include "base/units.h"
 #include "tool/common/cli.h"
 #include "tool/common/text.h"
 #include "tool/flame/record.h"
@@ -88,7 +89,7 @@ static struct thread *read_heading(struct folder *folder, char *line, uint64_t *
             space--;
         *space = '\0';
     }
-    *time_ns = numbers[0] * 1000000000 + strtoull(dot + 1, NULL, 10);
+    *time_ns = numbers[0] * NS_PER_S + strtoull(dot + 1, NULL, 10);
     struct thread *thread = thread_of(folder, numbers[1]);
     snprintf(thread->name, sizeof thread->name, "%s", line + strspn(line, " "));
     return thread;

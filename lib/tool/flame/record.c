@@ -1,4 +1,5 @@
 #include "tool/flame/record.h"
+#include "base/units.h"
 #include "tool/common/cli.h"
 #include "tool/common/text.h"
 
@@ -79,7 +80,7 @@ uint64_t flame_now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
 void flame_record_until(struct flame_recording *recording, struct flame_tool *tool,

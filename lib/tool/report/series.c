@@ -169,7 +169,7 @@ static int load_run(struct report *report, const char *path, const char *name, s
         return hp_error_set(err, -E2BIG, HP_CAUSE_ARGUMENT, NULL, "%s has more than %d rounds",
                             name, MAX_ROUNDS);
     struct run *run = allocated(malloc(sizeof *run));
-    series->runs = with_room(series->runs, series->run_count, sizeof(void *));
+    series->runs = allocated(array_grow(series->runs, series->run_count, sizeof(void *)));
     series->runs[series->run_count++] = run;
     int rc = run_load(run, path, err);
     if (!rc)

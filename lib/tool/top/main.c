@@ -1,4 +1,5 @@
 /* hotpath top: the counters of running programs, interval after interval. */
+#include "base/units.h"
 #include "tool/commands.h"
 #include "tool/common/cli.h"
 #include "tool/common/screen.h"
@@ -8,7 +9,7 @@
 #include <limits.h>
 
 /* A search reads every descriptor of every process. */
-#define SEARCH_NS 1000000000
+#define SEARCH_NS NS_PER_S
 
 static const char usage[] =
     "usage: hotpath top [NAME | FILE] [OPTION...]\n\n"

@@ -1,4 +1,5 @@
 /* What the examinations share: files, totals, rows and numbers. */
+#include "tool/common/lists.h"
 #include "tool/common/text.h"
 #include "tool/use/use.h"
 
@@ -21,8 +22,7 @@
 
 static char *keep(struct survey *survey, char *text)
 {
-    survey->texts = allocated(reallocarray(survey->texts, survey->text_count + 1, sizeof text));
-    return survey->texts[survey->text_count++] = allocated(text);
+    return APPEND(survey->texts, survey->text_count, allocated(text));
 }
 
 char *survey_text(struct survey *survey, const char *format, ...)
@@ -109,7 +109,7 @@ void survey_note(struct survey *survey, const char *format, ...)
 
 struct row *survey_add(struct survey *survey, const char *kind, const char *name_format, ...)
 {
-    survey->rows = allocated(reallocarray(survey->rows, survey->count + 1, sizeof *survey->rows));
+    survey->rows = allocated(array_grow(survey->rows, survey->count, sizeof *survey->rows));
     struct row *row = &survey->rows[survey->count];
     *row = (struct row){.kind = kind,
                         .utilisation = NAN,

@@ -2,9 +2,9 @@
 
 #include <hotpath/hlog.h>
 
-#include <zlib.h>
+#include "base/units.h"
 
-#define S UINT64_C(1000000000)
+#include <zlib.h>
 
 static char *text;
 static size_t text_bytes;
@@ -36,9 +36,10 @@ static void read_text(const char *log, uint64_t max_inflated_bytes)
 static const char *line_of(const struct hp_hist *hist, const char *tag, uint64_t start_ns)
 {
     FILE *out = open_memstream(&text, &text_bytes);
-    assert_ok(hp_hlog_write(
-        out, &(struct hp_hlog_interval){.tag = tag, .start_ns = start_ns, .length_ns = S + 5000000},
-        hist, &err));
+    assert_ok(hp_hlog_write(out,
+                            &(struct hp_hlog_interval){
+                                .tag = tag, .start_ns = start_ns, .length_ns = NS_PER_S + 5000000},
+                            hist, &err));
     fclose(out);
     at_test_end(free, text);
     text[text_bytes - 1] = '\0';
@@ -63,11 +64,11 @@ TEST(what_is_written_reads_back_bucket_for_bucket)
                              random_u64() >> (12 + random_under(52)));
         hp_hist_record_n(&written, 0, UINT64_C(1) << 60);
         hp_hist_record(&written, INT64_MAX);
-        read_text(line_of(&written, "a=b", 7 * S), 0);
+        read_text(line_of(&written, "a=b", 7 * NS_PER_S), 0);
         assert_int_equal(hp_hlog_reader_next(&reader, &interval, &read, &err), 1);
         assert_string_equal(interval.tag, "a=b");
         assert_true(interval.digits == digits && interval.unit == 1);
-        assert_true(interval.start_ns == 7 * S && interval.length_ns == S + 5000000);
+        assert_true(interval.start_ns == 7 * NS_PER_S && interval.length_ns == NS_PER_S + 5000000);
         assert_memory_equal(read.counts, written.counts, written.bucket_count * sizeof(uint64_t));
         assert_int_equal(hp_hlog_reader_next(&reader, &interval, &read, &err), 0);
     }
@@ -109,10 +110,11 @@ TEST(times_are_absolute_or_relative_as_the_head_says)
     struct hp_hist hist;
     make(&hist, 1, 100);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        read_text(text_of("%s%s\r\n", cases[i].head, line_of(&hist, NULL, cases[i].written_s * S)),
-                  0);
+        read_text(
+            text_of("%s%s\r\n", cases[i].head, line_of(&hist, NULL, cases[i].written_s * NS_PER_S)),
+            0);
         assert_int_equal(hp_hlog_reader_next(&reader, &interval, &hist, &err), 1);
-        assert_int_equal(interval.start_ns, cases[i].wanted_s * S);
+        assert_int_equal(interval.start_ns, cases[i].wanted_s * NS_PER_S);
     }
 }
 

@@ -1,13 +1,11 @@
 #include "test.h"
 
+#include "base/units.h"
 #include "host/clock/clock.h"
 #include "os/os.h"
 
 #include <pthread.h>
 #include <unistd.h>
-
-#define NS_PER_S UINT64_C(1000000000)
-#define NS_PER_MS UINT64_C(1000000)
 
 static struct hp_clock the_clock;
 static const struct hp_clock_opts quick = {.calibration_ns = 20 * NS_PER_MS, .allow_system = true};
