@@ -74,9 +74,9 @@ static bool run(struct bench_round *round)
         memcpy(&size, books->at, sizeof size);
         right &= mold_open(&packet, (struct span){books->at + 2, size});
         if (packet.count > 1)
-            market_prefetch(market, &packet);
+            itch_prefetch(market, &packet);
         while (packet.count)
-            right &= market_apply(market, mold_take(&packet), &event);
+            right &= itch_apply(market, mold_take(&packet), &event);
         books->at += 2 + size;
     }
     bench_pause();

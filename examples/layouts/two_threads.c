@@ -49,10 +49,9 @@ static void on_packet(struct trader *trader, const struct hp_packet *packet,
     change.tick.arrival_clock = packet->stamp_clock;
     feed_accept(&trader->feed, payload, packet->line);
     for (struct span message; feed_next(&trader->feed, &message);) {
-        if (!market_apply(&trader->market, message, &change.event) || !change.event.book)
+        if (!itch_apply(&trader->market, message, &change.event) || !change.event.book)
             continue;
-        change.book = *change.event.book;
-        change.book.sides[BID].root = change.book.sides[ASK].root = NULL;
+        book_copy_top(&change.book, change.event.book);
         change.tick.order.id = trader->feed.run.sequence - 1;
         change.stale = trader->feed.stale;
         pass_on(&change);

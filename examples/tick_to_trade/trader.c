@@ -11,9 +11,9 @@ static void on_ticks(struct trader *trader, const struct hp_packet *packet, stru
     struct market_event event;
     feed_accept(&trader->feed, (struct span){packet->data, packet->size_bytes}, packet->line);
     if (trader->feed.run.count > 1)
-        market_prefetch(&trader->market, &trader->feed.run);
+        itch_prefetch(&trader->market, &trader->feed.run);
     while (feed_next(&trader->feed, &message)) {
-        if (!market_apply(&trader->market, message, &event) ||
+        if (!itch_apply(&trader->market, message, &event) ||
             !strategy_decide(&settings->strategy, &event, &tick->order))
             continue;
         tick->order.id = trader->feed.run.sequence - 1;
@@ -68,7 +68,8 @@ static void rehearse(struct trader *trader)
         .symbol = "REHEARSE",
         .last_price = 10000};
     const struct settings *settings = hp_live_read(&trader->settings);
-    const struct market_event event = {&book, book.last_price, UINT32_MAX};
+    const struct market_event event = {
+        .book = &book, .print_price = book.last_price, .print_shares = UINT32_MAX};
     struct order order = {0};
     if (strategy_decide(&settings->strategy, &event, &order))
         gateway_rehearse(&trader->gateway, &settings->limits, &book, &order);

@@ -16,7 +16,7 @@
 #define PATIENCE_S 5
 
 static int namespaces[2];
-static enum side present;
+static enum link_side present;
 
 static void close_fd(void *fd)
 {
@@ -34,15 +34,15 @@ static int keep(int fd)
     return fd;
 }
 
-void net_enter(enum side side)
+void net_enter(enum link_side side)
 {
     assert_int_equal(setns(namespaces[side], CLONE_NEWNET), 0);
     present = side;
 }
 
-int net_try(enum side side, const char *command)
+int net_try(enum link_side side, const char *command)
 {
-    enum side before = present;
+    enum link_side before = present;
     net_enter(side);
     int status = system(text_of("PATH=$PATH:/usr/sbin:/sbin; set -e; %s", command));
     net_enter(before);
@@ -55,7 +55,7 @@ void net_open(int queues)
         if (unshare(CLONE_NEWNET))
             skip_because("making network namespaces needs root");
         namespaces[side] = keep(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
-        net_enter((enum side)side);
+        net_enter((enum link_side)side);
         /* IPv6 would put frames of its own on the link. */
         net_run(present,
                 "f=/proc/sys/net/ipv6/conf/default/disable_ipv6; [ ! -e $f ] || echo 1 > $f");
@@ -74,9 +74,9 @@ void net_open(int queues)
     }
 }
 
-int net_socket(enum side side, int domain, int type, int protocol)
+int net_socket(enum link_side side, int domain, int type, int protocol)
 {
-    enum side before = present;
+    enum link_side before = present;
     net_enter(side);
     int fd = keep(socket(domain, type | SOCK_CLOEXEC, protocol));
     net_enter(before);
@@ -87,7 +87,7 @@ int net_socket(enum side side, int domain, int type, int protocol)
     return fd;
 }
 
-int net_udp(enum side side, struct hp_endpoint bound)
+int net_udp(enum link_side side, struct hp_endpoint bound)
 {
     int fd = net_socket(side, AF_INET, SOCK_DGRAM, 0);
     struct sockaddr_in address = to_sockaddr(bound);

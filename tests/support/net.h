@@ -14,7 +14,7 @@
 #define FAR_MAC UINT64_C(0x020000000001)
 #define NEAR_MAC UINT64_C(0x020000000002)
 
-enum side {
+enum link_side {
     NEAR,
     FAR
 };
@@ -24,15 +24,15 @@ enum side {
 void net_open(int queues);
 
 /* New sockets and commands are on this side from now on. */
-void net_enter(enum side side);
+void net_enter(enum link_side side);
 
 /* Runs a shell command on a side, and returns its exit status. The present side stays. */
-int net_try(enum side side, const char *command);
+int net_try(enum link_side side, const char *command);
 #define net_run(side, command) assert_int_equal(net_try(side, command), 0)
 
 /* Sockets on a side, closed when the test ends. Their receives give up after five seconds. */
-int net_socket(enum side side, int domain, int type, int protocol);
-int net_udp(enum side side, struct hp_endpoint bound);
+int net_socket(enum link_side side, int domain, int type, int protocol);
+int net_udp(enum link_side side, struct hp_endpoint bound);
 void net_send(int fd, struct hp_endpoint to, const void *payload, size_t size_bytes);
 
 /* A packet socket on the far end, which sends whole frames and sees all that arrive there. */

@@ -102,7 +102,7 @@ static uint32_t new_price(struct generator *generator, const struct market *mark
     uint32_t away =
         CENT * (1 + (roll < 950 ? random_skewed(random, 6) : random_below(random, 3000)));
     uint32_t fair = generator->fair_price[locate];
-    const struct book *book = hp_pool_at(&market->books, market->book_by_locate[locate] - 1);
+    const struct book *book = market_book_of(market, locate);
     uint32_t facing = best_price(book, side == BID ? ASK : BID);
     if (side == ASK)
         return (facing > fair ? facing : fair) + away;

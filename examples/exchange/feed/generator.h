@@ -2,7 +2,7 @@
 #ifndef GENERATOR_H
 #define GENERATOR_H
 
-#include "book/market.h"
+#include "nasdaq/itch.h"
 
 #define MAX_MESSAGES_PER_PACKET 11
 #define GENERATOR_SYMBOLS 8000

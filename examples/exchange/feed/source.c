@@ -94,7 +94,7 @@ int source_next(struct source *source, struct span *message, struct hp_error *er
         *message = generator_next(&source->generator, &source->market);
 
     struct market_event event;
-    if (rc > 0 && !market_apply(&source->market, *message, &event))
+    if (rc > 0 && !itch_apply(&source->market, *message, &event))
         return market_explain_stop(&source->market, err);
     if (rc > 0 && source->repeats)
         remember(source, *message);

@@ -6,6 +6,8 @@
 #ifndef LADDER_H
 #define LADDER_H
 
+#include "book/book.h"
+
 #include <hotpath/pool.h>
 
 #define PAGE_LEVELS 15
@@ -24,16 +26,11 @@ struct page {
     } values[PAGE_LEVELS];
 };
 
-struct level {
-    uint32_t key;
-    uint64_t shares;
-};
-
 /* *root is NULL for an empty side. Each returns the shares at the key afterwards. */
 uint64_t ladder_add(struct page **root, struct hp_pool *pages, uint32_t key, uint32_t shares);
 uint64_t ladder_subtract(struct page **root, struct hp_pool *pages, uint32_t key, uint32_t shares);
 
-/* Copies up to max_count levels, best first, and returns how many. */
+/* Copies up to max_count levels, best first and with keys for prices, and returns how many. */
 size_t ladder_read(const struct page *page, struct level *levels, size_t max_count);
 
 #endif

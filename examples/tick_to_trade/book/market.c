@@ -1,18 +1,31 @@
-#include "book/market.h"
+#include "book/ladder.h"
+#include "book/update.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define LOCATES 65536
-#define PREFETCHED 16
-#define NOT_TRADING 1 /* by an H message; the next bits are the operational halts of h messages */
+#define BLANK "        "
 
 static const struct hp_pool_opts on_cache_lines = {.align_bytes = HP_CACHE_LINE_BYTES};
 
+/* A book can take two: one for a halt's symbol and one for its own. */
+static size_t symbol_slots(const struct capacities *capacities)
+{
+    return 3 * capacities->symbols;
+}
+
+static size_t tables_bytes(const struct capacities *capacities)
+{
+    return capacities->symbols * sizeof(uint64_t) +
+           (LOCATES + symbol_slots(capacities)) * sizeof(uint32_t);
+}
+
 size_t market_footprint(const struct capacities *capacities)
 {
-    return LOCATES * sizeof(uint32_t) + HP_CACHE_LINE_BYTES +
-           resting_footprint(capacities->orders) +
+    return tables_bytes(capacities) + HP_CACHE_LINE_BYTES + resting_footprint(capacities->orders) +
            hp_pool_footprint(sizeof(struct page), capacities->pages + LADDER_SPARE_PAGES,
                              &on_cache_lines) +
            hp_pool_footprint(sizeof(struct book), capacities->symbols, &on_cache_lines);
@@ -22,11 +35,13 @@ int market_init(struct market *market, struct hp_arena *arena, const struct capa
                 struct hp_error *err)
 {
     *market = (struct market){.capacities = *capacities};
-    market->book_by_locate = hp_arena_alloc(arena, LOCATES * sizeof(uint32_t), HP_CACHE_LINE_BYTES);
-    if (!market->book_by_locate)
+    market->watched = hp_arena_alloc(arena, tables_bytes(capacities), HP_CACHE_LINE_BYTES);
+    if (!market->watched)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL,
                             "no room for the table of books");
-    memset(market->book_by_locate, 0, LOCATES * sizeof(uint32_t));
+    memset(market->watched, 0, tables_bytes(capacities));
+    market->book_by_locate = (uint32_t *)(market->watched + capacities->symbols);
+    market->book_by_symbol = market->book_by_locate + LOCATES;
 
     int rc = resting_init(&market->resting, arena, capacities->orders, err);
     if (!rc)
@@ -38,28 +53,113 @@ int market_init(struct market *market, struct hp_arena *arena, const struct capa
     return rc;
 }
 
-static struct book *book_of(struct market *market, const unsigned char *message)
+static uint64_t padded(const char *symbol)
 {
-    uint32_t *entry = &market->book_by_locate[get16(message + ITCH_LOCATE)];
-    if (HP_LIKELY(*entry))
-        return hp_pool_at(&market->books, *entry - 1);
+    uint64_t word;
+    memcpy(memset(&word, ' ', sizeof word), symbol, strnlen(symbol, SYMBOL_BYTES));
+    return word;
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+    return memcmp(a, b, SYMBOL_BYTES);
+}
+
+int market_watch(struct market *market, const char *const *symbols, size_t count,
+                 struct hp_error *err)
+{
+    if (count > market->capacities.symbols)
+        return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, "raise it",
+                            "%zu symbols are more than --max-symbols", count);
+    for (size_t i = 0; i < count; i++)
+        if (padded(symbols[i]) == padded("") || strlen(symbols[i]) > SYMBOL_BYTES)
+            return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                                "the symbol \"%s\" must have 1 to %d characters", symbols[i],
+                                SYMBOL_BYTES);
+    for (size_t i = 0; i < count; i++)
+        market->watched[i] = padded(symbols[i]);
+    qsort(market->watched, count, SYMBOL_BYTES, compare_symbols);
+    market->watched_count = count;
+    return 0;
+}
+
+/* A locate is judged by the first symbol that comes with it. Until then it has no orders. */
+static bool is_watched(struct market *market, uint16_t locate, const char *symbol)
+{
+    if (!market->watched_count)
+        return true;
+    if (market->book_by_locate[locate] || !symbol || !memcmp(symbol, BLANK, SYMBOL_BYTES))
+        return false;
+    if (bsearch(symbol, market->watched, market->watched_count, SYMBOL_BYTES, compare_symbols))
+        return true;
+    market->book_by_locate[locate] = UNWATCHED;
+    return false;
+}
+
+struct book *market_open_book(struct market *market, uint16_t locate, const char *symbol)
+{
+    if (!is_watched(market, locate, symbol)) {
+        market->unwatched++;
+        return NULL;
+    }
     struct book *book = hp_pool_get(&market->books);
     if (!book) {
         market->exhausted = "--max-symbols";
         return NULL;
     }
-    *book = (struct book){.halts = NOT_TRADING, .index = hp_pool_index(&market->books, book)};
+    *book = (struct book){
+        .halts = NOT_TRADING, .index = hp_pool_index(&market->books, book), .locate = locate};
     memset(book->symbol, ' ', SYMBOL_BYTES);
-    *entry = book->index + 1;
+    market->book_by_locate[locate] = book->index + 1;
     return book;
 }
 
-static void name(struct book *book, const unsigned char *symbol)
+/* The slot of the book with this symbol, or else the free one where it would go. */
+static uint32_t *symbol_slot(const struct market *market, const void *symbol)
 {
-    if (HP_LIKELY(book->named))
+    uint64_t word;
+    memcpy(&word, symbol, sizeof word);
+    size_t slots = symbol_slots(&market->capacities);
+    for (size_t at = resting_hash(word) * slots >> 32;; at = at + 1 < slots ? at + 1 : 0) {
+        uint32_t *slot = &market->book_by_symbol[at];
+        if (!*slot || !memcmp(market_book_at(market, *slot - 1)->symbol, symbol, SYMBOL_BYTES))
+            return slot;
+    }
+}
+
+const struct book *market_find(const struct market *market, const char *symbol)
+{
+    uint64_t word = padded(symbol);
+    uint32_t entry = *symbol_slot(market, &word);
+    return entry ? market_book_at(market, entry - 1) : NULL;
+}
+
+static void set_symbol(struct market *market, struct book *book, const char *symbol,
+                       struct market_event *event)
+{
+    if (!memcmp(book->symbol, symbol, SYMBOL_BYTES))
         return;
+    uint32_t *slot = symbol_slot(market, symbol);
+    *slot = *slot ? *slot : book->index + 1;
     memcpy(book->symbol, symbol, SYMBOL_BYTES);
-    book->named = memcmp(symbol, "        ", SYMBOL_BYTES) != 0;
+    event->named = true;
+}
+
+void market_name(struct market *market, struct book *book, const char *symbol,
+                 struct market_event *event)
+{
+    if (HP_LIKELY(book->named) || !memcmp(symbol, BLANK, SYMBOL_BYTES))
+        return;
+    book->named = true;
+    set_symbol(market, book, symbol, event);
+}
+
+void market_halt(struct market *market, struct book *book, const char *symbol, uint8_t reason,
+                 bool halted, struct market_event *event)
+{
+    if (!memcmp(book->symbol, BLANK, SYMBOL_BYTES))
+        set_symbol(market, book, symbol, event);
+    book->halts = (uint8_t)(halted ? book->halts | reason : book->halts & ~reason);
 }
 
 /* Asked before anything changes, so that a message is applied whole or not at all. */
@@ -93,204 +193,124 @@ static bool reduce(struct market *market, struct book *book, struct resting_slot
 {
     struct resting *order = resting_at(&market->resting, slot);
     struct book_side *side = &book->sides[order->side];
-    struct level best = {.key = order->key};
+    struct level best = {.price = order->key};
     shares = shares < order->shares ? shares : order->shares;
     best.shares = ladder_subtract(&side->root, &market->pages, order->key, shares);
     if (!(order->shares -= shares)) {
         resting_remove(&market->resting, slot);
         book->orders--;
     }
-    if (best.key != side->best_key)
+    if (best.price != side->best_key)
         return false;
     if (!best.shares && !ladder_read(side->root, &best, 1))
-        best.key = 0;
-    side->best_key = best.key;
+        best.price = 0;
+    side->best_key = best.price;
     side->best_shares = best.shares;
     return shares;
 }
 
-static void add(struct market *market, struct book *book, const unsigned char *message)
+void market_add(struct market *market, struct book *book, uint64_t reference, enum side side,
+                uint32_t price, uint32_t shares, struct market_event *event)
 {
-    unsigned char side_code = message[ITCH_ADD_SIDE];
-    struct resting order = {.reference = get64(message + ITCH_REFERENCE),
-                            .shares = get32(message + ITCH_ADD_SHARES),
-                            .book = book->index,
-                            .side = side_code == 'S' ? ASK : BID};
-    order.key = side_flip(order.side, get32(message + ITCH_ADD_PRICE));
-    struct resting_slot *slot = resting_find(&market->resting, order.reference);
-    if (HP_UNLIKELY(slot->order || !order.shares || (side_code != 'B' && side_code != 'S')))
+    struct resting order = {reference, side_flip(side, price), shares, book->index, side};
+    struct resting_slot *slot = resting_find(&market->resting, reference);
+    if (HP_UNLIKELY(slot->order || !shares))
         market->ignored_adds++;
     else if (has_room(market, 1))
-        book->top_changes += rest(market, book, slot, order);
-    else
-        return;
-    book->listed = true;
-    name(book, message + ITCH_ADD_SYMBOL);
+        book->top_changes += event->top_changed = rest(market, book, slot, order);
 }
 
-static void replace(struct market *market, struct book *book, struct resting_slot *slot,
-                    const unsigned char *message)
+uint32_t market_reduce(struct market *market, uint64_t reference, uint32_t shares,
+                       struct market_event *event)
 {
+    struct resting_slot *slot = resting_find(&market->resting, reference);
+    if (HP_UNLIKELY(!slot->order)) {
+        market->unknown_references++;
+        return 0;
+    }
+    const struct resting order = *resting_at(&market->resting, slot);
+    struct book *book = hp_pool_at(&market->books, order.book);
+    event->book = book;
+    book->top_changes += event->top_changed = reduce(market, book, slot, shares);
+    return side_flip(order.side, order.key);
+}
+
+void market_replace(struct market *market, uint64_t reference, uint64_t new_reference,
+                    uint32_t price, uint32_t shares, struct market_event *event)
+{
+    struct resting_slot *slot = resting_find(&market->resting, reference);
+    if (HP_UNLIKELY(!slot->order)) {
+        market->unknown_references++;
+        return;
+    }
     struct resting order = *resting_at(&market->resting, slot);
+    struct book *book = hp_pool_at(&market->books, order.book);
     const struct book_side *side = &book->sides[order.side];
     const struct book_side before = *side;
     if (!has_room(market, 0))
         return;
     reduce(market, book, slot, order.shares);
-    order.reference = get64(message + ITCH_REPLACE_REFERENCE);
-    order.shares = get32(message + ITCH_REPLACE_SHARES);
-    order.key = side_flip(order.side, get32(message + ITCH_REPLACE_PRICE));
+    order.reference = new_reference;
+    order.shares = shares;
+    order.key = side_flip(order.side, price);
     slot = resting_find(&market->resting, order.reference);
     if (HP_UNLIKELY(slot->order || !order.shares))
         market->ignored_adds++;
     else
         rest(market, book, slot, order);
-    book->top_changes +=
+    event->book = book;
+    book->top_changes += event->top_changed =
         side->best_key != before.best_key || side->best_shares != before.best_shares;
 }
 
-static void print(struct book *book, uint32_t price, uint32_t shares, struct market_event *event)
+static bool describe(const struct market *market, const struct resting_slot *slot,
+                     struct market_order *order)
 {
-    *event = (struct market_event){book, price, shares};
-    book->prior_price = book->last_price;
-    book->last_price = price;
-}
-
-/* E, C, X, D and U act on the stored order, whichever locate they name; volume goes by the locate.
- */
-static void change(struct market *market, struct book *located, const unsigned char *message,
-                   struct market_event *event)
-{
-    unsigned char type = message[0];
-    uint32_t shares = type == 'D' ? UINT32_MAX : get32(message + ITCH_REDUCE_SHARES);
-    bool prints = type == 'E' || (type == 'C' && message[ITCH_EXECUTED_PRINTABLE] == 'Y');
-    struct resting_slot *slot = resting_find(&market->resting, get64(message + ITCH_REFERENCE));
-    if (HP_LIKELY(slot->order)) {
-        const struct resting *order = resting_at(&market->resting, slot);
-        struct book *book = hp_pool_at(&market->books, order->book);
-        event->book = book;
-        if (prints)
-            print(book,
-                  type == 'C' ? get32(message + ITCH_EXECUTED_PRICE)
-                              : side_flip(order->side, order->key),
-                  shares, event);
-        if (type == 'U')
-            replace(market, book, slot, message);
-        else
-            book->top_changes += reduce(market, book, slot, shares);
-    } else {
-        market->unknown_references++;
-    }
-    if (prints)
-        located->volume += shares;
-    located->listed |= !market->exhausted;
-}
-
-static void trade(struct book *book, const unsigned char *message, struct market_event *event)
-{
-    book->listed = true;
-    if (message[0] == 'P') {
-        name(book, message + ITCH_ADD_SYMBOL);
-        book->volume += get32(message + ITCH_ADD_SHARES);
-        print(book, get32(message + ITCH_ADD_PRICE), get32(message + ITCH_ADD_SHARES), event);
-    } else {
-        name(book, message + ITCH_CROSS_SYMBOL);
-        book->volume += get64(message + ITCH_CROSS_SHARES);
-    }
-}
-
-static void announce(struct book *book, const unsigned char *message)
-{
-    if (message[0] == 'R') {
-        name(book, message + ITCH_STOCK_SYMBOL);
-        return;
-    }
-    unsigned char market_code = message[ITCH_HALT_MARKET];
-    bool operational = message[0] == 'h';
-    int bit = !operational ? NOT_TRADING : market_code == 'Q' ? 2 : market_code == 'B' ? 4 : 8;
-    bool trading = message[operational ? ITCH_HALT_ACTION : ITCH_TRADING_STATE] == 'T';
-    book->halts = (uint8_t)(trading ? book->halts & ~bit : book->halts | bit);
-}
-
-bool market_apply(struct market *market, struct span message, struct market_event *event)
-{
-    enum kind {
-        OTHER,
-        ADD,
-        CHANGE,
-        TRADE,
-        ANNOUNCE
-    };
-    static const uint8_t kinds[256] = {
-        ['A'] = ADD,    ['F'] = ADD,      ['E'] = CHANGE,   ['C'] = CHANGE,
-        ['X'] = CHANGE, ['D'] = CHANGE,   ['U'] = CHANGE,   ['P'] = TRADE,
-        ['Q'] = TRADE,  ['R'] = ANNOUNCE, ['H'] = ANNOUNCE, ['h'] = ANNOUNCE,
-    };
-    *event = (struct market_event){0};
-    if (HP_UNLIKELY(market->exhausted))
+    if (!slot->order)
         return false;
-    if (HP_UNLIKELY(!itch_is_readable(message))) {
-        market->skipped++;
-        return true;
-    }
-
-    enum kind kind = kinds[message.data[0]];
-    struct book *book = kind == OTHER ? NULL : book_of(market, message.data);
-    event->book = book;
-    if (book && kind == ADD)
-        add(market, book, message.data);
-    else if (book && kind == CHANGE)
-        change(market, book, message.data, event);
-    else if (book && kind == TRADE)
-        trade(book, message.data, event);
-    else if (book)
-        announce(book, message.data);
-    market->messages += !market->exhausted;
-    return !market->exhausted;
+    const struct resting *found = resting_at(&market->resting, slot);
+    *order = (struct market_order){found->reference, market_book_at(market, found->book),
+                                   found->side, side_flip(found->side, found->key), found->shares};
+    return true;
 }
 
-static void prefetch_page(const struct page *page)
+bool market_find_order(const struct market *market, uint64_t reference, struct market_order *order)
 {
-    for (size_t at = 0; at < sizeof *page; at += HP_CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)page + at);
+    return describe(market, resting_find(&market->resting, reference), order);
 }
 
-struct guess {
-    const struct resting_slot *slot;
-    const struct book *book;
-};
-
-/* Each pass needs what the one before fetched: the index and the book, then the order and the first
- * page of levels. A wrong guess costs only a wasted fetch.
- */
-void market_prefetch(const struct market *market, const struct mold *packet)
+bool market_next_order(const struct market *market, size_t *cursor, struct market_order *order)
 {
-    const struct resting_orders *resting = &market->resting;
-    struct guess guesses[PREFETCHED];
-    struct guess *end = guesses;
-    for (struct mold rest = *packet; rest.count && end < guesses + PREFETCHED;) {
-        struct span message = mold_take(&rest);
-        uint32_t entry = message.size < ITCH_REFERENCE + 8
-                             ? 0
-                             : market->book_by_locate[get16(message.data + ITCH_LOCATE)];
-        if (!entry)
-            continue;
-        end->slot =
-            &resting->index[resting_hash(get64(message.data + ITCH_REFERENCE)) >> resting->shift];
-        end->book = hp_pool_at(&market->books, entry - 1);
-        __builtin_prefetch(end->slot);
-        __builtin_prefetch(end++->book);
-        if (HP_UNLIKELY(message.data[0] == 'U' && message.size >= ITCH_REPLACE_SHARES))
-            __builtin_prefetch(
-                &resting->index[resting_hash(get64(message.data + ITCH_REPLACE_REFERENCE)) >>
-                                resting->shift]);
+    while (*cursor <= market->resting.mask)
+        if (describe(market, &market->resting.index[(*cursor)++], order))
+            return true;
+    return false;
+}
+
+void market_reset(struct market *market)
+{
+    for (size_t at = 0; at <= market->resting.mask; at++)
+        for (struct resting_slot *slot = &market->resting.index[at]; slot->order;)
+            reduce(market, hp_pool_at(&market->books, resting_at(&market->resting, slot)->book),
+                   slot, UINT32_MAX);
+    for (uint32_t index = 0; index < market_book_count(market); index++) {
+        struct book *book = hp_pool_at(&market->books, index);
+        struct book empty = {
+            .halts = NOT_TRADING, .index = index, .locate = book->locate, .named = book->named};
+        memcpy(empty.symbol, book->symbol, SYMBOL_BYTES);
+        *book = empty;
     }
-    for (const struct guess *guess = guesses; guess < end; guess++) {
-        __builtin_prefetch(
-            hp_pool_at(&resting->pool, guess->slot->order - (guess->slot->order > 0)));
-        prefetch_page(guess->book->sides[BID].root);
-        prefetch_page(guess->book->sides[ASK].root);
-    }
+    market->closed = false;
+}
+
+size_t book_levels(const struct book *book, enum side side, struct level *levels, size_t max_count)
+{
+    size_t count = ladder_read(book->sides[side].root, levels, max_count);
+    for (size_t i = 0; i < count; i++)
+        levels[i].price = side_flip(side, levels[i].price);
+    if (!count && max_count && best_shares(book, side))
+        levels[count++] = (struct level){best_price(book, side), best_shares(book, side)};
+    return count;
 }
 
 int market_explain_stop(const struct market *market, struct hp_error *err)
@@ -320,12 +340,11 @@ void market_print(const struct market *market, FILE *out)
     const uint64_t nineteen_digits = UINT64_C(10000000000000000000);
     fputs("locate,symbol,orders,bid,bid_size,ask,ask_size,volume,top_changes\n", out);
     for (unsigned locate = 0; locate < LOCATES; locate++) {
-        uint32_t entry = market->book_by_locate[locate];
-        const struct book *book = entry ? hp_pool_at(&market->books, entry - 1) : NULL;
+        const struct book *book = market_book_of(market, (uint16_t)locate);
         if (!book || !book->listed)
             continue;
         fprintf(out, "%u,", locate);
-        print_symbol(book->symbol, out);
+        print_symbol(book->named ? book->symbol : BLANK, out);
         fprintf(out, ",%u,%u,%" PRIu64 ",%u,%" PRIu64 ",", book->orders, best_price(book, BID),
                 book->sides[BID].best_shares, best_price(book, ASK), book->sides[ASK].best_shares);
         uint64_t high = (uint64_t)(book->volume / nineteen_digits);

@@ -1,49 +1,17 @@
-/* Every symbol's book, kept from ITCH messages. Nothing is matched, so a book may be crossed. */
+/* Every symbol's book. It knows no wire format: a venue's decoder changes it through update.h.
+ *
+ * A feed gives each symbol a small number for the day, its locate, and each order a reference that
+ * is unique across all symbols.
+ */
 #ifndef MARKET_H
 #define MARKET_H
 
-#include "book/ladder.h"
+#include "book/book.h"
 #include "book/resting.h"
-#include "nasdaq/itch.h"
-#include "nasdaq/mold.h"
 
 #include <stdio.h>
 
-enum side {
-    BID,
-    ASK
-};
-
-struct book {
-    struct book_side {
-        struct page *root;
-        uint64_t best_shares; /* 0 for an empty side */
-        uint32_t best_key;
-    } sides[2];
-    uint64_t top_changes;
-    uint32_t orders;
-    uint8_t halts; /* a bit for each reason; a book is halted until told that it trades */
-    bool listed;   /* an order or a trade has named it */
-    bool named;
-
-    char symbol[SYMBOL_BYTES];
-    uint32_t last_price;  /* of the latest print; 0 before the first */
-    uint32_t prior_price; /* of the one before it */
-    uint32_t index;       /* from 0, in order of appearance: for tables kept beside the books */
-    __extension__ unsigned __int128 volume;
-};
-
-/* A side's keys and prices, converted either way. */
-static inline uint32_t side_flip(uint32_t side, uint32_t key_or_price)
-{
-    return side == ASK ? ~key_or_price : key_or_price;
-}
-
-/* 0 for an empty side. */
-static inline uint32_t best_price(const struct book *book, enum side side)
-{
-    return book->sides[side].best_shares ? side_flip(side, book->sides[side].best_key) : 0;
-}
+HP_BEGIN_DECLS
 
 struct capacities {
     uint64_t symbols;
@@ -58,33 +26,96 @@ struct market {
     struct resting_orders resting;
     struct hp_pool pages;
     struct hp_pool books;
-    uint32_t *book_by_locate; /* an index plus one, or 0 */
+    uint32_t *book_by_locate; /* an index plus one, 0 if unknown, or UNWATCHED */
+    uint32_t *book_by_symbol; /* hashed; an index plus one, or 0 */
+    uint64_t *watched;        /* symbols, sorted */
+    size_t watched_count;     /* 0 to keep every book */
     struct capacities capacities;
     const char *exhausted; /* the option whose capacity was reached; NULL while all is well */
+    bool closed;           /* the end of system hours has been announced */
     uint64_t messages;
-    uint64_t skipped; /* of an unknown type, or too short */
+    uint64_t skipped;   /* of an unknown type, or too short */
+    uint64_t unwatched; /* the part of messages that market_watch() left out */
     uint64_t unknown_references;
     uint64_t ignored_adds;
 };
 
+#define UNWATCHED UINT32_MAX
+
 /* What a message did. */
 struct market_event {
-    const struct book *book; /* the one that it changed or printed on, or NULL */
+    const struct book *book; /* the one that it changed, printed on, halted or resumed; or NULL */
     uint32_t print_price;
     uint32_t print_shares; /* 0 unless it was a trade on the continuous book */
+    bool top_changed;      /* the best price or size of either side */
+    bool named;            /* it gave the book its symbol */
 };
 
 size_t market_footprint(const struct capacities *capacities);
 int market_init(struct market *market, struct hp_arena *arena, const struct capacities *capacities,
                 struct hp_error *err);
 
-/* Hot. Returns false, with every book as it was before the message, once a capacity is reached. */
-bool market_apply(struct market *market, struct span message, struct market_event *event);
+/* Before the feed starts: keep books for these symbols alone, such as "AAPL", and skip all other
+ * messages by their locate. A count of 0 keeps every book. Refuses a symbol that is empty or too
+ * long, and more symbols than the capacity.
+ */
+int market_watch(struct market *market, const char *const *symbols, size_t count,
+                 struct hp_error *err);
 
-/* Hot. Starts to fetch what a packet's messages will touch, so that their cache misses overlap. */
-void market_prefetch(const struct market *market, const struct mold *packet);
+/* Every book is as before its first order, trade or resumption, and the market is not closed. Books
+ * keep their addresses, indexes and symbols, so tables kept beside them stay right. The counts of
+ * messages go on. It takes time in proportion to the capacity for orders.
+ */
+void market_reset(struct market *market);
 
-/* After market_apply() has returned false: says which capacity, and returns -ENOSPC. */
+static inline uint32_t market_book_count(const struct market *market)
+{
+    return (uint32_t)hp_pool_in_use(&market->books);
+}
+
+/* Hot. Needs index < market_book_count(). */
+static inline const struct book *market_book_at(const struct market *market, uint32_t index)
+{
+    return (const struct book *)hp_pool_at(&market->books, index);
+}
+
+/* Hot. NULL if there is none. */
+static inline const struct book *market_book_of(const struct market *market, uint16_t locate)
+{
+    uint32_t entry = market->book_by_locate[locate];
+    return entry && entry != UNWATCHED ? market_book_at(market, entry - 1) : NULL;
+}
+
+/* Hot. The first book to get this symbol, or NULL. The symbol is terminated, or padded to 8. */
+const struct book *market_find(const struct market *market, const char *symbol);
+
+static inline size_t market_order_count(const struct market *market)
+{
+    return hp_pool_in_use(&market->resting.pool);
+}
+
+static inline size_t market_peak_orders(const struct market *market)
+{
+    return hp_pool_high_water(&market->resting.pool);
+}
+
+struct market_order {
+    uint64_t reference;
+    const struct book *book;
+    enum side side;
+    uint32_t price;
+    uint32_t shares;
+};
+
+/* Hot. False if no such order rests. */
+bool market_find_order(const struct market *market, uint64_t reference, struct market_order *order);
+
+/* Every resting order in turn, in no set order, from *cursor = 0 until it returns false. The market
+ * must not change meanwhile.
+ */
+bool market_next_order(const struct market *market, size_t *cursor, struct market_order *order);
+
+/* Once exhausted is set: says which capacity, and returns -ENOSPC. */
 int market_explain_stop(const struct market *market, struct hp_error *err);
 
 /* For CSV: without the padding, and with ? for what could break a row or start a formula. */
@@ -92,5 +123,7 @@ void print_symbol(const char symbol[SYMBOL_BYTES], FILE *out);
 
 /* One CSV row a listed book, by rising locate. */
 void market_print(const struct market *market, FILE *out);
+
+HP_END_DECLS
 
 #endif

@@ -40,7 +40,7 @@ static inline uint32_t resting_hash(uint64_t reference)
 static inline struct resting *resting_at(const struct resting_orders *orders,
                                          const struct resting_slot *slot)
 {
-    return hp_pool_at(&orders->pool, slot->order - 1);
+    return (struct resting *)hp_pool_at(&orders->pool, slot->order - 1);
 }
 
 /* The slot that holds the reference, or else the free one where it would go. */
@@ -60,10 +60,10 @@ static inline struct resting_slot *resting_find(const struct resting_orders *ord
 static inline void resting_insert(struct resting_orders *orders, struct resting_slot *slot,
                                   struct resting order)
 {
-    struct resting *stored = hp_pool_get(&orders->pool);
+    struct resting *stored = (struct resting *)hp_pool_get(&orders->pool);
     *stored = order;
-    *slot = (struct resting_slot){resting_hash(order.reference),
-                                  hp_pool_index(&orders->pool, stored) + 1};
+    slot->hash = resting_hash(order.reference);
+    slot->order = hp_pool_index(&orders->pool, stored) + 1;
 }
 
 /* Later slots move back into the hole, so a day of deletions leaves no tombstones. */

@@ -55,7 +55,7 @@ json_t *desk_results(struct desk *desk)
             {"memory_node", (uint64_t)desk->book_arena.node}, {"packets", packets},
             {"messages", market->messages + market->skipped}, {"messages_skipped", market->skipped},
             {"unknown_references", market->unknown_references},
-            {"peak_orders", hp_pool_high_water(&market->resting.pool)},
+            {"peak_orders", market_peak_orders(market)},
             {"peak_pages", hp_pool_high_water(&market->pages)},
             {"capacity_stops", market->exhausted != NULL},
             {"orders_sent", trader->gateway.orders_sent}, {"reloads", desk->reloads},

@@ -1,17 +1,18 @@
-/* Nasdaq TotalView-ITCH 5.0: the lengths of all messages, and the offsets of the fields we use.
- * Prices have four implied decimals.
+/* Nasdaq TotalView-ITCH 5.0: the lengths of all messages, the offsets of the fields we use, and the
+ * decoder that applies them to a market. Prices have four implied decimals.
  */
 #ifndef ITCH_H
 #define ITCH_H
 
-#include "nasdaq/wire.h"
-
-#define SYMBOL_BYTES 8
+#include "book/update.h"
+#include "nasdaq/mold.h"
 
 enum itch_offset {
     ITCH_LOCATE = 1,
     ITCH_TIMESTAMP = 5,  /* 6 bytes */
     ITCH_REFERENCE = 11, /* A F E C X D U P */
+
+    ITCH_SYSTEM_EVENT = 11,
 
     ITCH_STOCK_SYMBOL = 11, /* R H h */
     ITCH_TRADING_STATE = 19,
@@ -53,5 +54,43 @@ static inline int itch_is_readable(struct span message)
 {
     return message.size && itch_length(message.data[0]) - 1 < message.size;
 }
+
+/* Hot. Returns false, with every book as it was before the message, once a capacity is reached. */
+bool itch_apply(struct market *market, struct span message, struct market_event *event);
+
+/* Hot. Starts to fetch what a packet's messages will touch, so that their cache misses overlap. */
+void itch_prefetch(const struct market *market, const struct mold *packet);
+
+/* Hot. The same for one message. It waits for no load, and so fetches less. */
+static inline void itch_prefetch_message(const struct market *market, struct span message)
+{
+    if (message.size >= ITCH_REFERENCE + 8)
+        market_prefetch(market, get16(message.data + ITCH_LOCATE),
+                        get64(message.data + ITCH_REFERENCE));
+}
+
+/* Hot. 0 for a message about no symbol. */
+static inline uint16_t itch_locate(struct span message)
+{
+    return message.size >= ITCH_LOCATE + 2 ? get16(message.data + ITCH_LOCATE) : 0;
+}
+
+/* Hot. False if the message's event is sure to have no print. */
+static inline bool itch_may_print(struct span message)
+{
+    unsigned char type = message.size ? message.data[0] : 0;
+    return (type == 'E') | (type == 'C') | (type == 'P');
+}
+
+/* Hot. Whether these messages give the same books and events in any order that keeps each locate's
+ * own. Ask before applying any. They may not if:
+ * - a locate is new, since books get their indexes in order of appearance;
+ * - one names an order that rests in another locate's book, which it would then change;
+ * - two of different locates name the same reference, as the new one of a replace too;
+ * - one is a system event, which concerns every book;
+ * - a capacity is so near that the order decides which message is the last.
+ * On a sound feed that leaves the start and the end of the day.
+ */
+bool itch_may_reorder(const struct market *market, const struct mold *packet);
 
 #endif

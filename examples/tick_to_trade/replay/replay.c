@@ -17,7 +17,7 @@ static int apply(struct replay *replay, struct span message, uint64_t sequence,
 {
     struct market_event event;
     struct order order = {.id = sequence};
-    if (!market_apply(&replay->market, message, &event))
+    if (!itch_apply(&replay->market, message, &event))
         return market_explain_stop(&replay->market, err);
     if (strategy_decide(&replay->settings.strategy, &event, &order)) {
         memcpy(order.symbol, event.book->symbol, SYMBOL_BYTES);
@@ -47,8 +47,7 @@ static void print_counts(const struct replay *replay, const struct capture *capt
             "messages=%" PRIu64 " skipped=%" PRIu64 " unknown_references=%" PRIu64
             " ignored_adds=%" PRIu64 " peak_orders=%zu peak_pages=%zu decisions=%" PRIu64 "\n",
             market->messages, market->skipped, market->unknown_references, market->ignored_adds,
-            hp_pool_high_water(&market->resting.pool), hp_pool_high_water(&market->pages),
-            replay->orders);
+            market_peak_orders(market), hp_pool_high_water(&market->pages), replay->orders);
 }
 
 int run_replay(const struct options *options, const char *path, struct hp_error *err)

@@ -1,6 +1,7 @@
 /* The books' parts against simple models, and the generator's shape. */
 #include "test.h"
 
+#include "book/ladder.h"
 #include "feed/source.h"
 
 TEST(a_ladder_equals_an_array_of_levels_at_any_depth)
@@ -35,7 +36,7 @@ TEST(a_ladder_equals_an_array_of_levels_at_any_depth)
         for (uint32_t wanted = KEYS; wanted--;) {
             if (!model[wanted])
                 continue;
-            assert_int_equal(levels[at].key, wanted);
+            assert_int_equal(levels[at].price, wanted);
             assert_int_equal(levels[at++].shares, model[wanted]);
         }
         assert_int_equal(at, count);

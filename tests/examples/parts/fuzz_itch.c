@@ -3,13 +3,14 @@
 
 static void check_book(const struct book *book)
 {
-    for (int side = BID; side <= ASK; side++) {
+    for (enum side side = BID; side <= ASK; side++) {
         struct level levels[64] = {{0}};
-        size_t count = ladder_read(book->sides[side].root, levels, 64);
-        require(count <= book->orders && levels[0].key == book->sides[side].best_key &&
-                levels[0].shares == book->sides[side].best_shares);
+        size_t count = book_levels(book, side, levels, 64);
+        require(count <= book->orders && levels[0].price == best_price(book, side) &&
+                levels[0].shares == best_shares(book, side));
         for (size_t i = 1; i < count; i++)
-            require(levels[i].key < levels[i - 1].key && levels[i].shares);
+            require(side_flip(side, levels[i].price) < side_flip(side, levels[i - 1].price) &&
+                    levels[i].shares);
     }
 }
 
@@ -21,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct span input = {data, size}, message;
     require(!market_init(&market, fresh_arena(), &(struct capacities){8, 40, 10}, NULL));
     while (next_piece(&input, &message)) {
-        if (!market_apply(&market, message, &event) || !event.book)
+        if (!itch_apply(&market, message, &event) || !event.book)
             continue;
         check_book(event.book);
         if (strategy_decide(&demo_settings.strategy, &event, &order))
