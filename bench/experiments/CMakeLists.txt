@@ -7,5 +7,5 @@ foreach(target hotpath-planted-trader hotpath-planted-exchange)
     hotpath_own_target(${target})
     target_link_libraries(${target} PRIVATE simulation trading)
     target_link_options(${target} PRIVATE
-        LINKER:--wrap=strategy_decide,--wrap=gateway_do_chores,--wrap=publisher_publish)
+        LINKER:--wrap=strategy_decide,--wrap=gateway_poll,--wrap=publisher_publish)
 endforeach()

@@ -142,7 +142,7 @@ static void strike(void)
 
 /* The linker dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
 __typeof__(strategy_decide) __real_strategy_decide, __wrap_strategy_decide;
-__typeof__(gateway_do_chores) __real_gateway_do_chores, __wrap_gateway_do_chores;
+__typeof__(gateway_poll) __real_gateway_poll, __wrap_gateway_poll;
 __typeof__(publisher_publish) __real_publisher_publish, __wrap_publisher_publish;
 
 bool __wrap_strategy_decide(const struct strategy *strategy, const struct market_event *event,
@@ -157,17 +157,17 @@ bool __wrap_strategy_decide(const struct strategy *strategy, const struct market
     return trades;
 }
 
-/* A quota's stops are by far the longest gaps between two rounds of chores. */
-void __wrap_gateway_do_chores(struct gateway *gateway, uint64_t time_ns)
+/* A quota's stops are by far the longest gaps between two polls of the gateway. */
+void __wrap_gateway_poll(struct gateway *gateway, uint64_t time_ns)
 {
     static uint64_t last_ns;
     pthread_t thread;
     if (plant == NEIGHBOUR && !last_ns) /* it inherits the hot thread's CPU */
         require(!pthread_create(&thread, NULL, be_a_neighbour, NULL), "the neighbour");
     if (plant == QUOTA && last_ns && time_ns - last_ns > QUOTA_GAP_NS)
-        note(last_ns + 2 * CHORES_NS, time_ns);
+        note(last_ns + 2 * POLL_PERIOD_NS, time_ns);
     last_ns = time_ns;
-    __real_gateway_do_chores(gateway, time_ns);
+    __real_gateway_poll(gateway, time_ns);
 }
 
 void __wrap_publisher_publish(struct publisher *publisher, uint64_t time_ns, bool is_last)

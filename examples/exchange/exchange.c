@@ -1,6 +1,6 @@
 /* Setting the exchange up, and its report. */
 #include "exchange.h"
-#include "app/options.h"
+#include "common/options.h"
 #include "common/report.h"
 
 #include <hotpath/affinity.h>

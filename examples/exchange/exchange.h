@@ -59,7 +59,7 @@ struct exchange {
 /* schedule.c: warms up, runs for the time asked, and ends the session. */
 int exchange_send_feed(struct exchange *exchange, struct hp_error *err);
 
-/* inbox.c: takes what has arrived, or else, if it may idle, lets the port do its chores. */
+/* inbox.c: takes what has arrived, or else, if it may idle, calls hp_port_idle(). */
 void exchange_poll(struct exchange *exchange, bool may_idle);
 
 /* exchange.c */

@@ -1,4 +1,4 @@
-#include "app/options.h"
+#include "common/options.h"
 #include "exchange.h"
 
 static const char usage[] = "usage: exchange [OPTION...]\n"
@@ -92,9 +92,9 @@ int main(int argc, char **argv)
         .source = {.seed = 1, .live_orders = 20000, .capacities = DAY_CAPACITIES},
         .faults = {.delay_us = 500},
         .venue = {.reject = 1},
-        .line = DEFAULT_OPTIONS.line,
-        .gateway = DEFAULT_OPTIONS.gateway,
-        .trader = DEFAULT_OPTIONS.local,
+        .line = DEFAULT_LINE,
+        .gateway = DEFAULT_GATEWAY,
+        .trader = DEFAULT_TRADER,
         .rate = 20000,
         .burst = 16,
         .max_behind_ms = 1000,

@@ -6,12 +6,11 @@
  * before it: the same sizes, with an answer wanted wherever an order came.
  */
 #include "common/cli.h"
+#include "common/units.h"
 #include "exchange.h"
 #include "measure/probe.h"
 #include "random.h"
 
-#define NS_PER_S UINT64_C(1000000000)
-#define NS_PER_MS UINT64_C(1000000)
 #define BLOCKS_PER_S 20
 #define WARM_UP_PROBES 2000
 #define WARM_UP_GAP_NS 50000
@@ -187,7 +186,7 @@ static int send_when_due(struct exchange *exchange, uint64_t end_ns, struct hp_e
 /* One at a time, so that the next packet is not late. The clock is steered since its stamps are
  * later set beside the trader's.
  */
-static void do_a_chore(struct exchange *exchange, uint64_t *steer_ns)
+static void do_one_task(struct exchange *exchange, uint64_t *steer_ns)
 {
     uint64_t turn = exchange->pacer.taken % (2 * PACKETS_PER_DRAIN);
     if (turn % PACKETS_PER_DRAIN == 0) {
@@ -219,7 +218,7 @@ static int run_schedule(struct exchange *exchange, struct hp_error *err)
         if (poll_and_reply(exchange, last_due_ns + (pacer->due_ns - last_due_ns) / 2) > end_ns)
             break;
         ask_for_receipt(exchange);
-        do_a_chore(exchange, &steer_ns);
+        do_one_task(exchange, &steer_ns);
         last_due_ns = pacer->due_ns;
         if ((rc = send_when_due(exchange, end_ns, err)) <= 0)
             break;

@@ -5,7 +5,7 @@
 
 #include <hotpath/placement.h>
 
-#define DESKS 2
+#define TRADERS 2
 
 static const char usage[] =
     "usage: per-node [OPTION...] --and [OPTION...]\n\n"
@@ -17,20 +17,20 @@ static const char usage[] =
 static int place(struct options *options, char *list, size_t list_bytes, struct hp_error *err)
 {
     struct hp_topology topology;
-    struct hp_placement placements[DESKS];
+    struct hp_placement placements[TRADERS];
     size_t placed = 0;
-    for (size_t i = 0; i < DESKS; i++)
+    for (size_t i = 0; i < TRADERS; i++)
         if (options[i].host.cpu != ANY_CPU || options[i].housekeeping)
             return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
                                 "this layout chooses --cpu and --housekeeping itself");
     int rc = hp_topology_read(&topology, NULL, err);
-    for (size_t i = 0; !rc && i < topology.node_count && placed < DESKS; i++) {
+    for (size_t i = 0; !rc && i < topology.node_count && placed < TRADERS; i++) {
         struct hp_placement_opts opts = {.on_node = true, .node = topology.nodes[i].id};
         if (topology.nodes[i].cpu_count && topology.nodes[i].memory_bytes)
             rc = hp_placement_propose(&placements[placed++], NULL, 1, &opts, err);
     }
     hp_topology_destroy(&topology);
-    if (rc || placed < DESKS)
+    if (rc || placed < TRADERS)
         return rc ? rc
                   : hp_error_set(err, -ENODEV, HP_CAUSE_NODE, "use tick-to-trade",
                                  "this layout needs two NUMA nodes, and the host has %zu", placed);
@@ -41,7 +41,7 @@ static int place(struct options *options, char *list, size_t list_bytes, struct 
             hp_cpuset_add(&housekeeping, cpu);
     }
     hp_cpuset_format(&housekeeping, list, list_bytes);
-    for (size_t i = 0; i < DESKS; i++) {
+    for (size_t i = 0; i < TRADERS; i++) {
         options[i].host.cpu = (uint64_t)hp_cpuset_next(&placements[i].hot, -1);
         options[i].housekeeping = list;
     }
@@ -50,9 +50,9 @@ static int place(struct options *options, char *list, size_t list_bytes, struct 
 
 int main(int argc, char **argv)
 {
-    static struct desk desks[DESKS];
+    static struct app apps[TRADERS];
     static char housekeeping[HP_MAX_CPUS * 5];
-    struct options options[DESKS] = {DEFAULT_OPTIONS, DEFAULT_OPTIONS};
+    struct options options[TRADERS] = {DEFAULT_OPTIONS, DEFAULT_OPTIONS};
     struct hp_error err;
     int split = 1;
     while (split < argc && strcmp(argv[split], "--and") != 0)
@@ -68,16 +68,16 @@ int main(int argc, char **argv)
     cli_catch_signals();
 
     int rc = place(options, housekeeping, sizeof housekeeping, &err);
-    for (size_t i = 0; !rc && i < DESKS; i++)
-        rc = desk_open(&desks[i], &options[i], &err);
-    for (size_t i = 0; !rc && i < DESKS; i++)
-        rc = desk_start(&desks[i], trader_run, &err);
+    for (size_t i = 0; !rc && i < TRADERS; i++)
+        rc = app_open(&apps[i], &options[i], &err);
+    for (size_t i = 0; !rc && i < TRADERS; i++)
+        rc = app_start(&apps[i], trader_run, &err);
     if (!rc)
-        keep_house(desks, DESKS);
+        housekeeping_run(apps, TRADERS);
     /* Each reports, whatever became of the other. */
     int status = cli_finish(rc, &err);
-    for (size_t i = 0; i < DESKS; i++) {
-        int closed = desk_close(&desks[i], rc, &err);
+    for (size_t i = 0; i < TRADERS; i++) {
+        int closed = app_close(&apps[i], rc, &err);
         status |= rc ? 0 : cli_finish(closed, &err);
     }
     return status;

@@ -18,7 +18,7 @@ struct change {
     bool is_probe;
 };
 
-static struct desk desk;
+static struct app app;
 static struct hp_ring changes;
 static struct hp_log strategy_log;
 static bool feed_ended;
@@ -89,7 +89,7 @@ static void on_change(struct gateway *gateway, const struct settings *settings,
 {
     change->event.book = &change->book;
     if (change->is_probe)
-        gateway_answer_probe(gateway, change->tick.order.id);
+        probe_answer(gateway->port, change->tick.order.id);
     else if (strategy_decide(&settings->strategy, &change->event, &change->tick.order))
         gateway_submit(gateway, &settings->limits, &change->book, &change->tick,
                        is_stale(gateway, settings, change));
@@ -99,20 +99,20 @@ static void *decide(void *argument)
 {
     struct gateway *gateway = argument;
     struct hp_live_reader settings;
-    hp_live_attach(&desk.live, &settings);
+    hp_live_attach(&app.live, &settings);
     (void)!hp_resident_lock(NULL, &(struct hp_resident_opts){.allow = HP_ALLOW_UNLOCKED}, NULL);
-    for (uint64_t chores_ns = 0, end_ns = UINT64_MAX;;) {
+    for (uint64_t poll_ns = 0, end_ns = UINT64_MAX;;) {
         struct change change;
         bool ended = __atomic_load_n(&feed_ended, __ATOMIC_ACQUIRE);
         bool idle = !hp_ring_pop(&changes.consumer, &change, sizeof change);
         const struct settings *present = hp_live_read(&settings);
-        if (!idle && !__atomic_load_n(&desk.stop, __ATOMIC_RELAXED))
+        if (!idle && !__atomic_load_n(&app.stop, __ATOMIC_RELAXED))
             on_change(gateway, present, &change);
         uint64_t now_ns = hp_clock_now_ns(gateway->clock);
-        if (now_ns >= chores_ns) {
-            gateway_do_chores(gateway, now_ns);
-            dashboard_show_orders(&desk.trader.dashboard, now_ns, idle);
-            chores_ns = now_ns + CHORES_NS;
+        if (now_ns >= poll_ns) {
+            gateway_poll(gateway, now_ns);
+            dashboard_show_orders(&app.trader.dashboard, now_ns, idle);
+            poll_ns = now_ns + POLL_PERIOD_NS;
         }
         if (ended && idle && gateway_wind_down(gateway, now_ns, &end_ns))
             break;
@@ -124,20 +124,20 @@ static void *decide(void *argument)
 static int run(uint64_t strategy_cpu, struct hp_arena *arena, struct hp_error *err)
 {
     size_t size_bytes = hp_ring_footprint(sizeof(struct change), CHANGES) + hp_log_footprint(NULL);
-    int rc = host_arena(&desk.host, arena, size_bytes, "the second thread", err);
+    int rc = host_arena(&app.host, arena, size_bytes, "the second thread", err);
     if (!rc)
         rc = hp_ring_init(&changes, arena, sizeof(struct change), CHANGES, err);
     if (!rc)
-        rc = hp_log_init(&strategy_log, arena, &desk.host.clock, NULL, err);
-    desk.second_log = desk.trader.gateway.log = desk.session.log = &strategy_log;
+        rc = hp_log_init(&strategy_log, arena, &app.host.clock, NULL, err);
+    app.second_log = app.trader.gateway.log = app.session.log = &strategy_log;
 
     pthread_t thread;
     struct hp_thread_opts opts = {.name = "strategy"};
-    if (rc || (rc = hp_thread_start(&thread, (int)strategy_cpu, decide, &desk.trader.gateway, &opts,
-                                    err)))
+    if (rc ||
+        (rc = hp_thread_start(&thread, (int)strategy_cpu, decide, &app.trader.gateway, &opts, err)))
         return rc;
-    if (!(rc = desk_start(&desk, keep_books, err)))
-        keep_house(&desk, 1);
+    if (!(rc = app_start(&app, keep_books, err)))
+        housekeeping_run(&app, 1);
     __atomic_store_n(&feed_ended, true, __ATOMIC_RELEASE);
     pthread_join(thread, NULL);
     return rc;
@@ -162,12 +162,12 @@ int main(int argc, char **argv)
               NULL, table);
     cli_catch_signals();
     int rc = options.orders == ORDERS_TCP && !options.events
-                 ? desk_open(&desk, &options, &err)
+                 ? app_open(&app, &options, &err)
                  : hp_error_set(&err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
                                 "this layout needs --orders tcp, and cannot record --events");
     if (!rc)
         rc = run(strategy_cpu, &arena, &err);
-    rc = desk_close(&desk, rc, &err);
+    rc = app_close(&app, rc, &err);
     hp_arena_destroy(&arena);
     return cli_finish(rc, &err);
 }

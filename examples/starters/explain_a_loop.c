@@ -39,7 +39,7 @@ static void serve(struct hp_pacer *pacer)
 }
 
 /* The files are written here, off the hot thread. */
-static void *keep_house(void *traced)
+static void *housekeeping(void *traced)
 {
     for (bool last = false; !last; usleep(10000)) {
         last = done;
@@ -66,7 +66,7 @@ static int run(int *traced, struct hp_error *err)
         hp_pacer_init(&pacer, 2000, hp_clock_now_ns(&timer) + 1000000, NULL, err))
         return 1;
     pthread_t keeper;
-    int rc = pthread_create(&keeper, NULL, keep_house, traced);
+    int rc = pthread_create(&keeper, NULL, housekeeping, traced);
     if (rc)
         return hp_error_set(err, -rc, HP_CAUSE_SYSTEM, NULL, "no thread: %s", strerror(rc));
     serve(&pacer);

@@ -14,7 +14,7 @@ static const char replay_usage[] =
 
 int main(int argc, char **argv)
 {
-    static struct desk desk; /* static data is locked along with the code */
+    static struct app app; /* static data is locked along with the code */
     struct options options = DEFAULT_OPTIONS;
     struct hp_error err;
     if (argc > 1 && !strcmp(argv[1], "replay")) {
@@ -26,12 +26,12 @@ int main(int argc, char **argv)
     const struct cli_option table[] = {LIVE_OPTIONS(&options), {0}};
     cli_parse(argc, argv, usage, NULL, table);
     cli_catch_signals();
-    int rc = desk_open(&desk, &options, &err);
+    int rc = app_open(&app, &options, &err);
     if (!rc)
-        rc = desk_start(&desk, trader_run, &err);
+        rc = app_start(&app, trader_run, &err);
     if (!rc)
-        keep_house(&desk, 1);
+        housekeeping_run(&app, 1);
     if (!rc && options.linger)
         cli_linger();
-    return cli_finish(desk_close(&desk, rc, &err), &err);
+    return cli_finish(app_close(&app, rc, &err), &err);
 }

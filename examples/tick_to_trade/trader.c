@@ -47,7 +47,7 @@ static size_t take_packets(struct trader *trader)
         struct span payload = {packets[i].data, packets[i].size_bytes};
         if (is_probe(payload)) {
             if (probe_wants_answer(payload))
-                gateway_answer_probe(&trader->gateway, probe_number(payload));
+                probe_answer(trader->gateway.port, probe_number(payload));
             trader->probes += probe_is_counted(payload);
         } else if (packets[i].line == LINE_RECOVERY && is_soup(payload)) {
             gateway_on_datagram(&trader->gateway, payload);
@@ -60,7 +60,7 @@ static size_t take_packets(struct trader *trader)
     return count;
 }
 
-/* A made-up print on a made-up book, through the strategy and up to the brink of sending. */
+/* A made-up print on a made-up book, through the strategy and all but the send. */
 static void rehearse(struct trader *trader)
 {
     static const struct book book = {
@@ -73,7 +73,7 @@ static void rehearse(struct trader *trader)
     struct order order = {0};
     if (strategy_decide(&settings->strategy, &event, &order))
         gateway_rehearse(&trader->gateway, &settings->limits, &book, &order);
-    trader->rehearsals++;
+    trader->gateway.rehearsals++;
 }
 
 void trader_check_feed(struct trader *trader, uint64_t now_ns)
@@ -95,7 +95,7 @@ bool trader_should_stop(const struct trader *trader)
 void trader_run(struct trader *trader)
 {
     struct gateway *gateway = &trader->gateway;
-    uint64_t chores_ns = 0;
+    uint64_t poll_ns = 0;
     uint64_t end_ns = UINT64_MAX;
     HP_LOG(gateway->log, "reading the feed over %s (%s)", trader->port->name, trader->port->mode);
     for (;;) {
@@ -103,15 +103,15 @@ void trader_run(struct trader *trader)
         uint64_t now_ns = hp_clock_now_ns(trader->clock);
         if (trader->recorder)
             hp_recorder_turn(trader->recorder, now_ns, idle);
-        /* Each reply is one datagram, so at the pace of the chores a busy feed would run away. */
+        /* A reply holds one datagram, so ask again at once rather than every 100 us. */
         if (HP_UNLIKELY(trader->feed.requested_from))
             trader_check_feed(trader, now_ns);
-        if (HP_LIKELY(now_ns < chores_ns))
+        if (HP_LIKELY(now_ns < poll_ns))
             continue;
 
-        chores_ns = now_ns + CHORES_NS;
+        poll_ns = now_ns + POLL_PERIOD_NS;
         trader_check_feed(trader, now_ns);
-        gateway_do_chores(gateway, now_ns);
+        gateway_poll(gateway, now_ns);
         if (idle && trader->warms)
             rehearse(trader);
         dashboard_show_feed(&trader->dashboard, now_ns, idle);

@@ -10,7 +10,7 @@
 #include <hotpath/live.h>
 #include <hotpath/recorder.h>
 
-#define CHORES_NS 100000
+#define POLL_PERIOD_NS 100000
 #define BURST 16
 
 /* The port's lines are the enum feed_line, and its destinations these. */
@@ -26,7 +26,6 @@ struct trader {
     struct hp_recorder *recorder; /* or NULL */
     struct hp_live_reader settings;
     uint64_t probes;
-    uint64_t rehearsals;
     bool warms;
     struct market market;
     struct gateway gateway;

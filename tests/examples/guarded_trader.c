@@ -62,7 +62,7 @@ static int write_pid(const char *path, struct hp_error *err)
 
 int main(int argc, char **argv)
 {
-    static struct desk desk;
+    static struct app app;
     struct options options = DEFAULT_OPTIONS;
     struct hp_error err;
     const char *findings = NULL, *pid_file = NULL;
@@ -74,18 +74,18 @@ int main(int argc, char **argv)
         {0}};
     cli_parse(argc, argv, "usage: guard_trader [OPTION...]", NULL, table);
     cli_catch_signals();
-    int rc = desk_open(&desk, &options, &err);
+    int rc = app_open(&app, &options, &err);
     if (!rc)
         rc = hp_guard_create(&guard, NULL, &err);
     if (!rc)
-        rc = desk_start(&desk, run_guarded, &err);
+        rc = app_start(&app, run_guarded, &err);
     if (!rc)
         rc = write_pid(pid_file, &err);
     if (!rc)
-        keep_house(&desk, 1);
+        housekeeping_run(&app, 1);
     if (!rc && options.linger)
         cli_linger();
-    rc = desk_close(&desk, rc, &err);
+    rc = app_close(&app, rc, &err);
     if (!rc)
         rc = write_findings(findings, &err);
     hp_guard_destroy(guard);

@@ -1,5 +1,6 @@
 #include "app/app.h"
 #include "common/report.h"
+#include "measure/results.h"
 #include "orders/decisions.h"
 
 #include <hotpath/topology.h>
@@ -13,58 +14,57 @@
 static const struct hp_log_opts log_opts = {.capacity_bytes = 65536};
 
 /* Off the hot core, SMT siblings included, wherever the host has another. */
-static int choose_housekeeping(struct desk *desk, struct hp_error *err)
+static int choose_housekeeping(struct app *app, struct hp_error *err)
 {
     struct hp_topology topology;
     int rc = hp_topology_read(&topology, NULL, err);
     if (rc)
         return rc;
-    const struct hp_cpu *hot = hp_topology_cpu(&topology, desk->host.cpu);
+    const struct hp_cpu *hot = hp_topology_cpu(&topology, app->host.cpu);
     for (const struct hp_cpu *cpu = topology.cpus; cpu < topology.cpus + topology.cpu_count; cpu++)
         if (cpu->allowed && !cpu->isolated && !(hot && cpu->core == hot->core))
-            hp_cpuset_add(&desk->housekeeping, cpu->id);
+            hp_cpuset_add(&app->housekeeping, cpu->id);
     hp_topology_destroy(&topology);
-    if (!hp_cpuset_count(&desk->housekeeping)) {
-        host_go_without(&desk->host, "a core", "housekeeping");
-        hp_cpuset_add(&desk->housekeeping, desk->host.cpu);
+    if (!hp_cpuset_count(&app->housekeeping)) {
+        host_go_without(&app->host, "a core", "housekeeping");
+        hp_cpuset_add(&app->housekeeping, app->host.cpu);
     }
     return 0;
 }
 
-static int take_hot_memory(struct desk *desk, struct hp_error *err)
+static int take_hot_memory(struct app *app, struct hp_error *err)
 {
-    struct trader *trader = &desk->trader;
-    struct hp_arena *arena = &desk->hot_arena;
-    size_t symbols = desk->options.capacities.symbols;
+    struct trader *trader = &app->trader;
+    struct hp_arena *arena = &app->hot_arena;
+    size_t symbols = app->options.capacities.symbols;
     const struct hp_trace_opts trace_opts = {.capacity = WAITING_ORDERS,
-                                             .instance = (uint32_t)desk->host.cpu};
+                                             .instance = (uint32_t)app->host.cpu};
     size_t size_bytes =
         hp_trace_footprint(&trace_opts) + hp_recorder_footprint(NULL) +
         hp_ring_footprint(sizeof(struct order), WAITING_ORDERS) + hp_log_footprint(&log_opts) +
-        hp_live_footprint(sizeof desk->settings, NULL) + feed_footprint() + risk_footprint(symbols);
-    int rc = host_arena(&desk->host, arena, size_bytes, "the rings and risk", err);
+        hp_live_footprint(sizeof app->settings, NULL) + feed_footprint() + risk_footprint(symbols);
+    int rc = host_arena(&app->host, arena, size_bytes, "the rings and risk", err);
     if (!rc)
-        rc = hp_trace_init(&desk->trace, arena, &desk->host.clock, mark_names, &trace_opts, err);
+        rc = hp_trace_init(&app->trace, arena, &app->host.clock, mark_names, &trace_opts, err);
     if (!rc)
-        rc = hp_ring_init(&desk->orders, arena, sizeof(struct order), WAITING_ORDERS, err);
+        rc = hp_ring_init(&app->orders, arena, sizeof(struct order), WAITING_ORDERS, err);
     if (!rc)
-        rc = hp_log_init(&desk->log, arena, &desk->host.clock, &log_opts, err);
+        rc = hp_log_init(&app->log, arena, &app->host.clock, &log_opts, err);
     if (!rc)
-        rc = hp_live_init(&desk->live, arena, sizeof desk->settings, &desk->settings, NULL, err);
+        rc = hp_live_init(&app->live, arena, sizeof app->settings, &app->settings, NULL, err);
     if (!rc)
-        rc = feed_init(&trader->feed, arena, &desk->log, err);
+        rc = feed_init(&trader->feed, arena, &app->log, err);
     if (!rc)
         rc = risk_init(&trader->gateway.risk, arena, symbols, err);
     if (!rc)
-        rc = host_arena(&desk->host, &desk->book_arena, market_footprint(&desk->options.capacities),
+        rc = host_arena(&app->host, &app->book_arena, market_footprint(&app->options.capacities),
                         "the books", err);
-    return rc ? rc
-              : market_init(&trader->market, &desk->book_arena, &desk->options.capacities, err);
+    return rc ? rc : market_init(&trader->market, &app->book_arena, &app->options.capacities, err);
 }
 
-static int open_ports(struct desk *desk, struct hp_error *err)
+static int open_ports(struct app *app, struct hp_error *err)
 {
-    const struct options *options = &desk->options;
+    const struct options *options = &app->options;
     const char *password = getenv("SOUP_PASSWORD");
     struct hp_line lines[LINE_COUNT] = {0};
     struct hp_endpoint destinations[2];
@@ -82,67 +82,70 @@ static int open_ports(struct desk *desk, struct hp_error *err)
     if (!rc && options->rerequest)
         rc = hp_endpoint_parse(&destinations[TO_REQUEST_SERVER], options->rerequest, err);
     if (!rc && options->orders == ORDERS_TCP)
-        rc = session_init(&desk->session, destinations[TO_GATEWAY], options->user,
-                          password ? password : "", &desk->log, err);
-    return rc ? rc : host_open_port(&desk->host, routes, err);
+        rc = session_init(&app->session, destinations[TO_GATEWAY], options->user,
+                          password ? password : "", &app->log, err);
+    return rc ? rc : host_open_port(&app->host, routes, err);
 }
 
-static int open_outputs(struct desk *desk, struct hp_error *err)
+static int open_outputs(struct app *app, struct hp_error *err)
 {
-    int rc = dashboard_open(&desk->trader.dashboard, desk, err);
-    if (!rc && desk->options.trace)
-        rc = hp_trace_save(&desk->trace, desk->options.trace, err);
+    struct trader *trader = &app->trader;
+    app->measured = (struct measured){&app->host,       &trader->feed, &trader->market,
+                                      &trader->gateway, &app->orders,  &trader->probes};
+    int rc = dashboard_open(&trader->dashboard, &app->measured, &app->stages, err);
+    if (!rc && app->options.trace)
+        rc = hp_trace_save(&app->trace, app->options.trace, err);
     if (!rc)
-        rc = decisions_open(&desk->decisions, desk->options.decisions, err);
-    return rc ? rc : output_open(&desk->log_file, desk->options.log, err);
+        rc = decisions_open(&app->decisions, app->options.decisions, err);
+    return rc ? rc : output_open(&app->log_file, app->options.log, err);
 }
 
-static void connect_parts(struct desk *desk)
+static void connect_parts(struct app *app)
 {
-    struct trader *trader = &desk->trader;
+    struct trader *trader = &app->trader;
     struct gateway *gateway = &trader->gateway;
-    trader->port = desk->host.port;
-    trader->clock = gateway->clock = &desk->host.clock;
-    trader->stop = &desk->stop;
-    trader->warms = !desk->options.no_warming;
-    hp_live_attach(&desk->live, &trader->settings);
-    gateway->session = desk->options.orders == ORDERS_TCP ? &desk->session : NULL;
-    gateway->port = gateway->session ? &desk->session.port : trader->port;
+    trader->port = app->host.port;
+    trader->clock = gateway->clock = &app->host.clock;
+    trader->stop = &app->stop;
+    trader->warms = !app->options.no_warming;
+    hp_live_attach(&app->live, &trader->settings);
+    gateway->session = app->options.orders == ORDERS_TCP ? &app->session : NULL;
+    gateway->port = gateway->session ? &app->session.port : trader->port;
     gateway->kill_switch = &cli_signals.kill;
-    gateway->trace = &desk->trace;
-    gateway->orders = &desk->orders.producer;
-    gateway->log = &desk->log;
+    gateway->trace = &app->trace;
+    gateway->orders = &app->orders.producer;
+    gateway->log = &app->log;
 }
 
-int desk_open(struct desk *desk, const struct options *options, struct hp_error *err)
+int app_open(struct app *app, const struct options *options, struct hp_error *err)
 {
-    desk->options = *options;
-    desk->settings = demo_settings;
-    int rc = options->config ? settings_load(&desk->settings, options->config, err) : 0;
+    app->options = *options;
+    app->settings = demo_settings;
+    int rc = options->config ? settings_load(&app->settings, options->config, err) : 0;
     if (!rc)
-        rc = host_open(&desk->host, &options->host, err);
+        rc = host_open(&app->host, &options->host, err);
     if (!rc)
-        rc = options->housekeeping
-                 ? hp_cpuset_parse(&desk->housekeeping, options->housekeeping, err)
-                 : choose_housekeeping(desk, err);
+        rc = options->housekeeping ? hp_cpuset_parse(&app->housekeeping, options->housekeeping, err)
+                                   : choose_housekeeping(app, err);
     if (!rc)
-        rc = hp_thread_confine(&desk->housekeeping, err);
+        rc = hp_thread_confine(&app->housekeeping, err);
     if (!rc)
-        rc = open_ports(desk, err);
+        rc = open_ports(app, err);
     if (!rc)
-        rc = take_hot_memory(desk, err);
-    if (!rc && !(rc = open_outputs(desk, err)))
-        connect_parts(desk);
-    return rc;
+        rc = take_hot_memory(app, err);
+    if (rc)
+        return rc;
+    connect_parts(app);
+    return open_outputs(app, err);
 }
 
-static int start_recorder(struct desk *desk, struct hp_error *err)
+static int start_recorder(struct app *app, struct hp_error *err)
 {
-    struct hp_recorder *recorder = desk->trader.recorder = &desk->recorder;
-    int rc = hp_recorder_open(recorder, &desk->hot_arena, &desk->host.clock, desk->options.events,
+    struct hp_recorder *recorder = app->trader.recorder = &app->recorder;
+    int rc = hp_recorder_open(recorder, &app->hot_arena, &app->host.clock, app->options.events,
                               &(struct hp_recorder_opts){.allow_less = true}, err);
     if (!rc && !(recorder->recorded & HP_RECORDED_KERNEL))
-        host_go_without(&desk->host,
+        host_go_without(&app->host,
                         recorder->recorded ? "interrupts and other tasks" : "the kernel's events",
                         "the recorder");
     return rc;
@@ -150,91 +153,103 @@ static int start_recorder(struct desk *desk, struct hp_error *err)
 
 static void *hot_thread(void *argument)
 {
-    struct desk *desk = argument;
+    struct app *app = argument;
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
 
-    int rc = host_lock_thread(&desk->host, &desk->hot_err);
-    if (!rc && desk->options.events)
-        rc = start_recorder(desk, &desk->hot_err);
+    int rc = host_lock_thread(&app->host, &app->hot_err);
+    if (!rc && app->options.events)
+        rc = start_recorder(app, &app->hot_err);
     if (!rc)
-        rc = hp_thread_read_usage(&desk->usage[0], &desk->hot_err);
+        rc = hp_thread_read_usage(&app->usage[0], &app->hot_err);
     if (!rc) {
-        __atomic_store_n(&desk->phase, RUNNING, __ATOMIC_SEQ_CST);
-        desk->run(&desk->trader);
-        rc = hp_thread_read_usage(&desk->usage[1], &desk->hot_err);
+        __atomic_store_n(&app->phase, RUNNING, __ATOMIC_SEQ_CST);
+        app->run(&app->trader);
+        rc = hp_thread_read_usage(&app->usage[1], &app->hot_err);
     }
-    desk->hot_rc = rc ? rc : hp_thread_verify(desk->host.cpu, &desk->hot_err);
-    __atomic_store_n(&desk->phase, DONE, __ATOMIC_SEQ_CST);
+    app->hot_rc = rc ? rc : hp_thread_verify(app->host.cpu, &app->hot_err);
+    __atomic_store_n(&app->phase, DONE, __ATOMIC_SEQ_CST);
     return NULL;
 }
 
-int desk_start(struct desk *desk, void (*run)(struct trader *), struct hp_error *err)
+int app_start(struct app *app, void (*run)(struct trader *), struct hp_error *err)
 {
-    const struct options *options = &desk->options;
+    const struct options *options = &app->options;
     if (options->kill_file && !access(options->kill_file, F_OK))
         __atomic_store_n(&cli_signals.kill, true, __ATOMIC_RELAXED);
-    desk->run = run;
-    desk->phase = STARTING;
-    int rc = hp_thread_start(&desk->thread, desk->host.cpu, hot_thread, desk,
+    app->run = run;
+    app->phase = STARTING;
+    int rc = hp_thread_start(&app->thread, app->host.cpu, hot_thread, app,
                              &(struct hp_thread_opts){.name = "hot"}, err);
     if (rc) {
-        desk->phase = UNSTARTED;
+        app->phase = UNSTARTED;
         return rc;
     }
-    while (__atomic_load_n(&desk->phase, __ATOMIC_SEQ_CST) == STARTING)
+    while (__atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) == STARTING)
         usleep(1000);
     FILE *ready;
     rc = output_open(&ready, options->ready, err);
     return output_close(ready, options->ready, rc, err);
 }
 
-static int conclude(struct desk *desk, struct hp_error *err)
+static json_t *app_results(const struct app *app)
 {
-    const struct options *options = &desk->options;
-    if (desk->hot_rc) {
-        *err = desk->hot_err;
-        return desk->hot_rc;
+    char cpus[256];
+    hp_cpuset_format(&app->housekeeping, cpus, sizeof cpus);
+    json_t *results = results_collect(&app->measured, &app->stages, app->usage);
+    json_object_set_new(results, "housekeeping", json_string(cpus));
+    json_object_update_new(results, REPORT_COUNTS({"memory_node", (uint64_t)app->book_arena.node},
+                                                  {"reloads", app->reloads},
+                                                  {"reloads_refused", app->reloads_refused}));
+    return results;
+}
+
+static int conclude(struct app *app, struct hp_error *err)
+{
+    const struct options *options = &app->options;
+    if (app->hot_rc) {
+        *err = app->hot_err;
+        return app->hot_rc;
     }
-    desk_drain(desk);
+    housekeeping_drain(app);
     if (options->books)
-        market_print(&desk->trader.market, stdout);
+        market_print(&app->trader.market, stdout);
     int rc = options->report || !options->books
-                 ? report_write(desk_results(desk), options->report, err)
+                 ? report_write(app_results(app), options->report, err)
                  : 0;
-    if (!rc && desk->trader.market.exhausted)
-        rc = market_explain_stop(&desk->trader.market, err);
-    if (!rc && desk->session.failure)
+    if (!rc && app->trader.market.exhausted)
+        rc = market_explain_stop(&app->trader.market, err);
+    if (!rc && app->session.failure)
         rc = hp_error_set(err, -EACCES, HP_CAUSE_PRIVILEGE, NULL, "the order session failed: %s",
-                          desk->session.failure);
-    if (!rc && desk->trader.gateway.session && !desk->session.logins)
+                          app->session.failure);
+    if (!rc && app->trader.gateway.session && !app->session.logins)
         rc = hp_error_set(err, -ENOTCONN, HP_CAUSE_ADDRESS, NULL, "never logged in to %s",
                           options->gateway);
-    size_t open_orders = hp_pool_in_use(&desk->trader.gateway.risk.open.pool);
+    size_t open_orders = hp_pool_in_use(&app->trader.gateway.risk.open.pool);
     if (!rc && open_orders)
         rc = hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, "check them with the exchange",
                           "%zu orders may still be live", open_orders);
-    return rc ? rc : host_drain(&desk->host, err);
+    return rc ? rc : host_drain(&app->host, err);
 }
 
-int desk_close(struct desk *desk, int rc, struct hp_error *err)
+int app_close(struct app *app, int rc, struct hp_error *err)
 {
-    if (__atomic_load_n(&desk->phase, __ATOMIC_SEQ_CST) != UNSTARTED) {
-        __atomic_store_n(&desk->stop, true, __ATOMIC_RELAXED);
-        pthread_join(desk->thread, NULL);
-        rc = rc ? rc : conclude(desk, err);
+    if (__atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) != UNSTARTED) {
+        __atomic_store_n(&app->stop, true, __ATOMIC_RELAXED);
+        pthread_join(app->thread, NULL);
+        rc = rc ? rc : conclude(app, err);
     }
-    int closed = hp_recorder_close(&desk->recorder, rc ? NULL : err);
+    int closed = hp_recorder_close(&app->recorder, rc ? NULL : err);
     rc = rc ? rc : closed;
-    closed = hp_trace_close(&desk->trace, rc ? NULL : err);
-    rc = output_close(desk->decisions, desk->options.decisions, rc ? rc : closed, err);
-    rc = output_close(desk->log_file, desk->options.log, rc, err);
-    dashboard_close(&desk->trader.dashboard);
-    hp_port_close(desk->session.port.ops ? &desk->session.port : NULL);
-    host_close(&desk->host);
-    hp_live_destroy(&desk->live);
-    hp_arena_destroy(&desk->hot_arena);
-    hp_arena_destroy(&desk->book_arena);
+    closed = hp_trace_close(&app->trace, rc ? NULL : err);
+    rc = output_close(app->decisions, app->options.decisions, rc ? rc : closed, err);
+    rc = output_close(app->log_file, app->options.log, rc, err);
+    dashboard_close(&app->trader.dashboard);
+    hp_port_close(app->session.port.ops ? &app->session.port : NULL);
+    host_close(&app->host);
+    hp_live_destroy(&app->live);
+    hp_arena_destroy(&app->hot_arena);
+    hp_arena_destroy(&app->book_arena);
     return rc;
 }

@@ -1,6 +1,6 @@
 /* A trader with all that it needs around it: host, memory, hot thread, settings and reports. */
-#ifndef DESK_H
-#define DESK_H
+#ifndef APP_H
+#define APP_H
 
 #include "app/options.h"
 #include "measure/stages.h"
@@ -15,7 +15,7 @@ enum phase {
     DONE
 };
 
-struct desk {
+struct app {
     struct host host;
     struct hp_trace trace;
     struct hp_recorder recorder;
@@ -37,26 +37,24 @@ struct desk {
     struct hp_cpuset housekeeping;
     struct settings settings;
     uint64_t reloads, reloads_refused;
+    struct measured measured;
     struct stages stages;
     struct hp_log *second_log; /* of a layout with a second hot thread */
     FILE *decisions, *log_file;
     struct hp_arena hot_arena, book_arena;
 };
 
-/* Needs a zeroed desk. Moves the calling thread to the housekeeping CPUs. */
-int desk_open(struct desk *desk, const struct options *options, struct hp_error *err);
+/* Needs a zeroed app. Moves the calling thread to the housekeeping CPUs. */
+int app_open(struct app *app, const struct options *options, struct hp_error *err);
 
 /* Calls run on the hot CPU, and returns once it has begun. */
-int desk_start(struct desk *desk, void (*run)(struct trader *), struct hp_error *err);
+int app_start(struct app *app, void (*run)(struct trader *), struct hp_error *err);
 
 /* Also after a failure, whose rc it passes on. Stops the hot thread, reports, and frees all. */
-int desk_close(struct desk *desk, int rc, struct hp_error *err);
+int app_close(struct app *app, int rc, struct hp_error *err);
 
 /* housekeeping.c: does all that is too slow for the hot threads, until every one has ended. */
-void keep_house(struct desk *desks, size_t count);
-void desk_drain(struct desk *desk);
-
-/* results.c */
-json_t *desk_results(struct desk *desk);
+void housekeeping_run(struct app *apps, size_t count);
+void housekeeping_drain(struct app *app);
 
 #endif

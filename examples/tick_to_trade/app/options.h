@@ -3,13 +3,8 @@
 #define OPTIONS_H
 
 #include "book/market.h"
-#include "common/cli.h"
 #include "common/host.h"
-
-enum {
-    ORDERS_UDP,
-    ORDERS_TCP
-};
+#include "common/options.h"
 
 struct options {
     struct capacities capacities;
@@ -30,12 +25,7 @@ struct options {
 /* clang-format off */
 #define DEFAULT_OPTIONS ((struct options){ \
     .capacities = DAY_CAPACITIES, .host = {.cpu = ANY_CPU}, .user = "TRADER", \
-    .line = "127.0.0.1:26477", .gateway = "127.0.0.1:26478", .local = "127.0.0.1:26479"})
-
-#define CAPACITY_OPTIONS(c) \
-    {"max-symbols", "N", "books", .number = &(c)->symbols, .min = 1, .max = 65536}, \
-    {"max-orders", "N", "resting orders", .number = &(c)->orders, .min = 1, .max = 1e9}, \
-    {"max-pages", "N", "pages of up to 15 price levels", .number = &(c)->pages, .min = 1, .max = 1e9}
+    .line = DEFAULT_LINE, .gateway = DEFAULT_GATEWAY, .local = DEFAULT_TRADER})
 
 #define REPLAY_OPTIONS(o) \
     {"config", "FILE", "limits and strategy parameters; see settings.ini", .text = &(o)->config}, \

@@ -9,6 +9,7 @@
 
 #define VERSION 1
 #define MAX_LINES 10000
+#define MAX_LINE_BYTES 16384
 
 const struct settings demo_settings = {
     .limits = {.order_shares = 1000,
@@ -50,42 +51,40 @@ struct reading {
     char problem[256];
 };
 
-/* Gives inih lines without indentation, which it would take to continue the value before, and
- * without comments or spaces in a section's name. Any kind of line end will do.
+/* inih takes indentation to continue the value before, and silently cuts a long line in two or
+ * ignores what follows a section's name. So it gets whole lines, unindented.
  */
 static char *read_line(char *line, int room, void *context)
 {
     struct reading *reading = context;
-    int used = 0;
-    int c = reading->problem[0] ? EOF : getc(reading->file);
-    if (c == EOF)
+    char whole[MAX_LINE_BYTES + 2];
+    if (reading->problem[0] || !fgets(whole, sizeof whole, reading->file))
         return NULL;
-    bool too_long = ++reading->line > MAX_LINES;
-    for (bool comment = false; c != EOF && c != '\n' && c != '\r' && c && !too_long;
-         c = getc(reading->file)) {
-        comment |= c == ';' || c == '#';
-        if (!comment && !(isspace(c) && (!used || line[0] == '[')))
-            line[used++] = (char)c;
-        if (used == 3 && !memcmp(line, "\xEF\xBB\xBF", 3))
-            used = 0;
-        too_long = used == room - 2;
-    }
-    if (c == '\r' && (c = getc(reading->file)) != '\n')
-        ungetc(c, reading->file);
-    if (!c || too_long)
-        snprintf(reading->problem, sizeof reading->problem, "%s",
-                 c ? "the line or the file is too long"
-                   : "this is not plain text; save it as UTF-8");
-    line[used] = '\0';
-    if (line[0] == '[' && strchr(line, ']') && strchr(line, ']')[1])
-        snprintf(reading->problem, sizeof reading->problem,
-                 "a section's name needs a line of its own");
-    return reading->problem[0] ? NULL : line;
+    const char *text = whole + strspn(whole, " \t");
+    const char *end = text + strcspn(text, "\r\n");
+    int length = (int)strcspn(text, ";#\r\n");
+    bool ends = !strcmp(end, "\n") || !strcmp(end, "\r\n") || (!*end && feof(reading->file));
+    snprintf(line, (size_t)room, "%.*s", length, text);
+    const char *after_section = strchr(line, ']');
+
+    const char *problem = "";
+    if (++reading->line > MAX_LINES || length > room - 3 || strlen(whole) > MAX_LINE_BYTES)
+        problem = "the line or the file is too long";
+    else if (!ends)
+        problem = "this is not plain text; save it as UTF-8, with LF or CRLF";
+    else if (after_section && after_section[1 + strspn(after_section + 1, " \t")])
+        problem = "a section's name needs a line of its own";
+    snprintf(reading->problem, sizeof reading->problem, "%s", problem);
+    return *problem ? NULL : line;
 }
 
-static int take_value(void *context, const char *section, const char *name, const char *value)
+static int take_value(void *context, const char *heading, const char *name, const char *value)
 {
     struct reading *reading = context;
+    char section[64] = "";
+    sscanf(heading, " %63[^\n]", section);
+    for (size_t end = strlen(section); end && isspace((unsigned char)section[end - 1]); end--)
+        section[end - 1] = '\0';
     size_t at = 0;
     size_t count = sizeof keys / sizeof *keys;
     while (at < count &&

@@ -1,4 +1,4 @@
-#include "app/app.h"
+#include "measure/dashboard.h"
 
 #define IDLE_COPY_NS 10000000
 #define BUSY_COPY_NS 250000000
@@ -40,15 +40,12 @@ static void put_pool(struct pass *pass, const char *name, const struct hp_pool *
         hp_counter_set_pool(counter, pool);
 }
 
-static void put_feed(struct pass *pass, const struct desk *desk,
+static void put_feed(struct pass *pass, const struct measured *measured,
                      const struct hp_port_counters *port_counts)
 {
-    const struct feed *feed = &desk->trader.feed;
-    const struct market *market = &desk->trader.market;
-    uint64_t packets = desk->trader.probes;
-    for (int line = LINE_A; line < LINE_COUNT; line++)
-        packets += feed->lines[line].wins + feed->lines[line].losses;
-    put(pass, "packets", HP_COUNTER_EVENTS, packets);
+    const struct feed *feed = measured->feed;
+    const struct market *market = measured->market;
+    put(pass, "packets", HP_COUNTER_EVENTS, measured_packets(measured));
     put(pass, "messages", HP_COUNTER_EVENTS, market->messages + market->skipped);
     put(pass, "gaps", HP_COUNTER_ERRORS, feed->gaps);
     put(pass, "silences", HP_COUNTER_ERRORS, feed->silences);
@@ -56,7 +53,7 @@ static void put_feed(struct pass *pass, const struct desk *desk,
     put(pass, "malformed", HP_COUNTER_ERRORS, feed->malformed);
     put(pass, "other_session", HP_COUNTER_ERRORS, feed->other_session);
     put(pass, "unknown_references", HP_COUNTER_ERRORS, market->unknown_references);
-    put(pass, "log_dropped", HP_COUNTER_ERRORS, hp_log_dropped(&desk->log));
+    put(pass, "log_dropped", HP_COUNTER_ERRORS, hp_log_dropped(feed->log));
     put(pass, "messages_missing", HP_COUNTER_GAUGE, feed->highest - feed->next);
     put_pool(pass, "resting_orders", &market->resting.pool);
     put_pool(pass, "pages", &market->pages);
@@ -64,12 +61,12 @@ static void put_feed(struct pass *pass, const struct desk *desk,
     put_pool(pass, "held_packets", &feed->pool);
     struct hp_counter *port = take(pass, "port", HP_COUNTER_PORT);
     if (port)
-        hp_counter_set_port(port, desk->host.port, port_counts);
+        hp_counter_set_port(port, measured->host->port, port_counts);
 }
 
-static void put_orders(struct pass *pass, const struct desk *desk)
+static void put_orders(struct pass *pass, const struct measured *measured)
 {
-    const struct gateway *gateway = &desk->trader.gateway;
+    const struct gateway *gateway = measured->gateway;
     uint64_t refused = 0;
     for (int verdict = ALLOWED + 1; verdict < VERDICT_COUNT; verdict++)
         refused += gateway->verdicts[verdict];
@@ -79,20 +76,21 @@ static void put_orders(struct pass *pass, const struct desk *desk)
     put(pass, "rejects", HP_COUNTER_EVENTS, gateway->risk.rejects);
     put(pass, "orders_unsent", HP_COUNTER_ERRORS, gateway->orders_unsent);
     put(pass, "unknown_replies", HP_COUNTER_ERRORS, gateway->risk.unknown_replies);
-    put(pass, "session_cuts", HP_COUNTER_ERRORS, desk->session.cuts);
-    put(pass, "stamps_dropped", HP_COUNTER_ERRORS, hp_trace_dropped(&desk->trace));
+    put(pass, "session_cuts", HP_COUNTER_ERRORS, gateway->session ? gateway->session->cuts : 0);
+    put(pass, "stamps_dropped", HP_COUNTER_ERRORS, hp_trace_dropped(gateway->trace));
     put(pass, "halted", HP_COUNTER_GAUGE, gateway->risk.halted != NULL);
     put_pool(pass, "open_orders", &gateway->risk.open.pool);
 
     /* By the producer, since a ring fills just when its consumer is stuck. */
     struct hp_ring_stats ring;
-    hp_ring_read_stats(&desk->orders, &ring);
+    hp_ring_read_stats(measured->decisions, &ring);
     struct hp_counter *orders = take(pass, "orders", HP_COUNTER_RING);
     if (orders)
-        hp_counter_set_ring(orders, ring.depth, desk->orders.capacity, ring.full_count);
+        hp_counter_set_ring(orders, ring.depth, measured->decisions->capacity, ring.full_count);
 }
 
-int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_error *err)
+int dashboard_open(struct dashboard *dashboard, const struct measured *measured,
+                   struct stages *stages, struct hp_error *err)
 {
     static const char *const stage_names[] = {[TICK_TO_ORDER] = "tick_to_order_ns",
                                               [RX] = "rx_ns",
@@ -102,20 +100,20 @@ int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_err
         .max_count = 2 * DASHBOARD_PANEL_COUNTERS + STAGE_COUNT,
         .hist_bytes = STAGE_COUNT * hp_hist_footprint(NULL),
         .unlocked_hists = true,
-        .memory.allow = desk->options.host.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
+        .memory.allow = measured->host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
     struct pass pass = {
         .panel = &dashboard->feed, .adding = true, .published = &dashboard->published, .err = err};
     pass.rc = hp_counters_create(pass.published, "trader", &opts, err);
-    put_feed(&pass, desk, NULL);
+    put_feed(&pass, measured, NULL);
     pass.panel = &dashboard->orders;
     pass.taken = 0;
-    put_orders(&pass, desk);
+    put_orders(&pass, measured);
     for (int stage = 0; !pass.rc && stage < STAGE_COUNT; stage++)
         pass.rc = hp_counters_add_hist(&dashboard->published, stage_names[stage],
-                                       &desk->stages.hists[stage], NULL, err);
+                                       &stages->hists[stage], NULL, err);
     if (!pass.rc && !dashboard->published.memory.locked)
-        host_go_without(&desk->host, "locked memory", "the counters");
-    dashboard->desk = pass.rc ? NULL : desk;
+        host_go_without(measured->host, "locked memory", "the counters");
+    dashboard->measured = pass.rc ? NULL : measured;
     return pass.rc;
 }
 
@@ -129,23 +127,23 @@ static bool is_due(struct panel *panel, uint64_t now_ns, bool idle)
 
 void dashboard_show_feed(struct dashboard *dashboard, uint64_t now_ns, bool idle)
 {
-    if (is_due(&dashboard->feed, now_ns, idle) && dashboard->desk)
-        put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->desk, NULL);
+    if (is_due(&dashboard->feed, now_ns, idle) && dashboard->measured)
+        put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->measured, NULL);
 }
 
 void dashboard_show_orders(struct dashboard *dashboard, uint64_t now_ns, bool idle)
 {
-    if (is_due(&dashboard->orders, now_ns, idle) && dashboard->desk)
-        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->desk);
+    if (is_due(&dashboard->orders, now_ns, idle) && dashboard->measured)
+        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->measured);
 }
 
 void dashboard_close(struct dashboard *dashboard)
 {
-    if (dashboard->desk) {
+    if (dashboard->measured) {
         struct hp_port_counters counts;
-        hp_port_read_counters(dashboard->desk->host.port, &counts);
-        put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->desk, &counts);
-        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->desk);
+        hp_port_read_counters(dashboard->measured->host->port, &counts);
+        put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->measured, &counts);
+        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->measured);
     }
     hp_counters_destroy(&dashboard->published);
 }

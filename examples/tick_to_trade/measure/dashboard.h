@@ -1,16 +1,17 @@
 /* What `hotpath top` and `hotpath use` show of a trader.
  *
- * A tick counts only in the trader's own fields. Each hot thread copies those that it owns during
- * its chores: when idle, or else so rarely that an overloaded trader can still be watched.
+ * A tick counts only in the trader's own fields. Each hot thread copies those that it owns to
+ * the published counters: every 10 ms while idle, and every 250 ms while busy.
  */
 #ifndef DASHBOARD_H
 #define DASHBOARD_H
 
+#include "measure/measured.h"
+#include "measure/stages.h"
+
 #include <hotpath/counters.h>
 
 #define DASHBOARD_PANEL_COUNTERS 20
-
-struct desk;
 
 struct dashboard {
     struct panel {
@@ -18,11 +19,12 @@ struct dashboard {
         struct hp_counter *counters[DASHBOARD_PANEL_COUNTERS];
     } feed, orders;
     struct hp_counters published;
-    struct desk *desk;
+    const struct measured *measured; /* NULL unless it is open */
 };
 
 /* Also makes the stages' histograms, which lie in the published memory. */
-int dashboard_open(struct dashboard *dashboard, struct desk *desk, struct hp_error *err);
+int dashboard_open(struct dashboard *dashboard, const struct measured *measured,
+                   struct stages *stages, struct hp_error *err);
 
 /* Hot, on the thread that owns the feed, the books and the port. */
 void dashboard_show_feed(struct dashboard *dashboard, uint64_t now_ns, bool idle);

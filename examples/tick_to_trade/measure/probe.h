@@ -10,6 +10,8 @@
 #include "nasdaq/mold.h"
 #include "nasdaq/ouch.h"
 
+#include <hotpath/port.h>
+
 #define PROBE_SESSION "~~~PROBE~~"
 
 enum {
@@ -46,6 +48,14 @@ static inline size_t probe_write_answer(unsigned char *answer, uint64_t number)
     memset(text, ' ', OUCH_ENTER_BYTES);
     ouch_write_token(text, number);
     return SOUP_HEADER_BYTES + OUCH_ENTER_BYTES;
+}
+
+/* Hot. Answers on the path that orders take. The exchange counts the answers that fail to come. */
+static inline void probe_answer(struct hp_port *orders, uint64_t number)
+{
+    unsigned char *packet = hp_port_reserve(orders);
+    if (packet)
+        (void)!hp_port_commit(orders, 0, probe_write_answer(packet, number));
 }
 
 #endif

@@ -1,5 +1,4 @@
-/* All that a desk counted, as JSON. */
-#include "app/app.h"
+#include "measure/results.h"
 #include "common/report.h"
 
 static json_t *feed_results(const struct feed *feed)
@@ -13,9 +12,9 @@ static json_t *feed_results(const struct feed *feed)
         {"messages_missing", feed->highest - feed->next});
 }
 
-static json_t *order_results(const struct desk *desk)
+static json_t *order_results(const struct gateway *gateway)
 {
-    const struct gateway *gateway = &desk->trader.gateway;
+    const struct session *session = gateway->session;
     const struct risk *risk = &gateway->risk;
     json_t *refused = json_object();
     for (int verdict = ALLOWED + 1; verdict < VERDICT_COUNT; verdict++)
@@ -26,8 +25,8 @@ static json_t *order_results(const struct desk *desk)
         {"cancels", risk->cancels}, {"rejects", risk->rejects},
         {"unknown_replies", risk->unknown_replies}, {"open", hp_pool_in_use(&risk->open.pool)},
         {"cancels_sent", gateway->cancels_sent}, {"shares_bought", risk->shares_bought},
-        {"shares_sold", risk->shares_sold}, {"logins", desk->session.logins},
-        {"cuts", desk->session.cuts}, {"rehearsals", desk->trader.rehearsals});
+        {"shares_sold", risk->shares_sold}, {"logins", session ? session->logins : 0},
+        {"cuts", session ? session->cuts : 0}, {"rehearsals", gateway->rehearsals});
     bool by_fault = risk->halted && strcmp(risk->halted, STOPPING) != 0;
     json_object_update_new(orders,
                            json_pack("{ss so ss?}", "over", gateway->session ? "tcp" : "udp",
@@ -35,40 +34,34 @@ static json_t *order_results(const struct desk *desk)
     return orders;
 }
 
-json_t *desk_results(struct desk *desk)
+json_t *results_collect(const struct measured *measured, const struct stages *stages,
+                        const struct hp_thread_usage usage[2])
 {
-    const struct trader *trader = &desk->trader;
-    const struct market *market = &trader->market;
-    const struct hp_thread_usage *usage = desk->usage;
+    const struct market *market = measured->market;
+    const struct gateway *gateway = measured->gateway;
     struct hp_ring_stats ring;
-    hp_ring_read_stats(&desk->orders, &ring);
-    uint64_t packets = trader->probes;
-    for (int line = LINE_A; line < LINE_COUNT; line++)
-        packets += trader->feed.lines[line].wins + trader->feed.lines[line].losses;
-    char cpus[256];
-    hp_cpuset_format(&desk->housekeeping, cpus, sizeof cpus);
+    hp_ring_read_stats(measured->decisions, &ring);
 
-    json_t *results = host_report(&desk->host);
-    json_object_update_new(
-        results,
-        REPORT_COUNTS(
-            {"memory_node", (uint64_t)desk->book_arena.node}, {"packets", packets},
-            {"messages", market->messages + market->skipped}, {"messages_skipped", market->skipped},
-            {"unknown_references", market->unknown_references},
-            {"peak_orders", market_peak_orders(market)},
-            {"peak_pages", hp_pool_high_water(&market->pages)},
-            {"capacity_stops", market->exhausted != NULL},
-            {"orders_sent", trader->gateway.orders_sent}, {"reloads", desk->reloads},
-            {"reloads_refused", desk->reloads_refused},
-            {"stamps_dropped", hp_trace_dropped(&desk->trace)},
-            {"decisions_dropped", ring.full_count}, {"log_dropped", hp_log_dropped(&desk->log)}));
+    json_t *results = host_report(measured->host);
+    json_object_update_new(results,
+                           REPORT_COUNTS({"packets", measured_packets(measured)},
+                                         {"messages", market->messages + market->skipped},
+                                         {"messages_skipped", market->skipped},
+                                         {"unknown_references", market->unknown_references},
+                                         {"peak_orders", market_peak_orders(market)},
+                                         {"peak_pages", hp_pool_high_water(&market->pages)},
+                                         {"capacity_stops", market->exhausted != NULL},
+                                         {"orders_sent", gateway->orders_sent},
+                                         {"stamps_dropped", hp_trace_dropped(gateway->trace)},
+                                         {"decisions_dropped", ring.full_count},
+                                         {"log_dropped", hp_log_dropped(measured->feed->log)}));
     json_t *hot_thread = REPORT_COUNTS(
         {"page_faults", usage[1].page_faults - usage[0].page_faults},
         {"voluntary_switches", usage[1].voluntary_switches - usage[0].voluntary_switches},
         {"involuntary_switches", usage[1].involuntary_switches - usage[0].involuntary_switches});
-    json_object_update_new(results, json_pack("{ss so so so}", "housekeeping", cpus, "feed",
-                                              feed_results(&trader->feed), "orders",
-                                              order_results(desk), "hot_thread", hot_thread));
-    stages_report(&desk->stages, results);
+    json_object_update_new(results,
+                           json_pack("{so so so}", "feed", feed_results(measured->feed), "orders",
+                                     order_results(gateway), "hot_thread", hot_thread));
+    stages_report(stages, results);
     return results;
 }

@@ -8,7 +8,9 @@
 
 #include <jansson.h>
 
-/* The other stages go by their marks. Nothing before LINK is ours, which leaves its place free. */
+/* Each stage has the index of the mark that ends it. LINK ends no stage, so its index holds the sum
+ * of decide and tx.
+ */
 enum {
     TICK_TO_ORDER = LINK,
     STAGE_COUNT = MARK_COUNT

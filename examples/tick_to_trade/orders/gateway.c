@@ -1,5 +1,4 @@
 #include "orders/gateway.h"
-#include "measure/probe.h"
 
 #include <inttypes.h>
 
@@ -58,7 +57,7 @@ void gateway_submit(struct gateway *gateway, const struct limits *limits, const 
     struct order *order = &tick->order;
     memcpy(order->symbol, book->symbol, SYMBOL_BYTES);
     check_kill_switch(gateway);
-    /* After a pause, the chores have not yet moved the rate's window on. */
+    /* After a pause, gateway_poll() has not yet moved the rate's window on. */
     risk_note_time(&gateway->risk, tick->received_ns);
     enum verdict verdict = risk_check(&gateway->risk, limits, book, order, stale);
     uint64_t decided_ticks = hp_clock_ticks(gateway->clock);
@@ -106,14 +105,6 @@ void gateway_on_datagram(struct gateway *gateway, struct span packet)
                                                       packet.size - SOUP_HEADER_BYTES});
 }
 
-/* The exchange counts the answers that fail to come. */
-void gateway_answer_probe(struct gateway *gateway, uint64_t number)
-{
-    unsigned char *packet = hp_port_reserve(gateway->port);
-    if (packet)
-        commit(gateway, probe_write_answer(packet, number));
-}
-
 /* Stops where the port is full, and goes on from there at the next call. */
 static void cancel_open_orders(struct gateway *gateway, uint64_t now_ns)
 {
@@ -132,7 +123,7 @@ static void cancel_open_orders(struct gateway *gateway, uint64_t now_ns)
     gateway->sweep_ns = now_ns + SWEEP_NS;
 }
 
-void gateway_do_chores(struct gateway *gateway, uint64_t now_ns)
+void gateway_poll(struct gateway *gateway, uint64_t now_ns)
 {
     struct session *session = gateway->session;
     for (struct span reply; session && session_poll(session, now_ns, &reply);)

@@ -42,7 +42,7 @@ struct gateway {
     struct risk risk;
     struct session *session; /* NULL where orders go by UDP */
     struct hp_log *log;
-    uint64_t orders_sent, orders_unsent, cancels_sent;
+    uint64_t orders_sent, orders_unsent, cancels_sent, rehearsals;
     uint64_t verdicts[VERDICT_COUNT];
     uint64_t flowing_ns; /* when the port last had nothing queued */
     uint64_t sweep_ns;
@@ -61,14 +61,12 @@ void gateway_rehearse(struct gateway *gateway, const struct limits *limits, cons
 /* A Soup packet that came by UDP. */
 void gateway_on_datagram(struct gateway *gateway, struct span packet);
 
-void gateway_answer_probe(struct gateway *gateway, uint64_t number);
-
-/* To stop: call it, with *end_ns at first UINT64_MAX, and go on with the chores until it returns
- * true. By then every open order is closed, or has had half a second to.
+/* To stop: call it, with *end_ns at first UINT64_MAX, and go on with gateway_poll() until it
+ * returns true. By then every open order is closed, or has had half a second to.
  */
 bool gateway_wind_down(struct gateway *gateway, uint64_t now_ns, uint64_t *end_ns);
 
 /* Every 100 us or so: reads the session, watches for reasons to halt, and cancels after one. */
-void gateway_do_chores(struct gateway *gateway, uint64_t now_ns);
+void gateway_poll(struct gateway *gateway, uint64_t now_ns);
 
 #endif

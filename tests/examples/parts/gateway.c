@@ -60,7 +60,7 @@ static void start(void)
     limits = (struct limits){1000, 50000, 500, 100000000, 100000};
     book = (struct book){.symbol = "AAPL    ", .last_price = 1000000, .index = 1};
     kill_switch = false;
-    gateway_do_chores(&gateway, 1000 * MS);
+    gateway_poll(&gateway, 1000 * MS);
 }
 
 /* Returns the verdict, having checked that an order left exactly if it was allowed. */
@@ -161,7 +161,7 @@ TEST(the_rate_holds_in_any_one_second_and_open_orders_have_a_limit)
     start();
     limits.orders_per_second = 5;
     for (uint64_t now_ms = 1097; count < 40; now_ms++) {
-        gateway_do_chores(&gateway, now_ms * MS);
+        gateway_poll(&gateway, now_ms * MS);
         if (buy(1) == ALLOWED)
             sent_ms[count++] = now_ms;
     }
@@ -182,7 +182,7 @@ TEST(orders_just_after_a_pause_count_against_the_second_in_which_they_leave)
     struct tick tick = {.order = {.id = ++last_id, .shares = 1, .price = 1000000, .side = 'B'},
                         .received_ns = 9000 * MS};
     gateway_submit(&gateway, &limits, &book, &tick, false);
-    gateway_do_chores(&gateway, 9001 * MS);
+    gateway_poll(&gateway, 9001 * MS);
     gateway_submit(&gateway, &limits, &book, &tick, false);
     assert_int_equal(mock.orders, 1);
 }
@@ -198,13 +198,13 @@ TEST(the_kill_switch_latches_and_cancels_still_leave_even_through_a_full_port)
     assert_int_equal(buy(1), REFUSED_HALTED);
 
     mock.full = true;
-    gateway_do_chores(&gateway, 1001 * MS);
+    gateway_poll(&gateway, 1001 * MS);
     mock.full = false;
-    gateway_do_chores(&gateway, 1002 * MS);
-    gateway_do_chores(&gateway, 1003 * MS);
+    gateway_poll(&gateway, 1002 * MS);
+    gateway_poll(&gateway, 1003 * MS);
     assert_int_equal(mock.cancels, 3);
     reply('C', last_id - 2, 1, 0);
-    gateway_do_chores(&gateway, 1200 * MS);
+    gateway_poll(&gateway, 1200 * MS);
     assert_int_equal(mock.cancels, 5);
 }
 
@@ -222,11 +222,11 @@ TEST(an_unsent_order_is_not_open_and_a_queued_one_is_never_sent_again)
     /* A late completion is no stall. */
     mock.answer = HP_SEND_QUEUED;
     buy(1);
-    gateway_do_chores(&gateway, 1040 * MS);
+    gateway_poll(&gateway, 1040 * MS);
     mock.port.queued = 0;
-    gateway_do_chores(&gateway, 2000 * MS);
+    gateway_poll(&gateway, 2000 * MS);
     assert_int_equal(buy(1), ALLOWED);
-    gateway_do_chores(&gateway, 2051 * MS);
+    gateway_poll(&gateway, 2051 * MS);
     assert_int_equal(buy(1), REFUSED_HALTED);
     assert_true(was_logged(gateway.log, "sends have stalled; 2 orders may be live"));
     assert_int_equal(mock.orders, 2);

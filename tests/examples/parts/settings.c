@@ -7,7 +7,7 @@ static struct settings settings;
 static int load(const char *text)
 {
     settings = demo_settings;
-    int rc = settings_load(&settings, write_text("desk.ini", text), &err);
+    int rc = settings_load(&settings, write_text("limits.ini", text), &err);
     if (rc)
         assert_memory_equal(&settings, &demo_settings, sizeof settings);
     return rc;
@@ -27,8 +27,8 @@ TEST(a_bom_line_ends_case_spacing_and_comments_make_no_difference)
     static const char *const texts[] = {
         "[limits]\norder_shares=7\n[strategy]\norder_shares=5",
         "\xEF\xBB\xBF[Limits]\r\nORDER_SHARES = 7\r\n\r\n[STRATEGY]\r\nOrder_Shares: 5\r\n",
-        ("\xEF\xBB\xBF  [ limits ] # ours\r\tcollar_bps = 100000\r   order_shares\t=\t007;seven\r"
-         "[strategy]\r order_shares = 5 \r"),
+        ("\xEF\xBB\xBF  [ limits ] # ours\r\n\tcollar_bps = 100000\n   order_shares\t=\t007;seven\n"
+         "[strategy]\n order_shares = 5 # five"),
     };
     struct settings wanted = demo_settings;
     wanted.limits.order_shares = 7;
@@ -43,7 +43,7 @@ TEST(a_bom_line_ends_case_spacing_and_comments_make_no_difference)
 TEST(a_bad_file_names_its_line_and_changes_nothing)
 {
     assert_bad("[limits]\norder_shares = 7\n\nordr_dollars = 5\n",
-               "desk.ini:4: there is no key \"ordr_dollars\" in [limits]");
+               "limits.ini:4: there is no key \"ordr_dollars\" in [limits]");
     assert_bad("order_shares = 7\n", ":1: there is no key");
     assert_bad("[limits]\r\norder_shares = 7\r\nOrder_shares = 8\r\n",
                ":3: Order_shares is set a second time");
@@ -58,6 +58,9 @@ TEST(a_bad_file_names_its_line_and_changes_nothing)
     assert_bad("[limits]\norder_shares 7\n", ":2: expected [section]");
     assert_bad(text_of("[limits]\norder_shares = %0300d\n", 7),
                ":2: the line or the file is too long");
+    assert_bad("[limits]\ncollar_bps = 1 ; old Mac\rorder_shares = 7\r",
+               ":2: this is not plain text");
+    assert_bad(text_of("; %017000d\n", 0), ":1: the line or the file is too long");
     assert_bad("; nothing yet\n", "has no settings");
     assert_error(settings_load(&settings, write_file("wide.ini", "\xFF\xFE[\0l\0", 6), &err),
                  -EINVAL, HP_CAUSE_FORMAT, "UTF-8");
@@ -81,5 +84,5 @@ TEST(a_version_1_file_opens_whole_and_a_newer_one_is_refused)
                                settings.silence_ms};
     for (size_t i = 0; i < 9; i++)
         assert_int_equal(values[i], i + 1);
-    assert_bad("[tick-to-trade]\nversion = 2\n", "desk.ini:2: the file is of a newer version");
+    assert_bad("[tick-to-trade]\nversion = 2\n", "limits.ini:2: the file is of a newer version");
 }

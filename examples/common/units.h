@@ -1,0 +1,11 @@
+/* Units of time, for the example programs. */
+#ifndef UNITS_H
+#define UNITS_H
+
+#include <stdint.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS (1000 * NS_PER_US)
+#define NS_PER_S (1000 * NS_PER_MS)
+
+#endif
