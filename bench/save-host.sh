@@ -45,15 +45,19 @@ snapshot() {
     copy "$1" "$cpu"/cpu[0-9]*/thermal_throttle/*_throttle_count /proc/{uptime,stat,interrupts}
 }
 
+# Each of our groups is looked for under each mount, which is simpler than matching them.
 save_cgroups() {
-    local controllers path folder
-    while IFS=: read -r _ controllers path; do
-        folder=/sys/fs/cgroup${controllers:+/$controllers}${path%/}
-        while [[ $folder == /sys/fs/cgroup* ]]; do
-            copy "$out" "$folder"/{cgroup.controllers,cpu.{max,stat,cfs_quota_us},cpuset.*cpus*}
-            folder=${folder%/*}
-        done
-    done </proc/self/cgroup
+    local top mount path folder
+    keep "$out/proc/self/mountinfo" grep -E ' - cgroup2? ' /proc/self/mountinfo
+    while read -r _ _ _ top mount _; do
+        while IFS=: read -r _ _ path; do
+            folder=$mount${path#"${top%/}"}
+            while [[ $folder == "$mount"* ]]; do
+                copy "$out" "$folder"/{cgroup.controllers,cpu.{max,stat,cfs_quota_us},cpuset.*cpus*}
+                folder=${folder%/*}
+            done
+        done </proc/self/cgroup
+    done < <(grep -E ' - cgroup2? ' /proc/self/mountinfo)
 }
 
 save_interface() {

@@ -50,10 +50,8 @@ struct hp_hlog_reader {
     uint64_t budget_bytes;
     uint64_t start_ns, base_ns;
     bool has_base;
-    struct hp_priv_hlog_buffer {
-        unsigned char *bytes;
-        size_t room_bytes;
-    } text, counts;
+    char *text;
+    unsigned char *counts;
 };
 
 /* opts may be NULL. */

@@ -1,10 +1,12 @@
-#include <hotpath/placement.h>
-
+#include "host/placement.h"
 #include "base/fail.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+/* More than the CPUs of any pick can cost. */
+#define NO_HOUSEKEEPING_COST 1e6
 
 struct site {
     struct hp_topology topology;
@@ -23,68 +25,79 @@ static int read_site(struct site *site, const char *iface, const struct hp_place
     return rc ? rc : hp_topology_read(&site->topology, &where, err);
 }
 
-static bool same_cache(const struct hp_cpu *a, const struct hp_cpu *b)
-{
-    return a->node == b->node && a->l3 == b->l3;
-}
-
 struct candidate {
     struct hp_placement placement;
     size_t count;
-    size_t merit;
+    double cost;
 };
 
-/* The first CPU takes the most interrupts and timers, and cannot be isolated. */
-static size_t merit_of(const struct hp_topology *topology, const struct hp_cpu *cpu)
+/* By default the first core costs most: it takes the most interrupts and timers. */
+static double cost_of(const struct hp_topology *topology, const double *costs,
+                      const struct hp_cpu *cpu)
 {
-    return cpu->isolated ? 2 : cpu->core != topology->cpus[0].core;
+    if (costs)
+        return costs[cpu - topology->cpus];
+    return cpu->isolated ? 0 : cpu->core != topology->cpus[0].core ? 1 : 2;
 }
 
-/* Takes up to hot_count cores under one cache, the best first. */
-static struct candidate pick_beside(const struct hp_topology *topology, const struct hp_cpu *anchor,
-                                    size_t hot_count)
+/* Takes up to hot_count cores under the anchor's cache, the cheapest first. */
+static struct candidate pick_beside(const struct hp_topology *topology, const double *costs,
+                                    const struct hp_cpu *anchor, size_t hot_count)
 {
+    const struct hp_cpu *end = topology->cpus + topology->cpu_count;
     struct candidate pick = {.count = 0};
     struct hp_cpuset hot_cores = {{0}};
-    for (size_t merit = 3; merit--;) {
-        for (size_t i = topology->cpu_count; i-- && pick.count < hot_count;) {
-            const struct hp_cpu *cpu = &topology->cpus[i];
-            if (!cpu->allowed || !same_cache(cpu, anchor) || merit_of(topology, cpu) != merit ||
-                hp_cpuset_has(&hot_cores, cpu->core))
-                continue;
-            hp_cpuset_add(&hot_cores, cpu->core);
-            hp_cpuset_add(&pick.placement.hot, cpu->id);
-            pick.count++;
-            pick.merit += merit;
-        }
+    for (; pick.count < hot_count; pick.count++) {
+        const struct hp_cpu *best = NULL;
+        for (const struct hp_cpu *cpu = topology->cpus; cpu < end; cpu++)
+            if (cpu->allowed && same_cache(cpu, anchor) && !hp_cpuset_has(&hot_cores, cpu->core) &&
+                (!best || cost_of(topology, costs, cpu) <= cost_of(topology, costs, best)))
+                best = cpu;
+        if (!best)
+            break;
+        hp_cpuset_add(&hot_cores, best->core);
+        hp_cpuset_add(&pick.placement.hot, best->id);
+        pick.cost += cost_of(topology, costs, best);
     }
-    for (size_t i = 0; i < topology->cpu_count; i++) {
-        const struct hp_cpu *cpu = &topology->cpus[i];
+    for (const struct hp_cpu *cpu = topology->cpus; cpu < end; cpu++)
         if (cpu->allowed && !cpu->isolated && !hp_cpuset_has(&hot_cores, cpu->core))
             hp_cpuset_add(&pick.placement.housekeeping, cpu->id);
-    }
+    if (!hp_cpuset_count(&pick.placement.housekeeping))
+        pick.cost += NO_HOUSEKEEPING_COST;
     return pick;
+}
+
+static bool is_last_of_cache(const struct hp_topology *topology, size_t index)
+{
+    for (size_t i = index + 1; i < topology->cpu_count; i++)
+        if (same_cache(&topology->cpus[i], &topology->cpus[index]))
+            return false;
+    return true;
+}
+
+size_t hp_priv_placement_pick(struct hp_placement *placement, const struct hp_topology *topology,
+                              const double *costs, size_t hot_count, int node)
+{
+    struct candidate best = {.count = 0};
+    for (size_t i = topology->cpu_count; i--;) {
+        if ((node != HP_UNKNOWN && topology->cpus[i].node != node) ||
+            !is_last_of_cache(topology, i))
+            continue;
+        struct candidate pick = pick_beside(topology, costs, &topology->cpus[i], hot_count);
+        if (pick.count > best.count || (pick.count == best.count && pick.cost < best.cost))
+            best = pick;
+    }
+    *placement = best.placement;
+    return best.count;
 }
 
 static int propose(struct hp_placement *placement, const struct site *site, size_t hot_count,
                    struct hp_error *err)
 {
-    const struct hp_topology *topology = &site->topology;
-    struct candidate best = {.count = 0};
-    size_t most_cores = 0;
-    for (size_t i = topology->cpu_count; i--;) {
-        const struct hp_cpu *cpu = &topology->cpus[i];
-        if ((site->node != HP_UNKNOWN && cpu->node != site->node) ||
-            (i + 1 < topology->cpu_count && same_cache(cpu, cpu + 1)))
-            continue;
-        struct candidate pick = pick_beside(topology, cpu, hot_count);
-        most_cores = pick.count > most_cores ? pick.count : most_cores;
-        if (pick.count == hot_count && hp_cpuset_count(&pick.placement.housekeeping) &&
-            (!best.count || pick.merit > best.merit))
-            best = pick;
-    }
-    if (best.count) {
-        *placement = best.placement;
+    struct hp_placement best;
+    size_t most_cores = hp_priv_placement_pick(&best, &site->topology, NULL, hot_count, site->node);
+    if (most_cores == hot_count && hp_cpuset_count(&best.housekeeping)) {
+        *placement = best;
         return 0;
     }
 

@@ -9,15 +9,23 @@
 
 /* files.c */
 
-/* Reads a small text file, named by a printf format, without its trailing white space.
- * Returns 0 or -errno; -EFBIG if it does not fit.
+/* /proc/interrupts takes 17 MiB for 3,000 interrupts on 512 CPUs. */
+#define HP_PRIV_MAX_FILE_BYTES ((size_t)32 << 20)
+
+/* Reads a text file, without its trailing white space. The caller frees *text, which is NULL after
+ * any error but -EFBIG. Returns 0, -errno, or:
+ *   -EILSEQ  it is not a regular file, or has a zero byte
+ *   -EFBIG   it has max_bytes or more; *text holds that many
  */
+int hp_priv_read_file(char **text, size_t max_bytes, const char *path);
+
+/* Likewise into a buffer, which is empty after any error. The path is a printf format. */
 HP_PRINTF(3, 4) int hp_priv_read_text(char *text, size_t size_bytes, const char *path_format, ...);
 
 /* Likewise for a file that holds one decimal number; -EINVAL if it holds anything else. */
 HP_PRINTF(2, 3) int hp_priv_read_number(long *number, const char *path_format, ...);
 
-/* Finds "key: number" at the start of a line of a file such as /proc/self/status. */
+/* The number after key, in a file such as /proc/self/status or cpu.stat; -ENOENT if none. */
 int hp_priv_read_field(const char *path, const char *key, int base, uint64_t *number);
 
 /* Whether the calling thread has the capability with this CAP_ number. */
@@ -63,5 +71,10 @@ size_t hp_priv_transparent_bytes(const void *start, size_t size_bytes);
 
 uint64_t hp_priv_system_ns(clockid_t id);
 void hp_priv_sleep_ns(uint64_t duration_ns);
+
+static inline uint64_t monotonic_ns(void)
+{
+    return hp_priv_system_ns(CLOCK_MONOTONIC);
+}
 
 #endif

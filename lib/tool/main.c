@@ -1,6 +1,7 @@
 #include "tool/commands.h"
 #include "tool/common/cli.h"
 
+#include <locale.h>
 #include <string.h>
 
 static const struct command {
@@ -20,6 +21,7 @@ static const struct command {
 
 int main(int argc, char **argv)
 {
+    setlocale(LC_CTYPE, "C.UTF-8"); /* for text_clean() */
     char usage[2048] = "usage: hotpath COMMAND [OPTION...]\n\nEach command has --help.\n";
     for (const struct command *command = commands; command->name; command++) {
         if (argc > 1 && !strcmp(argv[1], command->name))
@@ -29,5 +31,5 @@ int main(int argc, char **argv)
     }
     const struct cli_option none[] = {{0}};
     cli_refuse("there is no command \"%s\"",
-               cli_parse(argc > 2 ? 2 : argc, argv, usage, "COMMAND", none));
+               cli_operand(cli_parse(argc > 2 ? 2 : argc, argv, usage, none), "COMMAND"));
 }

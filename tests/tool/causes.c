@@ -1,8 +1,8 @@
 /* explain's rules, on made-up runs in which the truth is known. Times are in microseconds. */
 #include "test.h"
 
+#include "tool/common/causes.h"
 #include "tool/common/lists.h"
-#include "tool/explain/causes.h"
 
 #define US UINT64_C(1000)
 

@@ -11,10 +11,13 @@ static struct measures measures;
 static void make_host(size_t count)
 {
     for (int id = 0; id < CPUS; id++)
-        cores[id] = (struct core){
-            .cpu = {.id = id, .core = id % 128, .l3 = id % 128 / 8 * 8, .node = id % 128 / 64},
-            .lost_share = 0.01,
-            .offset_error_ns = 40};
+        cores[id] = (struct core){.cpu = {.id = id,
+                                          .core = id % 128,
+                                          .l3 = id % 128 / 8 * 8,
+                                          .node = id % 128 / 64,
+                                          .allowed = true},
+                                  .lost_share = 0.01,
+                                  .offset_error_ns = 40};
     measures = (struct measures){.cores = cores, .core_count = count};
 }
 

@@ -1,5 +1,6 @@
 /* A program that publishes counters, and has one trouble of the test's choosing. */
 #include "tool/common/cli.h"
+#include "tool/flame/record.h"
 
 #include <hotpath/counters.h>
 #include <hotpath/ring.h>
@@ -101,15 +102,21 @@ static void take_turn(enum trouble trouble, int fd, uint64_t turn)
 
 int main(int argc, char **argv)
 {
-    int trouble = NONE;
+    static const char *const names[] = {"none", "spin", "ring", "pool", "buffer", "port", "errors"};
+    const char *wanted = "none";
     bool as_file = false;
     const struct cli_option table[] = {
-        {"trouble", "none|spin|ring|pool|buffer|port|errors", "what is wrong", .choice = &trouble},
+        {"trouble", "NAME", "what is wrong", .text = &wanted},
         {"file", NULL, "publish in /dev/shm", .flag = &as_file},
         {0},
     };
-    const char *name = cli_parse(argc, argv, "usage: planted NAME [OPTION...]", "NAME", table);
-    cli_catch_signals();
+    const char *name =
+        cli_operand(cli_parse(argc, argv, "usage: planted NAME [OPTION...]", table), "NAME");
+    int trouble = NONE;
+    while (strcmp(names[trouble], wanted) != 0)
+        if (++trouble > ERRORS)
+            cli_refuse("there is no trouble %s", wanted);
+    flame_catch_signals();
     static unsigned char memory[4096];
     struct hp_arena arena;
     must(hp_arena_wrap(&arena, memory, sizeof memory, NULL, &err));
@@ -119,7 +126,7 @@ int main(int argc, char **argv)
     publish(name, as_file);
 
     uint64_t turn = 0;
-    for (time_t end = time(NULL) + LIFE_S; !cli_interrupted() && time(NULL) < end;) {
+    for (time_t end = time(NULL) + LIFE_S; !flame_interrupted() && time(NULL) < end;) {
         take_turn((enum trouble)trouble, fd, ++turn);
         if (turn == 32) {
             puts("ready");

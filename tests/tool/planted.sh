@@ -12,7 +12,7 @@ plant() {
     await grep -q ready planted
 }
 
-uproot() {
+stop_planted() {
     kill -TERM "$planted_pid"
     rig_wait "$planted_pid"
 }

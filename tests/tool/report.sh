@@ -58,6 +58,10 @@ sed -i 's/"rate": 8000/"rate": 800/' rounds/2/run.json
 cp "$root/tests/release/golden/run.v1.json" mixed/run.json
 "$hotpath" report mixed | grep -E '^link +a veth pair$' || fail "a run.json of version 1 was not read"
 
+# Any program's losses are shown, and the keys of its run.json stay text.
+echo '{"fills": 7, "mine": {"cpu": 3, "quotes_late": 5, "refused": {"\u001b[2J": 2, "size": 0}}}' >mixed/run.json
+"$hotpath" report mixed | grep -F '1 error, 7 fills, 5 mine quotes late, 2 mine refused ?[2J' || fail "a count is missing"
+
 mkdir empty
 echo hello >notes
 refuses 1 "cannot open missing" "$hotpath" report missing

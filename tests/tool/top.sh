@@ -66,7 +66,7 @@ says first $'^\033.H\033.J.*'"$planted_name"
 says first $'^\033.31mmistakes'
 says first '^wait .* >$'
 [[ $(grep -c '^objects ' screen) == 1 ]] || fail "only the last sample should have the pool: $(cat screen)"
-uproot
+stop_planted
 
 # A writer is killed, and another takes its place and ends. Only a file outlasts the first.
 for place in --trouble=none --file; do
@@ -83,7 +83,7 @@ for place in --trouble=none --file; do
     fi
     plant "$place"
     await grep -q '"running","restarted":true' fates
-    uproot
+    stop_planted
     await grep -q '"ended"' fates
     kill -TERM "$top_pid"
     grep '"ended"' fates >ended

@@ -21,14 +21,14 @@ kill -STOP "$planted_pid"
 look seen use --json --interval 0.3 "$planted_name"
 holds seen ".suspect | .kind == \"process\" and .name == \"$planted_pid\""
 kill -CONT "$planted_pid"
-uproot
+stop_planted
 
 # The program has a network namespace of its own, and use is told nothing about it.
 while read -r trouble kind words; do
     plant --trouble "$trouble"
     look seen use --json --interval 0.3
     holds seen ".suspect | .kind == \"$kind\" and (.name + \": \" + .why | test(\"$words\"))"
-    uproot
+    stop_planted
 done <<END
 ring ring $planted_name/queue: it was full
 pool pool $planted_name/objects: it ran out
@@ -39,14 +39,14 @@ END
 plant --trouble errors
 look seen use --json --interval 0.3 "$planted_name"
 holds seen 'any(.suspects[]; .kind == "program" and (.why | test("mistakes")))'
-uproot
+stop_planted
 
 plant --trouble ring
 look screen use --interval 0.3 --pid "$planted_pid"
 [[ $(head -n 1 screen) == "Suspect: ring $planted_name/queue"* ]] || fail "it began otherwise: $(cat screen)"
 grep -A 1 '^resource' screen >first
 says first '^ring .* [0-9]+ times full +backlog 100% +100% +16 of 16$'
-uproot
+stop_planted
 
 # The real trader is held up until its socket overflows. What follows from that is no cause.
 start_trader --wait spin

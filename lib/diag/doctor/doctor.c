@@ -1,5 +1,5 @@
 #include "base/fail.h"
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 
 static const struct probe *const topics[] = {
     hp_priv_probes_cpu,     hp_priv_probes_power,  hp_priv_probes_irq,   hp_priv_probes_kernel,
@@ -13,68 +13,68 @@ const char *hp_check_status_name(enum hp_check_status status)
     return names[(unsigned)status <= HP_CHECK_NOT_APPLICABLE ? status : HP_CHECK_UNKNOWN];
 }
 
-static const char *printable(struct exam *exam, const char *text)
+static const char *printable(struct scan *scan, const char *text)
 {
-    char *copy = text ? exam_alloc(exam, strlen(text) + 1) : NULL;
+    char *copy = text ? scan_alloc(scan, strlen(text) + 1) : NULL;
     for (size_t i = 0; copy && text[i]; i++)
         copy[i] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
     return copy ? copy : "";
 }
 
-/* Returns how to find out, should the check stay unknown. */
-static const char *attempt(struct exam *exam, const struct probe *probe)
+/* Runs a check, and returns the advice to give if its status is unknown. */
+static const char *attempt(struct scan *scan, const struct probe *probe)
 {
-    if (probe->depends & ON_IFACE && !exam->opts.iface) {
-        exam_found(exam, "no interface was named");
-        exam_ungraded(exam);
-    } else if ((probe->depends & ON_DEVICE) == ON_DEVICE && !exam->port_dir) {
-        exam_gap(exam, "/sys shows another network namespace");
+    if (probe->depends & ON_IFACE && !scan->opts.iface) {
+        scan_found(scan, "no interface was named");
+        scan_ungraded(scan);
+    } else if ((probe->depends & ON_DEVICE) == ON_DEVICE && !scan->port_dir) {
+        scan_gap(scan, "/sys shows another network namespace");
         return "enter the namespace with `ip netns exec`";
-    } else if (probe->depends & ON_CPUS && !any(exam->hot)) {
-        exam_gap(exam, "the hot CPUs are not known");
+    } else if (probe->depends & ON_CPUS && !any(scan->hot)) {
+        scan_gap(scan, "the hot CPUs are not known");
     } else {
-        probe->run(exam);
-        return exam->verdict.forbidden ? "run as root" : probe->if_unknown;
+        probe->run(scan);
+        return scan->verdict.forbidden ? "run as root" : probe->if_unknown;
     }
     return NULL;
 }
 
-static struct hp_check examine(struct exam *exam, const struct probe *probe)
+static struct hp_check examine(struct scan *scan, const struct probe *probe)
 {
-    struct verdict *verdict = &exam->verdict;
+    struct verdict *verdict = &scan->verdict;
     *verdict = (struct verdict){.status = HP_CHECK_OK};
-    const char *if_unknown = attempt(exam, probe);
+    const char *if_unknown = attempt(scan, probe);
     if (verdict->gap) {
-        exam_found(exam, "%s", verdict->gap);
+        scan_found(scan, "%s", verdict->gap);
         if (verdict->status != HP_CHECK_WARN && verdict->status != HP_CHECK_FAIL)
             *verdict = (struct verdict){.found = verdict->found, .fix = if_unknown};
     }
     return (struct hp_check){
         .id = probe->id,
         .status = verdict->status,
-        .found = printable(exam, verdict->found),
+        .found = printable(scan, verdict->found),
         .why = probe->why,
-        .fix = printable(exam, verdict->fix),
+        .fix = printable(scan, verdict->fix),
         .needs_reboot = verdict->needs_reboot,
         .bounces_link = verdict->bounces_link,
     };
 }
 
-static void run_all(struct exam *exam, void (*each)(const struct hp_check *, void *), void *context)
+static void run_all(struct scan *scan, void (*each)(const struct hp_check *, void *), void *context)
 {
-    hp_priv_read_tasks(exam);
-    if (!exam->opts.root) {
-        hp_priv_sample_nic(exam);
-        hp_priv_sample_host(exam);
+    hp_priv_read_tasks(scan);
+    if (!scan->opts.root) {
+        hp_priv_sample_nic(scan);
+        hp_priv_sample_host(scan);
     }
-    const struct scrap *lasting = exam->scraps;
+    const struct allocation *lasting = scan->allocations;
     for (size_t i = 0; i < sizeof topics / sizeof(const struct probe *); i++) {
         for (const struct probe *probe = topics[i]; probe->id; probe++) {
-            struct hp_check check = examine(exam, probe);
-            if (exam->out_of_memory)
+            struct hp_check check = examine(scan, probe);
+            if (scan->out_of_memory)
                 return;
             each(&check, context);
-            exam_release(exam, lasting);
+            scan_release(scan, lasting);
         }
     }
 }
@@ -84,21 +84,20 @@ int hp_doctor_run(void (*each)(const struct hp_check *, void *), void *context,
 {
     if (!each)
         return hp_priv_invalid(err, "the callback for the checks is NULL");
-    struct exam *exam = calloc(1, sizeof *exam);
-    if (!exam)
+    struct scan *scan = calloc(1, sizeof *scan);
+    if (!scan)
         return hp_priv_system(err, ENOMEM, "cannot check the host");
     if (opts)
-        exam->opts = *opts;
+        scan->opts = *opts;
 
-    int rc = hp_priv_survey(exam, err);
+    int rc = hp_priv_survey(scan, err);
     if (!rc)
-        run_all(exam, each, context);
-    if (!rc && exam->out_of_memory)
+        run_all(scan, each, context);
+    if (!rc && scan->out_of_memory)
         rc = hp_priv_system(err, ENOMEM, "cannot check the host");
-    exam_release(exam, NULL);
-    hp_topology_destroy(&exam->topology);
-    free(exam->tasks);
-    free(exam->buffer);
-    free(exam);
+    scan_release(scan, NULL);
+    hp_topology_destroy(&scan->topology);
+    free(scan->tasks);
+    free(scan);
     return rc;
 }

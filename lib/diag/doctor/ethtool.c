@@ -1,7 +1,7 @@
 /* Asks the driver, and words the answers as ethtool does, so that nic.c reads the live host and a
  * saved one alike. None of these requests needs a privilege.
  */
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 
 #include <errno.h>
 #include <linux/ethtool.h>
@@ -15,10 +15,10 @@
 #define MAX_TABLE_ENTRIES 65536
 
 /* Leaves errno set on failure. */
-static bool ask(const struct exam *exam, void *command)
+static bool ask(const struct scan *scan, void *command)
 {
     struct ifreq request = {.ifr_data = command};
-    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", exam->port);
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", scan->port);
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return false;
@@ -33,70 +33,70 @@ static const char *on_off(uint32_t value)
     return value ? "on" : "off";
 }
 
-static const char *coalesce(struct exam *exam)
+static const char *coalesce(struct scan *scan)
 {
     struct ethtool_coalesce got = {.cmd = ETHTOOL_GCOALESCE};
-    if (!ask(exam, &got))
+    if (!ask(scan, &got))
         return NULL;
-    return exam_text(exam, "Adaptive RX: %s\nrx-usecs: %u", on_off(got.use_adaptive_rx_coalesce),
+    return scan_text(scan, "Adaptive RX: %s\nrx-usecs: %u", on_off(got.use_adaptive_rx_coalesce),
                      got.rx_coalesce_usecs);
 }
 
-static const char *features(struct exam *exam)
+static const char *features(struct scan *scan)
 {
     struct ethtool_value got = {.cmd = ETHTOOL_GFLAGS};
-    if (!ask(exam, &got))
+    if (!ask(scan, &got))
         return NULL;
-    return exam_text(exam, "large-receive-offload: %s", on_off(got.data & ETH_FLAG_LRO));
+    return scan_text(scan, "large-receive-offload: %s", on_off(got.data & ETH_FLAG_LRO));
 }
 
-static const char *pause_frames(struct exam *exam)
+static const char *pause_frames(struct scan *scan)
 {
     struct ethtool_pauseparam got = {.cmd = ETHTOOL_GPAUSEPARAM};
-    if (!ask(exam, &got))
+    if (!ask(scan, &got))
         return NULL;
-    return exam_text(exam, "RX: %s\nTX: %s", on_off(got.rx_pause), on_off(got.tx_pause));
+    return scan_text(scan, "RX: %s\nTX: %s", on_off(got.rx_pause), on_off(got.tx_pause));
 }
 
-static const char *ring(struct exam *exam)
+static const char *ring(struct scan *scan)
 {
     struct ethtool_ringparam got = {.cmd = ETHTOOL_GRINGPARAM};
-    if (!ask(exam, &got))
+    if (!ask(scan, &got))
         return NULL;
-    return exam_text(exam, "RX: %u\nCurrent hardware settings:\nRX: %u", got.rx_max_pending,
+    return scan_text(scan, "RX: %u\nCurrent hardware settings:\nRX: %u", got.rx_max_pending,
                      got.rx_pending);
 }
 
-static const char *channels(struct exam *exam)
+static const char *channels(struct scan *scan)
 {
     struct ethtool_channels got = {.cmd = ETHTOOL_GCHANNELS};
-    if (!ask(exam, &got))
+    if (!ask(scan, &got))
         return NULL;
-    return exam_text(exam, "Current hardware settings:\nRX: %u\nCombined: %u", got.rx_count,
+    return scan_text(scan, "Current hardware settings:\nRX: %u\nCombined: %u", got.rx_count,
                      got.combined_count);
 }
 
-static const char *rules(struct exam *exam)
+static const char *rules(struct scan *scan)
 {
     struct ethtool_rxnfc got = {.cmd = ETHTOOL_GRXCLSRLCNT};
-    return ask(exam, &got) ? exam_text(exam, "Total %u rules", got.rule_cnt) : NULL;
+    return ask(scan, &got) ? scan_text(scan, "Total %u rules", got.rule_cnt) : NULL;
 }
 
-static const char *spread(struct exam *exam)
+static const char *spread(struct scan *scan)
 {
     struct ethtool_rxfh_indir size = {.cmd = ETHTOOL_GRXFHINDIR};
-    if (!ask(exam, &size))
+    if (!ask(scan, &size))
         return NULL;
     errno = EOPNOTSUPP;
     if (!size.size || size.size > MAX_TABLE_ENTRIES)
         return NULL;
     size_t room = size.size * sizeof " 4294967295" + sizeof "0:";
-    struct ethtool_rxfh_indir *got = exam_alloc(exam, sizeof size + size.size * sizeof(uint32_t));
-    char *text = exam_alloc(exam, room);
+    struct ethtool_rxfh_indir *got = scan_alloc(scan, sizeof size + size.size * sizeof(uint32_t));
+    char *text = scan_alloc(scan, room);
     if (!got || !text)
         return NULL;
     *got = size;
-    if (!ask(exam, got))
+    if (!ask(scan, got))
         return NULL;
     size_t used = (size_t)snprintf(text, room, "0:");
     for (uint32_t i = 0; i < size.size; i++)
@@ -104,18 +104,18 @@ static const char *spread(struct exam *exam)
     return text;
 }
 
-void hp_priv_sample_nic(struct exam *exam)
+void hp_priv_sample_nic(struct scan *scan)
 {
     static const struct {
         char option;
-        const char *(*get)(struct exam *);
+        const char *(*get)(struct scan *);
     } questions[] = {{'c', coalesce}, {'k', features}, {'a', pause_frames}, {'g', ring},
                      {'l', channels}, {'n', rules},    {'x', spread}};
-    for (size_t i = 0; exam->port && i < sizeof questions / sizeof *questions; i++) {
-        struct sample sample = {.text = questions[i].get(exam)};
+    for (size_t i = 0; scan->port && i < sizeof questions / sizeof *questions; i++) {
+        struct sample sample = {.text = questions[i].get(scan)};
         sample.code = sample.text ? 0 : errno;
-        sample.path = exam_text(exam, SAMPLED "/ethtool/%s/%c", exam->port, questions[i].option);
-        sample.source = exam_text(exam, "ethtool -%c %s", questions[i].option, exam->port);
-        hp_priv_add_sample(exam, sample);
+        sample.path = scan_text(scan, SAMPLED "/ethtool/%s/%c", scan->port, questions[i].option);
+        sample.source = scan_text(scan, "ethtool -%c %s", questions[i].option, scan->port);
+        hp_priv_add_sample(scan, sample);
     }
 }

@@ -1,84 +1,84 @@
 /* The kernel's own chores. */
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 
-static void workqueues(struct exam *exam)
+static void workqueues(struct scan *scan)
 {
     static const char *const queues[][2] = {
         {"unbound", "/sys/devices/virtual/workqueue/cpumask"},
         {"writeback", "/sys/bus/workqueue/devices/writeback/cpumask"},
     };
     /* The first mask limits the second. */
-    struct hp_cpuset limit = exam->online;
+    struct hp_cpuset limit = scan->online;
     for (size_t i = 0; i < 2; i++) {
         struct hp_cpuset cpus;
-        if (!exam_mask(exam, exam_read(exam, "%s", queues[i][1]), &cpus))
+        if (!scan_mask(scan, scan_read(scan, "%s", queues[i][1]), &cpus))
             continue;
         limit = both(limit, any(both(limit, cpus)) ? cpus : limit);
-        exam_found(exam, "%s on %s", queues[i][0], exam_list(exam, limit));
-        if (any(both(limit, exam->hot)))
-            exam_warn(exam, "echo %s > %s", housekeeping_mask(exam), queues[i][1]);
+        scan_found(scan, "%s on %s", queues[i][0], scan_list(scan, limit));
+        if (any(both(limit, scan->hot)))
+            scan_warn(scan, "echo %s > %s", housekeeping_mask(scan), queues[i][1]);
     }
 }
 
-static void watchdogs(struct exam *exam)
+static void watchdogs(struct scan *scan)
 {
     struct hp_cpuset cpus;
-    exam_sysctl(exam, "kernel.nmi_watchdog", 0, 0, 0);
-    if (is(exam_peek(exam, "/proc/sys/kernel/watchdog"), "0")) {
-        exam_found(exam, "watchdog is 0");
-    } else if (exam_cpus(exam, exam_read(exam, "/proc/sys/kernel/watchdog_cpumask"), &cpus)) {
-        exam_found(exam, "watchdog on %s", exam_list(exam, both(cpus, exam->online)));
-        if (any(both(cpus, exam->hot)))
-            exam_warn(exam, "sysctl kernel.watchdog_cpumask=%s", housekeeping_list(exam));
+    scan_sysctl(scan, "kernel.nmi_watchdog", 0, 0, 0);
+    if (is(scan_peek(scan, "/proc/sys/kernel/watchdog"), "0")) {
+        scan_found(scan, "watchdog is 0");
+    } else if (scan_cpus(scan, scan_read(scan, "/proc/sys/kernel/watchdog_cpumask"), &cpus)) {
+        scan_found(scan, "watchdog on %s", scan_list(scan, both(cpus, scan->online)));
+        if (any(both(cpus, scan->hot)))
+            scan_warn(scan, "sysctl kernel.watchdog_cpumask=%s", housekeeping_list(scan));
     }
 }
 
-static void vmstat_timer(struct exam *exam)
+static void vmstat_timer(struct scan *scan)
 {
-    exam_sysctl(exam, "vm.stat_interval", 10, LONG_MAX, 120);
+    scan_sysctl(scan, "vm.stat_interval", 10, LONG_MAX, 120);
 }
 
-static void timer_migration(struct exam *exam)
+static void timer_migration(struct scan *scan)
 {
-    exam_sysctl(exam, "kernel.timer_migration", LONG_MIN, LONG_MAX, 0);
-    exam_ungraded(exam);
+    scan_sysctl(scan, "kernel.timer_migration", LONG_MIN, LONG_MAX, 0);
+    scan_ungraded(scan);
 }
 
-static void machine_checks(struct exam *exam)
+static void machine_checks(struct scan *scan)
 {
     long ignored;
-    const char *text = exam_read(exam, "/sys/devices/system/machinecheck/machinecheck0/ignore_ce");
-    if (exam_number(exam, text, &ignored))
-        exam_found(exam, "ignore_ce is %ld", ignored);
-    exam_ungraded(exam);
+    const char *text = scan_read(scan, "/sys/devices/system/machinecheck/machinecheck0/ignore_ce");
+    if (scan_number(scan, text, &ignored))
+        scan_found(scan, "ignore_ce is %ld", ignored);
+    scan_ungraded(scan);
 }
 
-static void console(struct exam *exam)
+static void console(struct scan *scan)
 {
     long level;
-    if (!exam_first_number(exam, exam_read(exam, "/proc/sys/kernel/printk"), &level))
+    if (!scan_first_number(scan, scan_read(scan, "/proc/sys/kernel/printk"), &level))
         return;
-    exam_found(exam, "log level %ld", level);
+    scan_found(scan, "log level %ld", level);
     if (level > 4)
-        exam_warn(exam, "dmesg -n 4");
+        scan_warn(scan, "dmesg -n 4");
 }
 
-static void mitigations(struct exam *exam)
+static void mitigations(struct scan *scan)
 {
     static const char folder[] = CPU_DIR "/vulnerabilities";
-    const char *const *name = exam_folder(exam, folder, "");
+    const char *const *name = scan_folder(scan, folder, "");
     if (!*name) {
-        exam_gap(exam, "there is no %s", folder);
+        scan_gap(scan, "there is no %s", folder);
         return;
     }
     size_t mitigated = 0, open = 0, total = 0;
     for (; *name; name++, total++) {
-        const char *state = exam_read(exam, "%s/%s", folder, *name);
+        const char *state = scan_read(scan, "%s/%s", folder, *name);
         mitigated += state && strstr(state, "Mitigation");
         open += state && !strncmp(state, "Vulnerable", strlen("Vulnerable"));
     }
-    exam_found(exam, "of %zu flaws, %zu mitigated and %zu open", total, mitigated, open);
-    exam_ungraded(exam);
+    scan_found(scan, "of %zu flaws, %zu mitigated and %zu open", total, mitigated, open);
+    scan_ungraded(scan);
 }
 
 const struct probe hp_priv_probes_kernel[] = {

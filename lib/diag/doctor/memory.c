@@ -1,148 +1,148 @@
 /* What can make a page fault or move, and what the process may lock. */
 #include "base/fail.h"
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 
 #include <linux/capability.h>
 
 #define THP_DIR "/sys/kernel/mm/transparent_hugepage"
 
-static void transparent_huge_pages(struct exam *exam)
+static void transparent_huge_pages(struct scan *scan)
 {
-    const char *enabled = exam_choice(exam, exam_read(exam, THP_DIR "/enabled"));
+    const char *enabled = scan_choice(scan, scan_read(scan, THP_DIR "/enabled"));
     if (!enabled)
         return;
-    exam_found(exam, "enabled is %s", enabled);
+    scan_found(scan, "enabled is %s", enabled);
     if (is(enabled, "never"))
         return;
     if (!is(enabled, "madvise"))
-        exam_warn(exam, "echo madvise > " THP_DIR "/enabled");
-    const char *defrag = exam_choice(exam, exam_read(exam, THP_DIR "/defrag"));
+        scan_warn(scan, "echo madvise > " THP_DIR "/enabled");
+    const char *defrag = scan_choice(scan, scan_read(scan, THP_DIR "/defrag"));
     if (!defrag)
         return;
-    exam_found(exam, "defrag is %s", defrag);
+    scan_found(scan, "defrag is %s", defrag);
     if (!has_word("defer defer+madvise madvise never", defrag))
-        exam_warn(exam, "echo madvise > " THP_DIR "/defrag");
+        scan_warn(scan, "echo madvise > " THP_DIR "/defrag");
 }
 
-static void huge_pages(struct exam *exam)
+static void huge_pages(struct scan *scan)
 {
-    int node = exam->nic_node;
-    if (node == HP_UNKNOWN && !has_layout(exam))
+    int node = scan->nic_node;
+    if (node == HP_UNKNOWN && !has_layout(scan))
         return;
     if (node == HP_UNKNOWN)
-        node = hp_topology_cpu(&exam->topology, hp_cpuset_next(&exam->hot, -1))->node;
-    const char *folder = exam_text(exam, "/sys/devices/system/node/node%d/hugepages", node);
+        node = hp_topology_cpu(&scan->topology, hp_cpuset_next(&scan->hot, -1))->node;
+    const char *folder = scan_text(scan, "/sys/devices/system/node/node%d/hugepages", node);
     const char *smallest = NULL;
     uint64_t smallest_bytes = 0, free_bytes = 0;
-    for (const char *const *size = exam_folder(exam, folder, "hugepages-"); *size; size++) {
+    for (const char *const *size = scan_folder(scan, folder, "hugepages-"); *size; size++) {
         long count;
         uint64_t page_bytes = strtoull(*size + strlen("hugepages-"), NULL, 10) * 1024;
         if (page_bytes < 2 << 20 ||
-            !exam_number(exam, exam_read(exam, "%s/%s/free_hugepages", folder, *size), &count))
+            !scan_number(scan, scan_read(scan, "%s/%s/free_hugepages", folder, *size), &count))
             continue;
         free_bytes += count > 0 ? (uint64_t)count * page_bytes : 0;
         smallest_bytes = smallest ? smallest_bytes : page_bytes;
         smallest = smallest ? smallest : *size;
     }
-    if (!smallest || exam->verdict.gap) {
-        exam_gap(exam, "there is no %s", folder);
+    if (!smallest || scan->verdict.gap) {
+        scan_gap(scan, "there is no %s", folder);
         return;
     }
 
-    exam_found(exam, "%s free on node %d", hp_priv_size(free_bytes).text, node);
-    uint64_t asked = exam->opts.huge_pages_bytes;
+    scan_found(scan, "%s free on node %d", hp_priv_size(free_bytes).text, node);
+    uint64_t asked = scan->opts.huge_pages_bytes;
     uint64_t needed = asked ? asked : USUAL_NEED_BYTES;
     if (free_bytes >= needed)
         return;
     long have;
     unsigned long long more = (needed - free_bytes - 1) / smallest_bytes + 1;
-    const char *total = exam_text(exam, "%s/%s/nr_hugepages", folder, smallest);
-    if (exam_number(exam, exam_read(exam, "%s", total), &have))
-        exam_flag(exam, asked, "echo %llu > %s", (unsigned long long)have + more, total);
+    const char *total = scan_text(scan, "%s/%s/nr_hugepages", folder, smallest);
+    if (scan_number(scan, scan_read(scan, "%s", total), &have))
+        scan_flag(scan, asked, "echo %llu > %s", (unsigned long long)have + more, total);
     else
-        exam_flag(exam, asked, "add %llu to %s", more, total);
+        scan_flag(scan, asked, "add %llu to %s", more, total);
 }
 
-static void numa_balancing(struct exam *exam)
+static void numa_balancing(struct scan *scan)
 {
-    exam_sysctl(exam, "kernel.numa_balancing", 0, 0, 0);
+    scan_sysctl(scan, "kernel.numa_balancing", 0, 0, 0);
 }
 
-static void compaction(struct exam *exam)
+static void compaction(struct scan *scan)
 {
-    exam_sysctl(exam, "vm.compact_unevictable_allowed", 0, 0, 0);
-    exam_sysctl(exam, "vm.compaction_proactiveness", 0, 0, 0);
+    scan_sysctl(scan, "vm.compact_unevictable_allowed", 0, 0, 0);
+    scan_sysctl(scan, "vm.compaction_proactiveness", 0, 0, 0);
 }
 
-static void ksm(struct exam *exam)
+static void ksm(struct scan *scan)
 {
     long run;
-    if (!exam_number(exam, exam_read(exam, "/sys/kernel/mm/ksm/run"), &run))
+    if (!scan_number(scan, scan_read(scan, "/sys/kernel/mm/ksm/run"), &run))
         return;
-    exam_found(exam, "run is %ld", run);
+    scan_found(scan, "run is %ld", run);
     if (run & 1)
-        exam_warn(exam, "echo 0 > /sys/kernel/mm/ksm/run");
+        scan_warn(scan, "echo 0 > /sys/kernel/mm/ksm/run");
 }
 
-static void swap(struct exam *exam)
+static void swap(struct scan *scan)
 {
-    const char *table = exam_read(exam, "/proc/swaps");
+    const char *table = scan_read(scan, "/proc/swaps");
     if (!table || strncmp(table, "Filename", strlen("Filename")) != 0) {
-        exam_garbled(exam);
+        scan_garbled(scan);
         return;
     }
     const char *area = next_line(table);
     if (!area) {
-        exam_found(exam, "none");
+        scan_found(scan, "none");
         return;
     }
-    exam_found(exam, "on %.60s", exam_text(exam, "%.*s", (int)strcspn(area, " \t\n"), area));
-    exam_warn(exam, "swapoff -a # or call mlockall() in the program");
+    scan_found(scan, "on %.60s", scan_text(scan, "%.*s", (int)strcspn(area, " \t\n"), area));
+    scan_warn(scan, "swapoff -a # or call mlockall() in the program");
 }
 
-/* Those of a user namespace count for neither locked memory nor BPF. */
-bool hp_priv_read_capabilities(struct exam *exam, uint64_t *effective)
+/* Capabilities held in a user namespace allow neither locking memory nor BPF. */
+bool hp_priv_read_capabilities(struct scan *scan, uint64_t *effective)
 {
     struct hp_cpuset bits;
-    const char *status = exam_read(exam, "/proc/self/status");
-    if (!exam_mask(exam, exam_field(exam, status, "CapEff"), &bits))
+    const char *status = scan_read(scan, "/proc/self/status");
+    if (!scan_mask(scan, scan_field(scan, status, "CapEff"), &bits))
         return false;
-    const char *map = exam_peek(exam, "/proc/self/uid_map");
+    const char *map = scan_peek(scan, "/proc/self/uid_map");
     *effective = !map || has_word(map, "4294967295") ? bits.words[0] : 0;
     return true;
 }
 
-static void memlock(struct exam *exam)
+static void memlock(struct scan *scan)
 {
     long limit;
-    const char *soft = exam_field(exam, exam_read(exam, "/proc/self/limits"), "Max locked memory");
+    const char *soft = scan_field(scan, scan_read(scan, "/proc/self/limits"), "Max locked memory");
     if (soft && !strncmp(soft, "unlimited", strlen("unlimited"))) {
-        exam_found(exam, "unlimited");
-    } else if (exam_first_number(exam, soft, &limit) && (limit >= 0 || exam_garbled(exam))) {
-        uint64_t asked = exam->opts.locked_bytes;
+        scan_found(scan, "unlimited");
+    } else if (scan_first_number(scan, soft, &limit) && (limit >= 0 || scan_garbled(scan))) {
+        uint64_t asked = scan->opts.locked_bytes;
         uint64_t effective = 0;
         bool too_low = (uint64_t)limit < (asked ? asked : USUAL_NEED_BYTES);
-        bool known = too_low && hp_priv_read_capabilities(exam, &effective);
+        bool known = too_low && hp_priv_read_capabilities(scan, &effective);
         bool exempt = effective >> CAP_IPC_LOCK & 1;
-        exam_found(exam, "%s%s", hp_priv_size((uint64_t)limit).text,
+        scan_found(scan, "%s%s", hp_priv_size((uint64_t)limit).text,
                    exempt ? ", which CAP_IPC_LOCK lifts" : "");
         if (too_low && !exempt)
-            exam_flag(exam, asked && known, "ulimit -l unlimited # systemd: LimitMEMLOCK=infinity");
+            scan_flag(scan, asked && known, "ulimit -l unlimited # systemd: LimitMEMLOCK=infinity");
     }
 }
 
-static void capabilities(struct exam *exam)
+static void capabilities(struct scan *scan)
 {
     uint64_t effective;
-    if (!hp_priv_read_capabilities(exam, &effective))
+    if (!hp_priv_read_capabilities(scan, &effective))
         return;
     const char *lacking =
-        exam_text(exam, "%s%s%s", effective >> CAP_NET_RAW & 1 ? "" : " CAP_NET_RAW",
+        scan_text(scan, "%s%s%s", effective >> CAP_NET_RAW & 1 ? "" : " CAP_NET_RAW",
                   effective >> CAP_NET_ADMIN & 1 ? "" : " CAP_NET_ADMIN",
                   (effective >> CAP_BPF | effective >> CAP_SYS_ADMIN) & 1 ? "" : " CAP_BPF");
-    exam_found(exam, "%s%s", *lacking ? "lacks" : "has all that AF_XDP needs", lacking);
+    scan_found(scan, "%s%s", *lacking ? "lacks" : "has all that AF_XDP needs", lacking);
     if (*lacking)
-        exam_warn(exam, "for AF_XDP, run as root or give the unit AmbientCapabilities=%s",
+        scan_warn(scan, "for AF_XDP, run as root or give the unit AmbientCapabilities=%s",
                   lacking + 1);
 }
 

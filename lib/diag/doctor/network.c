@@ -1,6 +1,6 @@
 /* The network stack, and the NIC's place in the host. */
 #include "base/fail.h"
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 
 #include <linux/capability.h>
 #include <stdio.h>
@@ -10,40 +10,40 @@
 /* A page, less the room that XDP keeps before and after a frame, and the Ethernet headers. */
 #define MAX_XDP_MTU 3498
 
-static void receive_buffer(struct exam *exam)
+static void receive_buffer(struct scan *scan)
 {
     long most;
-    if (!exam_number(exam, exam_read(exam, "/proc/sys/net/core/rmem_max"), &most))
+    if (!scan_number(scan, scan_read(scan, "/proc/sys/net/core/rmem_max"), &most))
         return;
-    uint64_t asked = exam->opts.receive_buffer_bytes;
+    uint64_t asked = scan->opts.receive_buffer_bytes;
     uint64_t needed = asked ? asked : USUAL_NEED_BYTES;
     uint64_t limit = most < 0 ? 0 : (uint64_t)most;
-    exam_found(exam, "rmem_max is %s", hp_priv_size(limit).text);
+    scan_found(scan, "rmem_max is %s", hp_priv_size(limit).text);
     if (limit >= needed)
         return;
     /* SO_RCVBUFFORCE passes the limit. */
     uint64_t effective;
     bool stops =
-        asked && hp_priv_read_capabilities(exam, &effective) && !(effective >> CAP_NET_ADMIN & 1);
-    exam_flag(exam, stops, "sysctl net.core.rmem_max=%llu", (unsigned long long)needed);
+        asked && hp_priv_read_capabilities(scan, &effective) && !(effective >> CAP_NET_ADMIN & 1);
+    scan_flag(scan, stops, "sysctl net.core.rmem_max=%llu", (unsigned long long)needed);
 }
 
-static void multicast_groups(struct exam *exam)
+static void multicast_groups(struct scan *scan)
 {
     long most;
-    if (!exam_number(exam, exam_read(exam, "/proc/sys/net/ipv4/igmp_max_memberships"), &most))
+    if (!scan_number(scan, scan_read(scan, "/proc/sys/net/ipv4/igmp_max_memberships"), &most))
         return;
-    size_t asked = exam->opts.group_count;
+    size_t asked = scan->opts.group_count;
     size_t needed = asked ? asked : USUAL_GROUPS;
-    exam_found(exam, "%ld for each socket", most);
+    scan_found(scan, "%ld for each socket", most);
     if (most < 0 || (size_t)most < needed)
-        exam_flag(exam, asked, "sysctl net.ipv4.igmp_max_memberships=%zu", needed);
+        scan_flag(scan, asked, "sysctl net.ipv4.igmp_max_memberships=%zu", needed);
 }
 
 /* Through iface, or any way if that is NULL. */
-static bool has_default_route(struct exam *exam, const char *iface)
+static bool has_default_route(struct scan *scan, const char *iface)
 {
-    for (const char *line = exam_read(exam, "/proc/net/route"); line; line = next_line(line)) {
+    for (const char *line = scan_read(scan, "/proc/net/route"); line; line = next_line(line)) {
         char row[256], name[32], mask[16];
         snprintf(row, sizeof row, "%.*s", (int)strcspn(line, "\n"), line);
         if (sscanf(row, "%31s %*s %*s %*s %*s %*s %*s %15s", name, mask) == 2 &&
@@ -53,136 +53,136 @@ static bool has_default_route(struct exam *exam, const char *iface)
     return false;
 }
 
-static void reverse_path(struct exam *exam)
+static void reverse_path(struct scan *scan)
 {
     static const char folder[] = "/proc/sys/net/ipv4/conf";
-    const char *iface = exam->opts.iface;
+    const char *iface = scan->opts.iface;
     long all, own;
-    if (!exam_number(exam, exam_read(exam, "%s/all/rp_filter", folder), &all) ||
-        !exam_number(exam, exam_read(exam, "%s/%s/rp_filter", folder, iface), &own))
+    if (!scan_number(scan, scan_read(scan, "%s/all/rp_filter", folder), &all) ||
+        !scan_number(scan, scan_read(scan, "%s/%s/rp_filter", folder, iface), &own))
         return;
-    exam_found(exam, "rp_filter is %ld for all and %ld for %s", all, own, iface);
+    scan_found(scan, "rp_filter is %ld for all and %ld for %s", all, own, iface);
     if (!all && !own)
         return;
     bool strict = (all > own ? all : own) == 1;
-    if (has_default_route(exam, strict ? iface : NULL))
-        exam_found(exam, "the default route satisfies it");
+    if (has_default_route(scan, strict ? iface : NULL))
+        scan_found(scan, "the default route satisfies it");
     else
-        exam_warn(exam,
+        scan_warn(scan,
                   "sysctl net/ipv4/conf/all/rp_filter=0 net/ipv4/conf/%s/rp_filter=0 # or route "
                   "the feed's source and the IGMP querier through %s",
                   iface, iface);
 }
 
-static void busy_poll(struct exam *exam)
+static void busy_poll(struct scan *scan)
 {
-    const char *folder = exam->port_dir;
+    const char *folder = scan->port_dir;
     long defer, timeout;
-    if (!exam_number(exam, exam_read(exam, "%s/napi_defer_hard_irqs", folder), &defer) ||
-        !exam_number(exam, exam_read(exam, "%s/gro_flush_timeout", folder), &timeout))
+    if (!scan_number(scan, scan_read(scan, "%s/napi_defer_hard_irqs", folder), &defer) ||
+        !scan_number(scan, scan_read(scan, "%s/gro_flush_timeout", folder), &timeout))
         return;
-    exam_found(exam, "napi_defer_hard_irqs is %ld; gro_flush_timeout is %ld", defer, timeout);
-    /* Only the first network namespace has it, and a port sets its own. */
-    const char *read_us = exam_peek(exam, "/proc/sys/net/core/busy_read");
+    scan_found(scan, "napi_defer_hard_irqs is %ld; gro_flush_timeout is %ld", defer, timeout);
+    /* This sysctl exists only in the first network namespace, and a port sets its own. */
+    const char *read_us = scan_peek(scan, "/proc/sys/net/core/busy_read");
     if (read_us)
-        exam_found(exam, "busy_read is %.12s", read_us);
+        scan_found(scan, "busy_read is %.12s", read_us);
     if (defer && timeout)
-        exam_found(exam, "right only for a port that busy-polls");
+        scan_found(scan, "right only for a port that busy-polls");
     else if (defer || timeout)
-        exam_warn(exam,
+        scan_warn(scan,
                   "echo 0 > %s/napi_defer_hard_irqs; echo 0 > %s/gro_flush_timeout # to busy-poll: "
                   "2 and 200000, and sysctl net.core.busy_read=50",
                   folder, folder);
 }
 
-static void mtu(struct exam *exam)
+static void mtu(struct scan *scan)
 {
     long bytes;
-    if (!exam_number(exam, exam_read(exam, "%s/mtu", exam->port_dir), &bytes))
+    if (!scan_number(scan, scan_read(scan, "%s/mtu", scan->port_dir), &bytes))
         return;
-    exam_found(exam, "%ld", bytes);
+    scan_found(scan, "%ld", bytes);
     if (bytes < 1500 || bytes > MAX_XDP_MTU) {
-        exam_warn(exam, "ip link set %s mtu 1500", exam->port);
-        exam->verdict.bounces_link = true;
+        scan_warn(scan, "ip link set %s mtu 1500", scan->port);
+        scan->verdict.bounces_link = true;
     }
 }
 
 /* A virtio NIC is a child of its PCI function. */
-const char *hp_priv_pci_dir(struct exam *exam)
+const char *hp_priv_pci_dir(struct scan *scan)
 {
-    const char *device = exam_text(exam, "%s/device", exam->port_dir);
-    const char *parent = exam_text(exam, "%s/..", device);
-    return !*exam_folder(exam, device, "local_cpulist") &&
-                   *exam_folder(exam, parent, "local_cpulist")
+    const char *device = scan_text(scan, "%s/device", scan->port_dir);
+    const char *parent = scan_text(scan, "%s/..", device);
+    return !*scan_folder(scan, device, "local_cpulist") &&
+                   *scan_folder(scan, parent, "local_cpulist")
                ? parent
                : device;
 }
 
-static void nic_node(struct exam *exam)
+static void nic_node(struct scan *scan)
 {
-    if (exam->nic_node == HP_UNKNOWN) {
-        if (is(exam_peek(exam, "/sys/devices/system/node/online"), "0")) {
-            exam_found(exam, "the host has one node");
-            exam_ungraded(exam);
+    if (scan->nic_node == HP_UNKNOWN) {
+        if (is(scan_peek(scan, "/sys/devices/system/node/online"), "0")) {
+            scan_found(scan, "the host has one node");
+            scan_ungraded(scan);
         } else {
-            exam_gap(exam, "the kernel names no node for %s", exam->opts.iface);
+            scan_gap(scan, "the kernel names no node for %s", scan->opts.iface);
         }
         return;
     }
     struct hp_cpuset near;
-    const char *list = exam_peek(exam, "/sys/devices/system/node/node%d/cpulist", exam->nic_node);
+    const char *list = scan_peek(scan, "/sys/devices/system/node/node%d/cpulist", scan->nic_node);
     if (!list)
-        list = exam_read(exam, "%s/local_cpulist", hp_priv_pci_dir(exam));
-    if (!exam_cpus(exam, list, &near))
+        list = scan_read(scan, "%s/local_cpulist", hp_priv_pci_dir(scan));
+    if (!scan_cpus(scan, list, &near))
         return;
-    exam_found(exam, "%s is on node %d", exam->opts.iface, exam->nic_node);
-    if (any(without(exam->hot, near))) {
-        exam_found(exam, "hot CPUs elsewhere: %s", exam_list(exam, without(exam->hot, near)));
-        exam_warn(exam, "choose hot CPUs among %s, or move the card to another socket's slot",
-                  exam_list(exam, near));
+    scan_found(scan, "%s is on node %d", scan->opts.iface, scan->nic_node);
+    if (any(without(scan->hot, near))) {
+        scan_found(scan, "hot CPUs elsewhere: %s", scan_list(scan, without(scan->hot, near)));
+        scan_warn(scan, "choose hot CPUs among %s, or move the card to another socket's slot",
+                  scan_list(scan, near));
     }
 }
 
-static void pcie_link(struct exam *exam)
+static void pcie_link(struct scan *scan)
 {
     static const char *const files[] = {"current_link_speed", "max_link_speed",
                                         "current_link_width", "max_link_width"};
-    const char *folder = hp_priv_pci_dir(exam);
+    const char *folder = hp_priv_pci_dir(scan);
     const char *texts[4];
     long values[4];
     for (size_t i = 0; i < 4; i++)
-        if (!exam_first_number(exam, texts[i] = exam_read(exam, "%s/%s", folder, files[i]),
+        if (!scan_first_number(scan, texts[i] = scan_read(scan, "%s/%s", folder, files[i]),
                                &values[i]) ||
-            !(values[i] > 0 || exam_garbled(exam)))
+            !(values[i] > 0 || scan_garbled(scan)))
             return;
-    exam_found(exam, "%.20s x%ld, of %.20s x%ld", texts[0], values[2], texts[1], values[3]);
+    scan_found(scan, "%.20s x%ld, of %.20s x%ld", texts[0], values[2], texts[1], values[3]);
     if (values[0] < values[1] || values[2] < values[3]) {
-        exam_warn(exam, "reseat the card, or move it to a slot of %.20s x%ld", texts[1], values[3]);
-        exam->verdict.needs_reboot = true;
+        scan_warn(scan, "reseat the card, or move it to a slot of %.20s x%ld", texts[1], values[3]);
+        scan->verdict.needs_reboot = true;
     }
 }
 
-static void pcie_aspm(struct exam *exam)
+static void pcie_aspm(struct scan *scan)
 {
     static const char path[] = "/sys/module/pcie_aspm/parameters/policy";
-    const char *policy = exam_choice(exam, exam_read(exam, "%s", path));
+    const char *policy = scan_choice(scan, scan_read(scan, "%s", path));
     if (!policy)
         return;
-    exam_found(exam, "policy is %s", policy);
+    scan_found(scan, "policy is %s", policy);
     if (!is(policy, "performance"))
-        exam_boot_with(exam, "pcie_aspm.policy", "performance");
+        scan_boot_with(scan, "pcie_aspm.policy", "performance");
 }
 
-static void iommu(struct exam *exam)
+static void iommu(struct scan *scan)
 {
-    const char *type = exam_read(exam, "%s/iommu_group/type", hp_priv_pci_dir(exam));
+    const char *type = scan_read(scan, "%s/iommu_group/type", hp_priv_pci_dir(scan));
     if (!type || !*type) {
-        exam_garbled(exam);
+        scan_garbled(scan);
         return;
     }
-    exam_found(exam, "%.40s", type);
+    scan_found(scan, "%.40s", type);
     if (!is(type, "identity"))
-        exam_boot_with(exam, "iommu.passthrough", "1");
+        scan_boot_with(scan, "iommu.passthrough", "1");
 }
 
 const struct probe hp_priv_probes_network[] = {

@@ -1,9 +1,9 @@
 /* The driver's settings, from what ethtool prints. It has "n/a" for what a driver lacks. */
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 
-static const char *answer_to(struct exam *exam, char option)
+static const char *answer_to(struct scan *scan, char option)
 {
-    return exam_read(exam, SAMPLED "/ethtool/%s/%c", exam->port, option);
+    return scan_read(scan, SAMPLED "/ethtool/%s/%c", scan->port, option);
 }
 
 static const char *current_part(const char *answer)
@@ -11,64 +11,64 @@ static const char *current_part(const char *answer)
     return answer ? strstr(answer, "Current hardware settings") : NULL;
 }
 
-static bool read_switch(struct exam *exam, const char *answer, const char *key, bool *on)
+static bool read_switch(struct scan *scan, const char *answer, const char *key, bool *on)
 {
-    const char *value = exam_field(exam, answer, key);
-    const char *word = value ? exam_text(exam, "%.*s", (int)strcspn(value, " \t"), value) : "";
+    const char *value = scan_field(scan, answer, key);
+    const char *word = value ? scan_text(scan, "%.*s", (int)strcspn(value, " \t"), value) : "";
     *on = is(word, "on");
-    return has_word("on off n/a", word) || exam_garbled(exam);
+    return has_word("on off n/a", word) || scan_garbled(scan);
 }
 
-static bool read_count(struct exam *exam, const char *answer, const char *key, long *count)
+static bool read_count(struct scan *scan, const char *answer, const char *key, long *count)
 {
-    const char *value = exam_field(exam, answer, key);
-    return exam_first_number(exam, is(value, "n/a") ? "0" : value, count);
+    const char *value = scan_field(scan, answer, key);
+    return scan_first_number(scan, is(value, "n/a") ? "0" : value, count);
 }
 
-static void coalescing(struct exam *exam)
+static void coalescing(struct scan *scan)
 {
-    const char *answer = answer_to(exam, 'c');
+    const char *answer = answer_to(scan, 'c');
     bool adaptive;
     long delay_us;
-    if (!read_switch(exam, answer, "Adaptive RX", &adaptive) ||
-        !read_count(exam, answer, "rx-usecs", &delay_us))
+    if (!read_switch(scan, answer, "Adaptive RX", &adaptive) ||
+        !read_count(scan, answer, "rx-usecs", &delay_us))
         return;
-    exam_found(exam, "adaptive-rx %s, rx-usecs %ld", adaptive ? "on" : "off", delay_us);
+    scan_found(scan, "adaptive-rx %s, rx-usecs %ld", adaptive ? "on" : "off", delay_us);
     if (adaptive || delay_us)
-        exam_warn(exam, "ethtool -C %s%s rx-usecs 0", exam->port,
+        scan_warn(scan, "ethtool -C %s%s rx-usecs 0", scan->port,
                   adaptive ? " adaptive-rx off" : "");
 }
 
-static void lro(struct exam *exam)
+static void lro(struct scan *scan)
 {
     bool on;
-    if (!read_switch(exam, answer_to(exam, 'k'), "large-receive-offload", &on))
+    if (!read_switch(scan, answer_to(scan, 'k'), "large-receive-offload", &on))
         return;
-    exam_found(exam, on ? "on" : "off");
+    scan_found(scan, on ? "on" : "off");
     if (on)
-        exam_warn(exam, "ethtool -K %s lro off", exam->port);
-    exam->verdict.bounces_link = on;
+        scan_warn(scan, "ethtool -K %s lro off", scan->port);
+    scan->verdict.bounces_link = on;
 }
 
-static void pause_frames(struct exam *exam)
+static void pause_frames(struct scan *scan)
 {
-    const char *answer = answer_to(exam, 'a');
+    const char *answer = answer_to(scan, 'a');
     bool rx, tx;
-    if (!read_switch(exam, answer, "RX", &rx) || !read_switch(exam, answer, "TX", &tx))
+    if (!read_switch(scan, answer, "RX", &rx) || !read_switch(scan, answer, "TX", &tx))
         return;
-    exam_found(exam, "rx %s, tx %s", rx ? "on" : "off", tx ? "on" : "off");
+    scan_found(scan, "rx %s, tx %s", rx ? "on" : "off", tx ? "on" : "off");
     if (rx || tx)
-        exam_warn(exam, "ethtool -A %s autoneg off rx off tx off", exam->port);
-    exam->verdict.bounces_link = rx || tx;
+        scan_warn(scan, "ethtool -A %s autoneg off rx off tx off", scan->port);
+    scan->verdict.bounces_link = rx || tx;
 }
 
-static void rx_ring(struct exam *exam)
+static void rx_ring(struct scan *scan)
 {
-    const char *answer = answer_to(exam, 'g');
+    const char *answer = answer_to(scan, 'g');
     long most, now;
-    if (read_count(exam, answer, "RX", &most) && read_count(exam, current_part(answer), "RX", &now))
-        exam_found(exam, "%ld descriptors, of at most %ld", now, most);
-    exam_ungraded(exam);
+    if (read_count(scan, answer, "RX", &most) && read_count(scan, current_part(answer), "RX", &now))
+        scan_found(scan, "%ld descriptors, of at most %ld", now, most);
+    scan_ungraded(scan);
 }
 
 /* The queue that every row of the RSS table names, or -1. A row is "8:  0  1  2  3". */
@@ -91,33 +91,33 @@ static long sole_queue(const char *answer)
     return sole;
 }
 
-static void steering(struct exam *exam)
+static void steering(struct scan *scan)
 {
-    const char *channels = current_part(answer_to(exam, 'l'));
+    const char *channels = current_part(answer_to(scan, 'l'));
     long rx, combined, rules;
-    if (!read_count(exam, channels, "RX", &rx) ||
-        !read_count(exam, channels, "Combined", &combined))
+    if (!read_count(scan, channels, "RX", &rx) ||
+        !read_count(scan, channels, "Combined", &combined))
         return;
-    exam_found(exam, "receive queues: %ld", rx + combined);
+    scan_found(scan, "receive queues: %ld", rx + combined);
     if (rx + combined == 1)
         return;
 
     /* Many drivers answer only one of these, or the first only once ntuple is on. */
-    if (!read_count(exam, answer_to(exam, 'n'), "Total", &rules))
+    if (!read_count(scan, answer_to(scan, 'n'), "Total", &rules))
         rules = 0;
-    long queue = sole_queue(answer_to(exam, 'x'));
-    exam->verdict.gap = NULL;
+    long queue = sole_queue(answer_to(scan, 'x'));
+    scan->verdict.gap = NULL;
     if (rules > 0) {
-        exam_found(exam, "steering rules: %ld", rules);
+        scan_found(scan, "steering rules: %ld", rules);
     } else if (queue >= 0) {
-        exam_found(exam, "RSS sends all to queue %ld", queue);
+        scan_found(scan, "RSS sends all to queue %ld", queue);
     } else {
-        exam_found(exam, "no steering rule seen");
-        exam_warn(exam,
+        scan_found(scan, "no steering rule seen");
+        scan_warn(scan,
                   "ethtool -K %s ntuple on; ethtool -N %s flow-type udp4 dst-ip GROUP action QUEUE "
                   "# for each of the feed's groups, to the port's queue",
-                  exam->port, exam->port);
-        exam->verdict.bounces_link = true;
+                  scan->port, scan->port);
+        scan->verdict.bounces_link = true;
     }
 }
 

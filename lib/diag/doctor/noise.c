@@ -1,7 +1,7 @@
-/* What did reach the hot CPUs, whatever the settings promise. */
-#include "diag/doctor/exam.h"
+/* The interrupts and stalls that were observed on the hot CPUs. */
+#include "diag/doctor/scan.h"
 
-/* A tickless CPU still takes one now and then, and the observer causes a few. */
+/* A tickless CPU still takes an occasional interrupt, and the observer causes a few. */
 #define QUIET_PER_S 10
 #define MAX_NAMED_SOURCES 3
 
@@ -11,28 +11,28 @@ struct moment {
     struct interrupts interrupts;
 };
 
-static bool read_moment(struct exam *exam, const char *when, struct moment *moment)
+static bool read_moment(struct scan *scan, const char *when, struct moment *moment)
 {
     long seconds, hundredths;
-    const char *uptime = exam_read(exam, "%s/proc/uptime", when);
-    if (!exam_first_number(exam, uptime, &seconds))
+    const char *uptime = scan_read(scan, "%s/proc/uptime", when);
+    if (!scan_first_number(scan, uptime, &seconds))
         return false;
     const char *point = strchr(uptime, '.');
-    if (!exam_first_number(exam, point ? point + 1 : NULL, &hundredths))
+    if (!scan_first_number(scan, point ? point + 1 : NULL, &hundredths))
         return false;
     moment->time = seconds * 100 + hundredths;
-    const char *table = exam_read(exam, "%s/proc/interrupts", when);
-    return hp_priv_parse_interrupts(exam, table, &moment->interrupts) &&
-           (moment->stat = exam_read(exam, "%s/proc/stat", when));
+    const char *table = scan_read(scan, "%s/proc/interrupts", when);
+    return hp_priv_parse_interrupts(scan, table, &moment->interrupts) &&
+           (moment->stat = scan_read(scan, "%s/proc/stat", when));
 }
 
-static void advise(struct exam *exam, const char *source, const char *description)
+static void advise(struct scan *scan, const char *source, const char *description)
 {
-    const char *elsewhere = housekeeping_list(exam);
+    const char *elsewhere = housekeeping_list(scan);
     if (*source <= '9' && is_plain_name(source))
-        exam_warn(exam, "echo %s > /proc/irq/%s/smp_affinity_list", elsewhere, source);
+        scan_warn(scan, "echo %s > /proc/irq/%s/smp_affinity_list", elsewhere, source);
     else
-        exam_warn(exam, "%s: %s", source, description);
+        scan_warn(scan, "%s: %s", source, description);
 }
 
 static const char *remedy(const char *source)
@@ -65,7 +65,7 @@ static void subtract(struct interrupts *after, const struct interrupts *before)
     }
 }
 
-static void name_sources(struct exam *exam, struct interrupts *change, uint64_t window)
+static void name_sources(struct scan *scan, struct interrupts *change, uint64_t window)
 {
     for (int named = 0; named < MAX_NAMED_SOURCES; named++) {
         struct interrupt_source *most = change->sources;
@@ -74,55 +74,55 @@ static void name_sources(struct exam *exam, struct interrupts *change, uint64_t 
         uint64_t per_s = most->on_hot * 100 / window;
         if (named && per_s <= QUIET_PER_S)
             return;
-        exam_found(exam, "%s %llu", most->name, (unsigned long long)per_s);
-        advise(exam, most->name, remedy(most->name));
+        scan_found(scan, "%s %llu", most->name, (unsigned long long)per_s);
+        advise(scan, most->name, remedy(most->name));
         most->on_hot = 0;
     }
 }
 
-static void interrupt_rate(struct exam *exam)
+static void interrupt_rate(struct scan *scan)
 {
     struct moment before, after;
-    if (!read_moment(exam, BEFORE, &before) || !read_moment(exam, AFTER, &after))
+    if (!read_moment(scan, BEFORE, &before) || !read_moment(scan, AFTER, &after))
         return;
     long window = after.time - before.time;
     if (window < 50) {
-        exam_gap(exam, "the two samples are less than half a second apart");
+        scan_gap(scan, "the two samples are less than half a second apart");
         return;
     }
 
     uint64_t most_per_s = 0;
-    int worst = hp_cpuset_next(&exam->hot, -1);
-    HP_CPUSET_FOR_EACH(cpu, &exam->hot) {
+    int worst = hp_cpuset_next(&scan->hot, -1);
+    HP_CPUSET_FOR_EACH(cpu, &scan->hot) {
         /* The kernel's counters wrap at 32 bits. */
         uint64_t count = (uint32_t)(after.interrupts.by_cpu[cpu] - before.interrupts.by_cpu[cpu]);
         uint64_t per_s = count * 100 / (uint64_t)window;
         worst = per_s > most_per_s ? cpu : worst;
         most_per_s = per_s > most_per_s ? per_s : most_per_s;
         long idle_before, idle_after;
-        if (hp_priv_parse_idle(exam, before.stat, cpu, &idle_before) &&
-            hp_priv_parse_idle(exam, after.stat, cpu, &idle_after) &&
+        if (hp_priv_parse_idle(scan, before.stat, cpu, &idle_before) &&
+            hp_priv_parse_idle(scan, after.stat, cpu, &idle_after) &&
             idle_after - idle_before > window / 2 && per_s <= QUIET_PER_S)
-            exam_gap(exam, "CPU %d was idle, which hides its tick", cpu);
+            scan_gap(scan, "CPU %d was idle, which hides its tick", cpu);
     }
-    exam_found(exam, "%llu a second on CPU %d", (unsigned long long)most_per_s, worst);
+    scan_found(scan, "%llu a second on CPU %d", (unsigned long long)most_per_s, worst);
     if (most_per_s > QUIET_PER_S) {
         subtract(&after.interrupts, &before.interrupts);
-        name_sources(exam, &after.interrupts, (uint64_t)window);
+        name_sources(scan, &after.interrupts, (uint64_t)window);
     }
 }
 
-static void smi(struct exam *exam)
+static void smi(struct scan *scan)
 {
     long before, after;
-    if (!exam_is_intel(exam) || !exam_number(exam, exam_read(exam, BEFORE "/smi_count"), &before) ||
-        !exam_number(exam, exam_read(exam, AFTER "/smi_count"), &after))
+    if (!scan_is_intel(scan) || !scan_number(scan, scan_read(scan, BEFORE "/smi_count"), &before) ||
+        !scan_number(scan, scan_read(scan, AFTER "/smi_count"), &after))
         return;
-    exam_found(exam, "%ld while observed, and %ld since boot", after - before, after);
+    scan_found(scan, "%ld while observed, and %ld since boot", after - before, after);
     if (after != before) {
-        exam_warn(exam, "choose the BIOS's low-latency profile, and turn off its power and memory "
+        scan_warn(scan, "choose the BIOS's low-latency profile, and turn off its power and memory "
                         "monitoring and USB legacy support");
-        exam->verdict.needs_reboot = true;
+        scan->verdict.needs_reboot = true;
     }
 }
 

@@ -1,5 +1,5 @@
 /* The kernel's notations. */
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -22,121 +22,97 @@ static bool take_number(const char **at, long *number)
     return *number >= -1 && *number <= MAX_NUMBER && (!*end || strchr(" \t\n.", *end));
 }
 
-bool exam_number(struct exam *exam, const char *text, long *number)
+bool scan_number(struct scan *scan, const char *text, long *number)
 {
-    return (text && take_number(&text, number) && !*text) || exam_garbled(exam);
+    return (text && take_number(&text, number) && !*text) || scan_garbled(scan);
 }
 
-bool exam_first_number(struct exam *exam, const char *text, long *number)
+bool scan_first_number(struct scan *scan, const char *text, long *number)
 {
-    return (text && take_number(&text, number)) || exam_garbled(exam);
+    return (text && take_number(&text, number)) || scan_garbled(scan);
 }
 
-bool exam_cpus(struct exam *exam, const char *text, struct hp_cpuset *cpus)
+bool scan_cpus(struct scan *scan, const char *text, struct hp_cpuset *cpus)
 {
     *cpus = (struct hp_cpuset){{0}};
     return is(text, "(null)") ||
            (text && strlen(text) < MAX_LIST_BYTES && !hp_cpuset_parse(cpus, text, NULL)) ||
-           exam_garbled(exam);
+           scan_garbled(scan);
 }
 
-bool exam_mask(struct exam *exam, const char *text, struct hp_cpuset *cpus)
+bool scan_mask(struct scan *scan, const char *text, struct hp_cpuset *cpus)
 {
     static const char digits[] = "0123456789abcdef";
     *cpus = (struct hp_cpuset){{0}};
     if (!text || !isxdigit((unsigned char)*text))
-        return exam_garbled(exam);
+        return scan_garbled(scan);
     int first = 0;
     for (size_t at = strlen(text); at--;) {
         if (text[at] == ',')
             continue;
         const char *digit = strchr(digits, tolower((unsigned char)text[at]));
         if (!digit || first == HP_MAX_CPUS)
-            return exam_garbled(exam);
+            return scan_garbled(scan);
         cpus->words[first / 64] |= (uint64_t)(digit - digits) << first % 64;
         first += 4;
     }
     return true;
 }
 
-const char *exam_field(struct exam *exam, const char *text, const char *key)
+const char *scan_field(struct scan *scan, const char *text, const char *key)
 {
-    size_t length = strlen(key);
-    for (const char *line = text; line; line = next_line(line)) {
-        if (strncmp(line, key, length) != 0 || !line[length] || !strchr(" \t:=", line[length]))
-            continue;
-        const char *value = line + length + strspn(line + length, " \t:=");
-        return exam_text(exam, "%.*s", (int)strcspn(value, "\n"), value);
-    }
-    return NULL;
+    const char *value = field_value(text, key);
+    return value ? scan_text(scan, "%.*s", (int)strcspn(value, "\n"), value) : NULL;
 }
 
-const char *exam_choice(struct exam *exam, const char *text)
+const char *scan_choice(struct scan *scan, const char *text)
 {
     char word[32];
     char closer = 0;
     const char *start = text ? strchr(text, '[') : NULL;
     if (start && sscanf(start, "[%31[a-z+]%c", word, &closer) == 2 && closer == ']')
-        return exam_text(exam, "%s", word);
-    exam_garbled(exam);
+        return scan_text(scan, "%s", word);
+    scan_garbled(scan);
     return NULL;
 }
 
-const char *exam_boot_value(struct exam *exam, const char *parameter)
+const char *scan_boot_value(struct scan *scan, const char *parameter)
 {
     const char *value = NULL;
     size_t name_length = strlen(parameter);
-    const char *at = exam_read(exam, "/proc/cmdline");
+    const char *at = scan_read(scan, "/proc/cmdline");
     while (at && *at && strncmp(at, "-- ", 3) != 0) {
         if (!strncmp(at, parameter, name_length) && at[name_length] == '=')
             value = at + name_length + 1;
         at += strcspn(at, " ");
         at += strspn(at, " ");
     }
-    return value ? exam_text(exam, "%.*s", (int)strcspn(value, " "), value) : NULL;
+    return value ? scan_text(scan, "%.*s", (int)strcspn(value, " "), value) : NULL;
 }
 
-void exam_sysctl(struct exam *exam, const char *name, long least, long most, long best)
+void scan_sysctl(struct scan *scan, const char *name, long least, long most, long best)
 {
     long value;
     int group = (int)strcspn(name, ".");
-    if (!exam_number(exam, exam_read(exam, "/proc/sys/%.*s/%s", group, name, name + group + 1),
+    if (!scan_number(scan, scan_read(scan, "/proc/sys/%.*s/%s", group, name, name + group + 1),
                      &value))
         return;
-    exam_found(exam, "%s is %ld", name + group + 1, value);
+    scan_found(scan, "%s is %ld", name + group + 1, value);
     if (value < least || value > most)
-        exam_warn(exam, "sysctl %s=%ld", name, best);
+        scan_warn(scan, "sysctl %s=%ld", name, best);
 }
 
-bool exam_is_intel(struct exam *exam)
+bool scan_is_intel(struct scan *scan)
 {
-    const char *info = exam_read(exam, "/proc/cpuinfo");
-    const char *vendor = exam_field(exam, info, "vendor_id");
+    const char *info = scan_read(scan, "/proc/cpuinfo");
+    const char *vendor = scan_field(scan, info, "vendor_id");
     if (is(vendor, "GenuineIntel"))
         return true;
-    if (!vendor && !exam_field(exam, info, "CPU implementer"))
-        return exam_garbled(exam);
-    exam_found(exam, "not an Intel processor");
-    exam_ungraded(exam);
+    if (!vendor && !scan_field(scan, info, "CPU implementer"))
+        return scan_garbled(scan);
+    scan_found(scan, "not an Intel processor");
+    scan_ungraded(scan);
     return false;
-}
-
-bool has_word(const char *text, const char *word)
-{
-    while (text && *text) {
-        size_t length = strcspn(text, " \t,");
-        if (length == strlen(word) && !strncmp(text, word, length))
-            return true;
-        text += length + !!text[length];
-    }
-    return false;
-}
-
-bool is_plain_name(const char *name)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-+@";
-    return *name && *name != '.' && *name != '-' && !name[strspn(name, plain)];
 }
 
 /* Returns how many there are: offline CPUs have no column. */
@@ -154,7 +130,7 @@ static size_t parse_columns(const char *at, struct hp_cpuset *cpus)
     return hp_cpuset_count(cpus);
 }
 
-static bool parse_source(const struct exam *exam, const char *at, struct interrupts *table)
+static bool parse_source(const struct scan *scan, const char *at, struct interrupts *table)
 {
     struct interrupt_source *source = &table->sources[table->source_count];
     at += strspn(at, " ");
@@ -171,41 +147,41 @@ static bool parse_source(const struct exam *exam, const char *at, struct interru
         if (!take_number(&at, &count) || count < 0)
             return false;
         table->by_cpu[cpu] += (uint64_t)count;
-        source->on_hot += hp_cpuset_has(&exam->hot, cpu) ? (uint64_t)count : 0;
+        source->on_hot += hp_cpuset_has(&scan->hot, cpu) ? (uint64_t)count : 0;
     }
     table->source_count++;
     return true;
 }
 
-bool hp_priv_parse_interrupts(struct exam *exam, const char *text, struct interrupts *table)
+bool hp_priv_parse_interrupts(struct scan *scan, const char *text, struct interrupts *table)
 {
     *table = (struct interrupts){0};
     size_t lines = 0;
     for (const char *line = text; line; line = next_line(line))
         lines++;
     if (lines < 2 || lines > MAX_SOURCES || !parse_columns(text, &table->cpus) ||
-        any(without(exam->hot, table->cpus)))
-        return exam_garbled(exam);
+        any(without(scan->hot, table->cpus)))
+        return scan_garbled(scan);
 
-    table->by_cpu = exam_alloc(exam, HP_MAX_CPUS * sizeof *table->by_cpu);
-    table->sources = exam_alloc(exam, lines * sizeof *table->sources);
+    table->by_cpu = scan_alloc(scan, HP_MAX_CPUS * sizeof *table->by_cpu);
+    table->sources = scan_alloc(scan, lines * sizeof *table->sources);
     for (const char *line = next_line(text); line; line = next_line(line))
-        if (!table->by_cpu || !table->sources || !parse_source(exam, line, table))
-            return exam_garbled(exam);
+        if (!table->by_cpu || !table->sources || !parse_source(scan, line, table))
+            return scan_garbled(scan);
     return true;
 }
 
-bool hp_priv_parse_idle(struct exam *exam, const char *text, int cpu, long *idle)
+bool hp_priv_parse_idle(struct scan *scan, const char *text, int cpu, long *idle)
 {
     enum {
         IDLE = 3,
         IOWAIT
     };
     long times[IOWAIT + 1];
-    const char *at = exam_field(exam, text, exam_text(exam, "cpu%d", cpu));
+    const char *at = scan_field(scan, text, scan_text(scan, "cpu%d", cpu));
     for (int i = 0; i <= IOWAIT; i++)
         if (!at || !take_number(&at, &times[i]))
-            return exam_garbled(exam);
+            return scan_garbled(scan);
     *idle = times[IDLE] + times[IOWAIT];
     return true;
 }

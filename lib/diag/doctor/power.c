@@ -1,17 +1,17 @@
 /* Frequency and sleep states. */
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 
 /* C1 wakes within this. */
 #define SHALLOW_US 2
 
 /* The hot CPUs on which a file has another value. Those that have it at all are added to seen. */
-static struct hp_cpuset differing(struct exam *exam, const char *file, const char *wanted,
+static struct hp_cpuset differing(struct scan *scan, const char *file, const char *wanted,
                                   struct hp_cpuset *seen)
 {
     struct hp_cpuset wrong = {{0}};
     const char *shown = NULL;
-    HP_CPUSET_FOR_EACH(cpu, &exam->hot) {
-        const char *value = exam_peek(exam, CPU_DIR "/cpu%d/%s", cpu, file);
+    HP_CPUSET_FOR_EACH(cpu, &scan->hot) {
+        const char *value = scan_peek(scan, CPU_DIR "/cpu%d/%s", cpu, file);
         if (!value)
             continue;
         hp_cpuset_add(seen, cpu);
@@ -20,145 +20,145 @@ static struct hp_cpuset differing(struct exam *exam, const char *file, const cha
             hp_cpuset_add(&wrong, cpu);
     }
     if (shown)
-        exam_found(exam, "%s is %.40s on %s", strchr(file, '/') + 1, shown,
-                   exam_list(exam, any(wrong) ? wrong : *seen));
+        scan_found(scan, "%s is %.40s on %s", strchr(file, '/') + 1, shown,
+                   scan_list(scan, any(wrong) ? wrong : *seen));
     return wrong;
 }
 
-static void require_on_all(struct exam *exam, struct hp_cpuset seen, const char *file)
+static void require_on_all(struct scan *scan, struct hp_cpuset seen, const char *file)
 {
-    struct hp_cpuset unseen = without(exam->hot, seen);
+    struct hp_cpuset unseen = without(scan->hot, seen);
     if (any(unseen))
-        exam_gap(exam, "there is no " CPU_DIR "/cpu%d/%s", hp_cpuset_next(&unseen, -1), file);
+        scan_gap(scan, "there is no " CPU_DIR "/cpu%d/%s", hp_cpuset_next(&unseen, -1), file);
 }
 
-static void governor(struct exam *exam)
+static void governor(struct scan *scan)
 {
     static const char file[] = "cpufreq/scaling_governor";
     struct hp_cpuset seen = {{0}};
-    struct hp_cpuset wrong = differing(exam, file, "performance", &seen);
+    struct hp_cpuset wrong = differing(scan, file, "performance", &seen);
     if (any(wrong))
-        exam_warn(exam, "cpupower -c %s frequency-set -g performance", exam_list(exam, wrong));
-    require_on_all(exam, seen, file);
+        scan_warn(scan, "cpupower -c %s frequency-set -g performance", scan_list(scan, wrong));
+    require_on_all(scan, seen, file);
 }
 
-static void energy_bias(struct exam *exam)
+static void energy_bias(struct scan *scan)
 {
     static const char bias[] = "power/energy_perf_bias";
     static const char preference[] = "cpufreq/energy_performance_preference";
     struct hp_cpuset seen = {{0}};
-    struct hp_cpuset wrong = differing(exam, bias, "0", &seen);
+    struct hp_cpuset wrong = differing(scan, bias, "0", &seen);
     if (any(wrong))
-        exam_warn(exam, "cpupower -c %s set -b 0", exam_list(exam, wrong));
-    wrong = differing(exam, preference, "performance", &seen);
+        scan_warn(scan, "cpupower -c %s set -b 0", scan_list(scan, wrong));
+    wrong = differing(scan, preference, "performance", &seen);
     HP_CPUSET_FOR_EACH(cpu, &wrong)
-        exam_warn(exam, "echo performance > " CPU_DIR "/cpu%d/%s", cpu, preference);
-    require_on_all(exam, seen, bias);
+        scan_warn(scan, "echo performance > " CPU_DIR "/cpu%d/%s", cpu, preference);
+    require_on_all(scan, seen, bias);
 }
 
 /* The longest wake-up of the states that a CPU may enter. */
-static long slowest_state_us(struct exam *exam, int cpu, long limit_us)
+static long slowest_state_us(struct scan *scan, int cpu, long limit_us)
 {
-    const char *folder = exam_text(exam, CPU_DIR "/cpu%d/cpuidle", cpu);
-    const char *const *state = exam_folder(exam, folder, "state");
+    const char *folder = scan_text(scan, CPU_DIR "/cpu%d/cpuidle", cpu);
+    const char *const *state = scan_folder(scan, folder, "state");
     if (!*state)
-        exam_gap(exam, "there is no %s", folder);
+        scan_gap(scan, "there is no %s", folder);
     long slowest_us = 0;
     for (long wake_us, off; *state; state++)
-        if (exam_number(exam, exam_read(exam, "%s/%s/latency", folder, *state), &wake_us) &&
-            exam_number(exam, exam_read(exam, "%s/%s/disable", folder, *state), &off) && !off &&
+        if (scan_number(scan, scan_read(scan, "%s/%s/latency", folder, *state), &wake_us) &&
+            scan_number(scan, scan_read(scan, "%s/%s/disable", folder, *state), &off) && !off &&
             wake_us <= limit_us && wake_us > slowest_us)
             slowest_us = wake_us;
     return slowest_us;
 }
 
-static void c_states(struct exam *exam)
+static void c_states(struct scan *scan)
 {
     /* These two only refine the answer, and an ordinary user cannot read the first. */
     long limit_us;
-    if (!exam_number(exam, exam_peek(exam, SAMPLED "/cpu_dma_latency"), &limit_us) || limit_us < 0)
+    if (!scan_number(scan, scan_peek(scan, SAMPLED "/cpu_dma_latency"), &limit_us) || limit_us < 0)
         limit_us = LONG_MAX;
-    struct hp_cpuset woken = either(exam->hot, both(hp_priv_nic_irq_cpus(exam), exam->online));
-    bool polls = is(exam_boot_value(exam, "idle"), "poll");
-    exam->verdict = (struct verdict){.status = HP_CHECK_OK};
+    struct hp_cpuset woken = either(scan->hot, both(hp_priv_nic_irq_cpus(scan), scan->online));
+    bool polls = is(scan_boot_value(scan, "idle"), "poll");
+    scan->verdict = (struct verdict){.status = HP_CHECK_OK};
     if (polls) {
-        exam_found(exam, "idle=poll");
+        scan_found(scan, "idle=poll");
         return;
     }
 
     struct hp_cpuset deep = {{0}};
     long slowest_us = 0;
     HP_CPUSET_FOR_EACH(cpu, &woken) {
-        long wake_us = slowest_state_us(exam, cpu, limit_us);
+        long wake_us = slowest_state_us(scan, cpu, limit_us);
         slowest_us = wake_us > slowest_us ? wake_us : slowest_us;
         if (wake_us > SHALLOW_US)
             hp_cpuset_add(&deep, cpu);
     }
-    if (any(deep) || !exam->verdict.gap)
-        exam_found(exam, "up to %ld us to wake %s", slowest_us,
-                   exam_list(exam, any(deep) ? deep : woken));
+    if (any(deep) || !scan->verdict.gap)
+        scan_found(scan, "up to %ld us to wake %s", slowest_us,
+                   scan_list(scan, any(deep) ? deep : woken));
     if (any(deep))
-        exam_warn(exam, "cpupower -c %s idle-set -D %d", exam_list(exam, deep), SHALLOW_US + 1);
+        scan_warn(scan, "cpupower -c %s idle-set -D %d", scan_list(scan, deep), SHALLOW_US + 1);
 }
 
-static void turbo(struct exam *exam)
+static void turbo(struct scan *scan)
 {
     long value;
-    const char *off = exam_peek(exam, CPU_DIR "/intel_pstate/no_turbo");
-    if (exam_number(exam, off ? off : exam_read(exam, CPU_DIR "/cpufreq/boost"), &value))
-        exam_found(exam, (off ? !value : value) ? "on" : "off");
-    exam_ungraded(exam);
+    const char *off = scan_peek(scan, CPU_DIR "/intel_pstate/no_turbo");
+    if (scan_number(scan, off ? off : scan_read(scan, CPU_DIR "/cpufreq/boost"), &value))
+        scan_found(scan, (off ? !value : value) ? "on" : "off");
+    scan_ungraded(scan);
 }
 
-static void frequency_driver(struct exam *exam)
+static void frequency_driver(struct scan *scan)
 {
     const char *driver =
-        exam_read(exam, CPU_DIR "/cpu%d/cpufreq/scaling_driver", hp_cpuset_next(&exam->hot, -1));
+        scan_read(scan, CPU_DIR "/cpu%d/cpufreq/scaling_driver", hp_cpuset_next(&scan->hot, -1));
     if (driver && *driver)
-        exam_found(exam, "%.40s", driver);
+        scan_found(scan, "%.40s", driver);
     else
-        exam_garbled(exam);
-    exam_ungraded(exam);
+        scan_garbled(scan);
+    scan_ungraded(scan);
 }
 
-static void throttling(struct exam *exam)
+static void throttling(struct scan *scan)
 {
     static const char *const kinds[] = {"core", "package"};
     struct hp_cpuset rising = {{0}};
     long most = 0;
-    HP_CPUSET_FOR_EACH(cpu, &exam->hot) {
+    HP_CPUSET_FOR_EACH(cpu, &scan->hot) {
         for (size_t i = 0; i < 2; i++) {
             const char *file =
-                exam_text(exam, CPU_DIR "/cpu%d/thermal_throttle/%s_throttle_count", cpu, kinds[i]);
+                scan_text(scan, CPU_DIR "/cpu%d/thermal_throttle/%s_throttle_count", cpu, kinds[i]);
             long count, before, after;
-            if (!exam_number(exam, exam_read(exam, "%s", file), &count))
+            if (!scan_number(scan, scan_read(scan, "%s", file), &count))
                 return;
             most = count > most ? count : most;
-            if (count && exam_number(exam, exam_read(exam, BEFORE "%s", file), &before) &&
-                exam_number(exam, exam_read(exam, AFTER "%s", file), &after) && after != before)
+            if (count && scan_number(scan, scan_read(scan, BEFORE "%s", file), &before) &&
+                scan_number(scan, scan_read(scan, AFTER "%s", file), &after) && after != before)
                 hp_cpuset_add(&rising, cpu);
         }
     }
-    exam_found(exam, "%ld times since boot", most);
+    scan_found(scan, "%ld times since boot", most);
     if (any(rising)) {
-        exam_found(exam, "rising on %s", exam_list(exam, rising));
-        exam_warn(exam, "improve the cooling, or turn turbo off in the BIOS");
+        scan_found(scan, "rising on %s", scan_list(scan, rising));
+        scan_warn(scan, "improve the cooling, or turn turbo off in the BIOS");
     }
 }
 
-static void uncore(struct exam *exam)
+static void uncore(struct scan *scan)
 {
     static const char folder[] = CPU_DIR "/intel_uncore_frequency";
-    const char *const *die = exam_folder(exam, folder, "");
-    if (!*die && exam_is_intel(exam))
-        exam_gap(exam, "there is no %s", folder);
+    const char *const *die = scan_folder(scan, folder, "");
+    if (!*die && scan_is_intel(scan))
+        scan_gap(scan, "there is no %s", folder);
     for (long least, most; *die; die++) {
-        if (!exam_number(exam, exam_read(exam, "%s/%s/min_freq_khz", folder, *die), &least) ||
-            !exam_number(exam, exam_read(exam, "%s/%s/max_freq_khz", folder, *die), &most))
+        if (!scan_number(scan, scan_read(scan, "%s/%s/min_freq_khz", folder, *die), &least) ||
+            !scan_number(scan, scan_read(scan, "%s/%s/max_freq_khz", folder, *die), &most))
             continue;
-        exam_found(exam, "%ld to %ld MHz", least / 1000, most / 1000);
+        scan_found(scan, "%ld to %ld MHz", least / 1000, most / 1000);
         if (least != most)
-            exam_warn(exam, "echo %ld > %s/%s/min_freq_khz", most, folder, *die);
+            scan_warn(scan, "echo %ld > %s/%s/min_freq_khz", most, folder, *die);
     }
 }
 

@@ -2,7 +2,7 @@
 #include <hotpath/affinity.h>
 
 #include "base/units.h"
-#include "diag/doctor/exam.h"
+#include "diag/doctor/scan.h"
 #include "os/os.h"
 
 #include <errno.h>
@@ -15,18 +15,18 @@
 #define GLANCE_NS 100000000
 #define WINDOW_NS NS_PER_S
 
-void hp_priv_add_sample(struct exam *exam, struct sample sample)
+void hp_priv_add_sample(struct scan *scan, struct sample sample)
 {
-    struct sample *kept = exam_alloc(exam, sizeof *kept);
+    struct sample *kept = scan_alloc(scan, sizeof *kept);
     if (!kept)
         return;
     *kept = sample;
-    kept->next = exam->samples;
-    exam->samples = kept;
+    kept->next = scan->samples;
+    scan->samples = kept;
 }
 
 /* A little-endian number of up to 8 bytes. */
-static void sample_device(struct exam *exam, const char *path, const char *device, off_t offset,
+static void sample_device(struct scan *scan, const char *path, const char *device, off_t offset,
                           size_t size_bytes)
 {
     struct sample sample = {.path = path, .source = device};
@@ -34,49 +34,49 @@ static void sample_device(struct exam *exam, const char *path, const char *devic
     int fd = open(device, O_RDONLY | O_CLOEXEC);
     ssize_t got = fd < 0 ? -1 : pread(fd, &value, size_bytes, offset);
     if (got == (ssize_t)size_bytes)
-        sample.text = exam_text(exam, "%llu", (unsigned long long)value);
+        sample.text = scan_text(scan, "%llu", (unsigned long long)value);
     else
         sample.code = got < 0 ? errno : EIO;
     if (fd >= 0)
         close(fd);
-    hp_priv_add_sample(exam, sample);
+    hp_priv_add_sample(scan, sample);
 }
 
-static void sample_file(struct exam *exam, const char *when, const char *path)
+static void sample_file(struct scan *scan, const char *when, const char *path)
 {
-    const char *text = exam_read(exam, "%s", path);
-    hp_priv_add_sample(exam, (struct sample){.path = exam_text(exam, "%s%s", when, path),
+    const char *text = scan_read(scan, "%s", path);
+    hp_priv_add_sample(scan, (struct sample){.path = scan_text(scan, "%s%s", when, path),
                                              .source = path,
                                              .text = text,
                                              .code = text ? 0 : ENOENT});
 }
 
-static void snapshot(struct exam *exam, const char *when)
+static void snapshot(struct scan *scan, const char *when)
 {
     /* Firmware stops all CPUs at once, so any will do, and the read interrupts it. */
-    const char *msr = exam_text(exam, "/dev/cpu/%d/msr", exam->first_cpu);
-    sample_device(exam, exam_text(exam, "%s/smi_count", when), msr, MSR_SMI_COUNT, 8);
-    HP_CPUSET_FOR_EACH(cpu, &exam->hot) {
-        const char *folder = exam_text(exam, CPU_DIR "/cpu%d/thermal_throttle", cpu);
-        sample_file(exam, when, exam_text(exam, "%s/core_throttle_count", folder));
-        sample_file(exam, when, exam_text(exam, "%s/package_throttle_count", folder));
+    const char *msr = scan_text(scan, "/dev/cpu/%d/msr", scan->first_cpu);
+    sample_device(scan, scan_text(scan, "%s/smi_count", when), msr, MSR_SMI_COUNT, 8);
+    HP_CPUSET_FOR_EACH(cpu, &scan->hot) {
+        const char *folder = scan_text(scan, CPU_DIR "/cpu%d/thermal_throttle", cpu);
+        sample_file(scan, when, scan_text(scan, "%s/core_throttle_count", folder));
+        sample_file(scan, when, scan_text(scan, "%s/package_throttle_count", folder));
     }
-    sample_file(exam, when, "/proc/uptime");
-    sample_file(exam, when, "/proc/stat");
-    sample_file(exam, when, "/proc/interrupts");
+    sample_file(scan, when, "/proc/uptime");
+    sample_file(scan, when, "/proc/stat");
+    sample_file(scan, when, "/proc/interrupts");
 }
 
 /* A second thread on a CPU would disturb the program that is there, and bring back the tick. */
-static struct hp_cpuset idle_hot_cpus(struct exam *exam)
+static struct hp_cpuset idle_hot_cpus(struct scan *scan)
 {
     struct hp_cpuset idle = {{0}};
-    const char *first = exam_read(exam, "/proc/stat");
+    const char *first = scan_read(scan, "/proc/stat");
     hp_priv_sleep_ns(GLANCE_NS);
-    const char *second = exam_read(exam, "/proc/stat");
-    HP_CPUSET_FOR_EACH(cpu, &exam->hot) {
+    const char *second = scan_read(scan, "/proc/stat");
+    HP_CPUSET_FOR_EACH(cpu, &scan->hot) {
         long before, after;
-        if (hp_priv_parse_idle(exam, first, cpu, &before) &&
-            hp_priv_parse_idle(exam, second, cpu, &after) &&
+        if (hp_priv_parse_idle(scan, first, cpu, &before) &&
+            hp_priv_parse_idle(scan, second, cpu, &after) &&
             (after - before) * 10000000 >= GLANCE_NS / 2)
             hp_cpuset_add(&idle, cpu);
     }
@@ -94,10 +94,10 @@ static void *spin(void *stop)
 /* An idle CPU has no tick, however it is set up, so only a busy one shows what is to come. If a
  * spinner cannot start, the check sees that its CPU stayed idle.
  */
-static void observe(struct exam *exam)
+static void observe(struct scan *scan)
 {
-    struct hp_cpuset idle = idle_hot_cpus(exam);
-    pthread_t *threads = exam_alloc(exam, hp_cpuset_count(&idle) * sizeof *threads);
+    struct hp_cpuset idle = idle_hot_cpus(scan);
+    pthread_t *threads = scan_alloc(scan, hp_cpuset_count(&idle) * sizeof *threads);
     if (!threads)
         return;
     bool stop = false;
@@ -110,17 +110,17 @@ static void observe(struct exam *exam)
         count += !hp_thread_start(&threads[count], cpu, spin, &stop, &opts, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
-    snapshot(exam, BEFORE);
+    snapshot(scan, BEFORE);
     hp_priv_sleep_ns(WINDOW_NS);
-    snapshot(exam, AFTER);
+    snapshot(scan, AFTER);
     __atomic_store_n(&stop, true, __ATOMIC_RELAXED);
     while (count)
         pthread_join(threads[--count], NULL);
 }
 
-void hp_priv_sample_host(struct exam *exam)
+void hp_priv_sample_host(struct scan *scan)
 {
-    sample_device(exam, SAMPLED "/cpu_dma_latency", "/dev/cpu_dma_latency", 0, 4);
-    if (exam->opts.observe && any(exam->hot))
-        observe(exam);
+    sample_device(scan, SAMPLED "/cpu_dma_latency", "/dev/cpu_dma_latency", 0, 4);
+    if (scan->opts.observe && any(scan->hot))
+        observe(scan);
 }

@@ -1,4 +1,4 @@
-/* A guard's life, and its counting. */
+/* Entering and leaving a guard, and counting its events. */
 #include "diag/guard/guard.h"
 #include "base/fail.h"
 #include "diag/guard/heap.h"

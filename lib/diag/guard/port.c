@@ -1,4 +1,4 @@
-/* A port that is another, with its system calls allowed. */
+/* A wrapper around a port, which allows that port's system calls. */
 #include "diag/guard/guard.h"
 
 static struct hp_port *begin(struct hp_port *port)

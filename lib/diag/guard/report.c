@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Those that turn up in trading code. Any other goes by its number. */
+/* The system calls that are common in trading code. Any other is shown by its number. */
 /* clang-format off */
 #define N(name) [SYS_##name] = #name
 static const char *const syscall_names[] = {

@@ -77,7 +77,7 @@ static bool every_name_reaches_hooks(struct hp_guard *guard)
     if (program)
         dlclose(program);
 
-    /* A hook's first call also looks its successor up, which the user's code is thus spared. */
+    /* A hook's first call looks up the next definition; that happens here, not in user code. */
     hp_guard_enter(guard);
     bool live = heap_calls_are_seen(guard, linked) && heap_calls_are_seen(guard, global);
     hp_guard_leave(guard);

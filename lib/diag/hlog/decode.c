@@ -4,6 +4,7 @@
 #include "diag/hlog/encoding.h"
 #include "primitives/hist/hist.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define ZLIB_CONST
@@ -16,6 +17,12 @@ struct layout {
     unsigned half_bits;
     unsigned unit_bits;
 };
+
+int hp_priv_hlog_refuse(const struct hp_hlog_reader *reader, const char *why, struct hp_error *err)
+{
+    return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "line %llu: %s",
+                        (unsigned long long)reader->line, why);
+}
 
 static uint64_t get_big(const unsigned char *at, size_t size_bytes)
 {
@@ -149,11 +156,12 @@ static int unpack(struct hp_hlog_reader *reader, z_stream *stream, struct layout
     reader->budget_bytes -= layout->size_bytes;
 
     /* With a byte to spare zlib reaches the stream's end, and so its checksum. */
-    int rc = hp_priv_hlog_make_room(&reader->counts, layout->size_bytes + 1, err);
-    if (!rc && take(stream, reader->counts.bytes, layout->size_bytes, layout->size_bytes + 1) !=
-                   Z_STREAM_END)
-        rc = hp_priv_hlog_refuse(reader, damaged, err);
-    return rc;
+    free(reader->counts);
+    if (!(reader->counts = malloc(layout->size_bytes + 1)))
+        return hp_priv_system(err, ENOMEM, "cannot read a histogram log");
+    if (take(stream, reader->counts, layout->size_bytes, layout->size_bytes + 1) != Z_STREAM_END)
+        return hp_priv_hlog_refuse(reader, damaged, err);
+    return 0;
 }
 
 int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *bytes,
@@ -172,9 +180,9 @@ int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *byte
     inflateEnd(&stream);
     if (rc)
         return rc;
-    if ((fault = add_counts(&layout, reader->counts.bytes, NULL)))
+    if ((fault = add_counts(&layout, reader->counts, NULL)))
         return hp_priv_hlog_refuse(reader, fault, err);
-    add_counts(&layout, reader->counts.bytes, into);
+    add_counts(&layout, reader->counts, into);
     interval->digits = layout.digits;
     interval->unit = UINT64_C(1) << layout.unit_bits;
     return 0;

@@ -42,7 +42,4 @@ int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *byte
 /* Returns -EPROTO, with the line's number in err. */
 int hp_priv_hlog_refuse(const struct hp_hlog_reader *reader, const char *why, struct hp_error *err);
 
-int hp_priv_hlog_make_room(struct hp_priv_hlog_buffer *buffer, size_t size_bytes,
-                           struct hp_error *err);
-
 #endif

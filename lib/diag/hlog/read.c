@@ -1,5 +1,4 @@
 /* The lines of a log: comments, tags, times and base64. */
-#include "base/bits.h"
 #include "base/fail.h"
 #include "diag/hlog/encoding.h"
 
@@ -18,56 +17,34 @@ void hp_hlog_reader_init(struct hp_hlog_reader *reader, FILE *in,
 
 void hp_hlog_reader_destroy(struct hp_hlog_reader *reader)
 {
-    free(reader->text.bytes);
-    free(reader->counts.bytes);
+    free(reader->text);
+    free(reader->counts);
     *reader = (struct hp_hlog_reader){0};
 }
 
-int hp_priv_hlog_refuse(const struct hp_hlog_reader *reader, const char *why, struct hp_error *err)
-{
-    return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "line %llu: %s",
-                        (unsigned long long)reader->line, why);
-}
-
-int hp_priv_hlog_make_room(struct hp_priv_hlog_buffer *buffer, size_t size_bytes,
-                           struct hp_error *err)
-{
-    if (buffer->bytes && size_bytes <= buffer->room_bytes)
-        return 0;
-    size_t room_bytes = max_u64(max_u64(size_bytes, 4096), 2 * buffer->room_bytes);
-    unsigned char *bytes = realloc(buffer->bytes, room_bytes);
-    if (!bytes)
-        return hp_priv_system(err, ENOMEM, "cannot read a histogram log");
-    *buffer = (struct hp_priv_hlog_buffer){bytes, room_bytes};
-    return 0;
-}
-
-/* Returns 1, 0 at the end, or -errno. A line ends in LF, CRLF or CR. */
+/* Returns 1, 0 at the end, or -errno. Unlike getline(), fscanf() stops at a limit. */
 static int read_line(struct hp_hlog_reader *reader, struct hp_error *err)
 {
-    size_t length = 0;
-    int byte;
+    _Static_assert(HP_HLOG_MAX_LINE_BYTES + 1 == 67108865, "the width in the format");
+    int length = 0;
+    free(reader->text);
+    reader->text = NULL;
+    int found = fscanf(reader->in, "%67108865m[^\r\n]%n", &reader->text, &length);
+    if (found == EOF && feof(reader->in))
+        return 0;
     reader->line++;
-    for (;; length++) {
-        int rc = hp_priv_hlog_make_room(&reader->text, length + 1, err);
-        if (rc)
-            return rc;
-        if ((byte = getc_unlocked(reader->in)) == EOF || byte == '\n' || byte == '\r')
-            break;
-        if (length == HP_HLOG_MAX_LINE_BYTES)
-            return hp_priv_fail(err, -EFBIG, HP_CAUSE_FORMAT, NULL,
-                                "line %llu is longer than the limit of 64 MiB",
-                                (unsigned long long)reader->line);
-        reader->text.bytes[length] = byte ? (unsigned char)byte : '?';
-    }
-    int next = byte == '\r' ? getc_unlocked(reader->in) : '\n';
-    if (next != '\n')
-        ungetc(next, reader->in);
-    if (ferror(reader->in))
+    if (found == EOF || ferror(reader->in))
         return hp_priv_system(err, errno, "cannot read line %llu",
                               (unsigned long long)reader->line);
-    reader->text.bytes[length] = '\0';
-    return length || byte != EOF;
+    if ((size_t)length > HP_HLOG_MAX_LINE_BYTES)
+        return hp_priv_fail(err, -EFBIG, HP_CAUSE_FORMAT, NULL,
+                            "line %llu is longer than the limit of 64 MiB",
+                            (unsigned long long)reader->line);
+    (void)!fscanf(reader->in, "%*1[\r]");
+    (void)!fscanf(reader->in, "%*1[\n]");
+    if (found && strlen(reader->text) < (size_t)length)
+        return hp_priv_hlog_refuse(reader, "it has a zero byte", err);
+    return 1;
 }
 
 static bool skip(char **at, const char *text)
@@ -144,7 +121,9 @@ int hp_hlog_reader_next(struct hp_hlog_reader *reader, struct hp_hlog_interval *
 {
     int rc;
     while ((rc = read_line(reader, err)) > 0) {
-        char *at = (char *)reader->text.bytes;
+        char *at = reader->text;
+        if (!at)
+            continue;
         skip(&at, "\xEF\xBB\xBF");
         if (skip(&at, "#[StartTime:")) {
             /* Logs may have been joined end to end, and each has a base of its own. */
@@ -156,6 +135,5 @@ int hp_hlog_reader_next(struct hp_hlog_reader *reader, struct hp_hlog_interval *
             return read_interval(reader, at, interval, into, err);
         }
     }
-    reader->line -= !rc;
     return rc;
 }

@@ -26,7 +26,7 @@ _Static_assert(sizeof(struct header) == 24 && sizeof(struct stored) == 56, "the 
 static const struct hp_priv_records_format format = {MAGIC, VERSION, "a recorder's events",
                                                      sizeof(struct header)};
 
-/* The header of a continued file claims only what holds for every life in it. */
+/* The header of a continued file claims only what holds for every run in it. */
 int hp_priv_recorder_create(struct hp_priv_recorder *self, const char *path, unsigned recorded,
                             uint64_t long_ns, struct hp_error *err)
 {

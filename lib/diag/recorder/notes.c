@@ -1,4 +1,4 @@
-/* Pairing the kernel's notes of beginnings and ends into events. */
+/* Pairs the perf records (notes) of beginnings and ends into events. */
 #include "base/bits.h"
 #include "diag/recorder/recorder.h"
 
@@ -38,7 +38,7 @@ static bool was_throttled(struct hp_priv_recorder *self, uint64_t start_ns, uint
     if (wait_ns < LEAST_THROTTLE_NS)
         return false;
     if (self->looked_ns < end_ns) {
-        uint64_t total_ns = hp_priv_recorder_throttled_ns(self->thread_id);
+        uint64_t total_ns = hp_priv_recorder_throttled_ns(self);
         if (self->looked_ns + CLAIM_NS < start_ns)
             self->unclaimed_ns = 0;
         self->unclaimed_ns += total_ns - min_u64(total_ns, self->throttled_ns);
@@ -155,7 +155,7 @@ void hp_priv_recorder_read_notes(struct hp_priv_recorder *self)
         at += max_u64(note.header.size, sizeof note.header);
     }
 
-    /* The kernel owns up to a loss only with its next note, which may never come. */
+    /* The kernel reports a loss only with its next record, which may never come. */
     if (head - map->data_tail > map->data_size - sizeof(union note))
         end(self, &(struct hp_event){self->noted_ns, 0, 0, HP_EVENT_LOST, "", 0},
             hp_clock_now_ns(self->clock));

@@ -1,7 +1,8 @@
-/* A recorder's life, and what the watched loop itself reports. */
+/* Opening, draining and closing a recorder, and the watched loop's own events. */
 #include "diag/recorder/recorder.h"
 #include "base/bits.h"
 #include "base/fail.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,6 +25,7 @@ size_t hp_recorder_footprint(const struct hp_recorder_opts *opts)
 static void release(struct hp_recorder *recorder)
 {
     hp_priv_recorder_close_sources(recorder->cold);
+    free(recorder->cold->mounts);
     free(recorder->cold);
     recorder->cold = NULL;
 }
@@ -42,7 +44,8 @@ int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
         return hp_priv_system(err, ENOMEM, "cannot make a recorder");
     self->clock = clock;
     self->thread_id = gettid();
-    self->throttled_ns = hp_priv_recorder_throttled_ns(self->thread_id);
+    hp_priv_read_file(&self->mounts, HP_PRIV_MAX_FILE_BYTES, "/proc/self/mountinfo");
+    self->throttled_ns = hp_priv_recorder_throttled_ns(self);
 
     int rc = hp_ring_init(&recorder->turns, arena, sizeof(struct turn), TURNS, err);
     int refusal =

@@ -46,6 +46,7 @@ struct hp_priv_recorder {
     uint64_t noted_ns;       /* the time of the last note */
     int64_t offset_ns;       /* from the kernel's clock to ours */
 
+    char *mounts;          /* /proc/self/mountinfo, which is too slow to read at each look */
     uint64_t throttled_ns; /* the cgroup's total at the last look */
     uint64_t unclaimed_ns; /* of its growth, what no wait has been matched with */
     uint64_t looked_ns;
@@ -62,7 +63,7 @@ void hp_priv_recorder_close_sources(struct hp_priv_recorder *self);
 void hp_priv_recorder_read_notes(struct hp_priv_recorder *self);
 
 /* quota.c: for how long the thread's cgroup and its ancestors have been throttled in all. */
-uint64_t hp_priv_recorder_throttled_ns(int thread_id);
+uint64_t hp_priv_recorder_throttled_ns(const struct hp_priv_recorder *self);
 
 /* file.c. A NULL event flushes. */
 int hp_priv_recorder_create(struct hp_priv_recorder *self, const char *path, unsigned recorded,

@@ -1,4 +1,4 @@
-/* Asking the kernel to take notes on the calling thread. Being the thread's own, the events follow
+/* Opens the perf events of the calling thread. Being the thread's own, the events follow
  * it from CPU to CPU, and cost no other task anything.
  */
 #include "base/fail.h"

@@ -149,7 +149,7 @@ static struct walk walk_segments(enum step step, size_t segments_wanted, uint64_
     return walk;
 }
 
-/* All or nothing, so that a refusal leaves the memlock allowance to those who can use it. */
+/* All or nothing, so that a refusal leaves the memlock allowance for arenas and rings. */
 static bool lock_code(size_t segment_count, uint64_t *held)
 {
     size_t locked = walk_segments(LOCK, segment_count, held).segments_done;

@@ -72,17 +72,6 @@ void hp_priv_trace_write(struct hp_trace *trace, const struct hp_trace_record *r
                           &trace->write_error);
 }
 
-int hp_trace_close(struct hp_trace *trace, struct hp_error *err)
-{
-    if (!trace->file)
-        return 0;
-    hp_trace_drain(trace);
-    int error = fclose(trace->file) && !trace->write_error ? errno : trace->write_error;
-    trace->file = NULL;
-    trace->write_error = 0;
-    return error ? hp_priv_system(err, error, "cannot save the trace") : 0;
-}
-
 int hp_trace_reader_open(struct hp_trace_reader *reader, const char *path, struct hp_error *err)
 {
     struct header header;

@@ -83,6 +83,17 @@ void hp_trace_drain(struct hp_trace *trace)
     hp_priv_trace_write(trace, NULL);
 }
 
+int hp_trace_close(struct hp_trace *trace, struct hp_error *err)
+{
+    if (!trace->file)
+        return 0;
+    hp_trace_drain(trace);
+    int error = fclose(trace->file) && !trace->write_error ? errno : trace->write_error;
+    trace->file = NULL;
+    trace->write_error = 0;
+    return error ? hp_priv_system(err, error, "cannot save the trace") : 0;
+}
+
 bool hp_trace_stage_ns(const struct hp_trace_record *record, unsigned mark, uint64_t *stage_ns)
 {
     if (mark >= HP_TRACE_MAX_MARKS)

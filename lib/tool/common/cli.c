@@ -1,173 +1,124 @@
 #include "tool/common/cli.h"
+#include "base/fail.h"
+#include "tool/common/lists.h"
 
 #include <hotpath/version.h>
 
-#include <errno.h>
+#include <err.h>
 #include <getopt.h>
-#include <signal.h>
+#include <limits.h>
+#include <math.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 void cli_refuse(const char *format, ...)
 {
+    char *mistake;
     va_list args;
     va_start(args, format);
-    fprintf(stderr, "%s: ", program_invocation_short_name);
-    vfprintf(stderr, format, args);
-    fputs(" (see --help)\n", stderr);
+    int length = vasprintf(&mistake, format, args);
     va_end(args);
-    exit(EXIT_USAGE);
+    errx(2, "%s (see --help)", length < 0 ? format : mistake);
 }
 
-_Noreturn static void show_help(const char *usage, const struct cli_option *option)
+/* The value that the option has now is its default. */
+static void describe(const struct cli_option *option)
 {
-    printf("%s\n\n", usage);
-    for (; option->name; option++) {
-        int width = printf("  --%s %s", option->name, option->argument ? option->argument : "");
-        printf("%*s%s", width < 34 ? 34 - width : 2, "", option->help);
-        if (option->text && *option->text)
-            printf(" (%s)", *option->text);
-        else if (option->number && *option->number && *option->number != UINT64_MAX)
-            printf(" (%llu)", (unsigned long long)*option->number);
-        else if (option->real && *option->real > 0)
-            printf(" (%g)", *option->real);
-        putchar('\n');
+    char spelling[64];
+    snprintf(spelling, sizeof spelling, "%s %s", option->name,
+             option->flag ? "" : option->argument);
+    printf("  --%-28s  %s", spelling, option->help);
+    double value = option->number ? (double)*option->number : option->real ? *option->real : 0;
+    if (value > 0)
+        printf(" (%g)", value);
+    printf(option->text && *option->text ? " (%s)\n" : "\n", option->text ? *option->text : "");
+}
+
+static double number_for(const struct cli_option *option, const char *text)
+{
+    char *rest;
+    double value = strtod(text, &rest);
+    bool in_range = value >= option->min && value <= option->max;
+    if (rest > text && !*rest && in_range && (option->real || value == floor(value)))
+        return value;
+    cli_refuse("--%s takes a %s from %.15g to %.15g, not \"%s\"", option->name,
+               option->real ? "number" : "whole number", option->min, option->max, text);
+}
+
+char **cli_parse(int argc, char **argv, const char *usage, const struct cli_option *options)
+{
+    struct option *known = NULL;
+    size_t count = 0;
+    for (const struct cli_option *option = options; option->name; option++)
+        APPEND(known, count,
+               (struct option){option->name, !option->flag, NULL,
+                               UCHAR_MAX + 1 + (int)(option - options)});
+    APPEND(known, count, (struct option){.name = "help", .val = 'h'});
+    APPEND(known, count, (struct option){.name = "version", .val = 'V'});
+    APPEND(known, count, (struct option){0});
+
+    int key;
+    while ((key = getopt_long(argc, argv, ":h", known, NULL)) > UCHAR_MAX) {
+        const struct cli_option *option = &options[key - UCHAR_MAX - 1];
+        if (option->number)
+            *option->number = (uint64_t)number_for(option, optarg);
+        else if (option->real)
+            *option->real = number_for(option, optarg);
+        else if (option->text)
+            *option->text = optarg;
+        else if (option->flag)
+            *option->flag = true;
     }
-    exit(EXIT_SUCCESS);
-}
-
-static int choice_of(const struct cli_option *option, const char *value)
-{
-    const char *word = option->argument;
-    for (int index = 0; *word; index++) {
-        size_t length = strcspn(word, "|");
-        if (length == strlen(value) && !strncmp(word, value, length))
-            return index;
-        word += length + (word[length] == '|');
+    free(known);
+    switch (key) {
+    case -1:
+        return argv + optind;
+    case 'h':
+        printf("%s\n\n", usage);
+        while (options->name)
+            describe(options++);
+        exit(EXIT_SUCCESS);
+    case 'V':
+        printf("%s (libhotpath) " HP_VERSION "\n", program_invocation_short_name);
+        exit(EXIT_SUCCESS);
+    default:
+        cli_refuse(key == ':' ? "%s needs a value" : "there is no option %s", argv[optind - 1]);
     }
-    cli_refuse("--%s takes %s, not \"%s\"", option->name, option->argument, value);
 }
 
-static void set_number(const struct cli_option *option, const char *value)
+const char *cli_operand(char **operands, const char *name)
 {
-    char *end;
-    double real = strtod(value, &end);
-    if (end == value || *end || !(real >= option->min && real <= option->max) ||
-        (option->number && real != (double)(uint64_t)real))
-        cli_refuse("--%s takes a %snumber from %.15g to %.15g, not \"%s\"", option->name,
-                   option->number ? "whole " : "", option->min, option->max, value);
-    if (option->number)
-        *option->number = (uint64_t)real;
-    else if (option->real)
-        *option->real = real;
+    if (name && !*operands)
+        cli_refuse("%s is missing", name);
+    if (operands[name != NULL])
+        cli_refuse("unexpected argument \"%s\"", operands[name != NULL]);
+    return *operands;
 }
 
-static void set_option(const struct cli_option *option, const char *value)
+int cli_finish(int rc, struct hp_error *err)
 {
-    if (option->flag)
-        *option->flag = true;
-    else if (option->text)
-        *option->text = value;
-    else if (option->list && option->list->count == CLI_MAX_REPEATS)
-        cli_refuse("--%s can be given at most %d times", option->name, CLI_MAX_REPEATS);
-    else if (option->list)
-        option->list->items[option->list->count++] = value;
-    else if (option->choice)
-        *option->choice = choice_of(option, value);
-    else
-        set_number(option, value);
-}
-
-char **cli_parse_many(int argc, char **argv, const char *usage, const struct cli_option *options)
-{
-    enum {
-        FIRST = 256
-    };
-    struct option table[CLI_MAX_OPTIONS + 3] = {{"help", 0, NULL, 'h'}, {"version", 0, NULL, 'V'}};
-    for (int i = 0; i < CLI_MAX_OPTIONS && options[i].name; i++)
-        table[i + 2] = (struct option){options[i].name, !options[i].flag, NULL, FIRST + i};
-
-    optind = 0;
-    for (int found; (found = getopt_long(argc, argv, ":h", table, NULL)) != -1;) {
-        if (found == 'h')
-            show_help(usage, options);
-        if (found == 'V')
-            exit(printf("%s (libhotpath) " HP_VERSION "\n", program_invocation_short_name) < 0);
-        if (found < FIRST)
-            cli_refuse(found == ':' ? "%s needs a value" : "there is no option %s",
-                       argv[optind - 1]);
-        set_option(&options[found - FIRST], optarg);
-    }
-    return argv + optind;
-}
-
-const char *cli_parse(int argc, char **argv, const char *usage, const char *operand_name,
-                      const struct cli_option *options)
-{
-    char **rest = cli_parse_many(argc, argv, usage, options);
-    if (operand_name && rest == argv + argc)
-        cli_refuse("%s is missing", operand_name);
-    const char *operand = operand_name ? *rest++ : NULL;
-    if (rest < argv + argc)
-        cli_refuse("unexpected argument \"%s\"", *rest);
-    return operand;
-}
-
-int cli_finish(int rc, const struct hp_error *err)
-{
-    struct hp_error unwritten;
-    if (!rc && (fflush(stdout) || ferror(stdout))) {
-        rc = file_error(&unwritten, "write", "the output");
-        err = &unwritten;
-    }
-    if (rc)
-        fprintf(stderr, "%s: %s%s%s\n", program_invocation_short_name, err->what,
-                err->fix[0] ? "; " : "", err->fix);
-    return rc ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (!rc && !fflush(stdout) && !ferror(stdout))
+        return EXIT_SUCCESS;
+    if (!rc)
+        file_error(err, "write", "the output");
+    warnx(*err->fix ? "%s; %s" : "%s", err->what, err->fix);
+    return EXIT_FAILURE;
 }
 
 int file_error(struct hp_error *err, const char *verb, const char *path)
 {
-    int code = errno > 0 ? errno : EIO;
-    hp_error_set(err, -code, HP_CAUSE_SYSTEM, NULL, "cannot %s %s: %s", verb, path, strerror(code));
-    return -code;
+    return hp_priv_system(err, errno ? errno : EIO, "cannot %s %s", verb, path);
 }
 
 int output_open(FILE **file, const char *path, struct hp_error *err)
 {
-    *file = path ? fopen(path, "we") : NULL;
-    return path && !*file ? file_error(err, "write", path) : 0;
+    *file = NULL;
+    return !path || (*file = fopen(path, "we")) ? 0 : file_error(err, "write", path);
 }
 
 int output_close(FILE *file, const char *path, int rc, struct hp_error *err)
 {
-    bool failed = file && ferror(file);
-    failed |= file && fclose(file);
-    return failed && !rc ? file_error(err, "write", path) : rc;
-}
-
-struct cli_signals cli_signals;
-
-static void note_signal(int number)
-{
-    bool *flag = number == SIGHUP    ? &cli_signals.reload
-                 : number == SIGUSR1 ? &cli_signals.kill
-                                     : &cli_signals.stop;
-    __atomic_store_n(flag, true, __ATOMIC_RELAXED);
-}
-
-void cli_catch_signals(void)
-{
-    signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not end the trading */
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
-}
-
-void cli_linger(void)
-{
-    for (int left = 6000; left && !cli_interrupted(); left--)
-        usleep(10000);
+    if (!file)
+        return rc;
+    bool written = !ferror(file);
+    return (!fclose(file) && written) || rc ? rc : file_error(err, "write", path);
 }

@@ -1,4 +1,4 @@
-/* Command lines from a table, and how the programs end. */
+/* A verb's command line, its output files and its exit status. */
 #ifndef CLI_H
 #define CLI_H
 
@@ -6,67 +6,32 @@
 
 #include <stdio.h>
 
-enum {
-    EXIT_USAGE = 2,
-    CLI_MAX_OPTIONS = 64,
-    CLI_MAX_REPEATS = 2
-};
-
-struct cli_list {
-    const char *items[CLI_MAX_REPEATS];
-    size_t count;
-};
-
-/* Exactly one of the pointers is set. A table ends with an entry that has no name. */
+/* Set flag, text, number or real; the last two need a range. A nameless entry ends a table. */
 struct cli_option {
-    const char *name;
-    const char *argument; /* its name in the help; for a choice, the words, parted by | */
-    const char *help;
+    const char *name, *argument, *help;
     bool *flag;
     const char **text;
-    struct cli_list *list;
-    int *choice;
     uint64_t *number;
-    double *real;
-    double min, max;
+    double *real, min, max;
 };
 
-/* Parses argv[1] on, and returns the one operand if operand_name is set. Exits after --help,
- * --version or a mistake.
- */
-const char *cli_parse(int argc, char **argv, const char *usage, const char *operand_name,
-                      const struct cli_option *options);
+/* Returns the operands, with NULL after the last. Exits after --help, --version or a mistake. */
+char **cli_parse(int argc, char **argv, const char *usage, const struct cli_option *options);
 
-/* Likewise for any number of operands. Returns them, with NULL after the last. */
-char **cli_parse_many(int argc, char **argv, const char *usage, const struct cli_option *options);
+/* The only operand, whose name in the usage is given. With a name of NULL there must be none. */
+const char *cli_operand(char **operands, const char *name);
 
-/* Says what is wrong with the command line, and exits. */
+/* Exits with 2. */
 HP_PRINTF(1, 2) _Noreturn void cli_refuse(const char *format, ...);
 
-/* Prints the error, if rc is one, and returns the exit status. */
-int cli_finish(int rc, const struct hp_error *err);
+/* Returns the exit status: 1, with a message, if rc is an error or standard output failed. */
+int cli_finish(int rc, struct hp_error *err);
 
-/* Fills err from errno, as "cannot <verb> <path>: <reason>", and returns -errno. */
+/* "cannot VERB PATH: REASON", from errno. */
 int file_error(struct hp_error *err, const char *verb, const char *path);
 
-/* Opens path for writing, unless it is NULL. */
+/* A NULL path gives a NULL file, which may be closed. Closing passes an earlier error in rc on. */
 int output_open(FILE **file, const char *path, struct hp_error *err);
-
-/* Closes file, unless it is NULL. Returns rc if that is an error, or else any error in writing. */
 int output_close(FILE *file, const char *path, int rc, struct hp_error *err);
-
-/* Set from now on by SIGINT or SIGTERM, by SIGHUP, and by SIGUSR1. Read them atomically. */
-extern struct cli_signals {
-    bool stop, reload, kill;
-} cli_signals;
-void cli_catch_signals(void);
-
-/* Sleeps until SIGINT or SIGTERM, for up to a minute. */
-void cli_linger(void);
-
-static inline bool cli_interrupted(void)
-{
-    return __atomic_load_n(&cli_signals.stop, __ATOMIC_RELAXED);
-}
 
 #endif

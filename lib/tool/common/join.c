@@ -9,6 +9,30 @@
 /* Two programs' clocks never agree exactly. */
 #define SLACK_NS 100000
 
+uint64_t first_stamp_ns(const struct hp_trace_record *record, bool foreign_too)
+{
+    for (unsigned mark = 0; mark < HP_TRACE_MAX_MARKS; mark++)
+        if (record->marks_ns[mark] && (foreign_too || !(record->foreign >> mark & 1)))
+            return record->marks_ns[mark];
+    return 0;
+}
+
+uint64_t last_stamp_ns(const struct hp_trace_record *record, bool foreign_too)
+{
+    for (unsigned mark = HP_TRACE_MAX_MARKS; mark--;)
+        if (record->marks_ns[mark] && (foreign_too || !(record->foreign >> mark & 1)))
+            return record->marks_ns[mark];
+    return 0;
+}
+
+bool latency_of(const struct trace *trace, const struct hp_trace_record *record, uint64_t *total_ns)
+{
+    bool answered =
+        record->outcome == HP_OUTCOME_COMPLETED ||
+        (record->outcome == HP_OUTCOME_REJECTED && record->marks_ns[trace->marks.count - 1]);
+    return answered && hp_trace_total_ns(record, total_ns);
+}
+
 struct key {
     uint64_t id, start_ns;
     const struct hp_trace_record *record;

@@ -1,57 +1,33 @@
 #include "tool/common/json.h"
-#include "tool/common/cli.h"
 
-#include <string.h>
-#include <sys/utsname.h>
-#include <unistd.h>
-
-json_t *report_counts(const struct report_count *counts)
+json_t *counts_json(const struct named_count *pairs)
 {
-    json_t *object = json_object();
-    for (; counts->name; counts++)
-        json_object_set_new(object, counts->name,
-                            counts->value > INT64_MAX ? json_null()
-                                                      : json_integer((json_int_t)counts->value));
-    return object;
-}
-
-json_t *report_summary(const struct hp_hist *hist)
-{
-    struct hp_hist_summary s;
-    if (!hp_hist_summarize(hist, &s))
-        s.p50 = s.p95 = s.p99 = s.p99_9 = s.max = UINT64_MAX;
-    return REPORT_COUNTS({"count", s.count}, {"p50", s.p50}, {"p95", s.p95}, {"p99", s.p99},
-                         {"p99.9", s.p99_9}, {"max", s.max});
-}
-
-json_t *report_host(void)
-{
-    char line[256];
-    const char *model = "unknown processor";
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    while (file && fgets(line, sizeof line, file)) {
-        if (!strncmp(line, "model name", 10) && strstr(line, ": ")) {
-            line[strcspn(line, "\n")] = '\0';
-            model = strstr(line, ": ") + 2;
-            break;
-        }
+    json_t *counts = json_object();
+    for (const struct named_count *pair = pairs; pair->name; pair++) {
+        json_int_t count = (json_int_t)pair->count;
+        json_object_set_new(counts, pair->name, count < 0 ? json_null() : json_integer(count));
     }
-    if (file)
-        fclose(file);
-    struct utsname system;
-    uname(&system);
-    return json_sprintf("%s, %ld CPUs, Linux %s", model, sysconf(_SC_NPROCESSORS_ONLN),
-                        system.release);
+    return counts;
 }
 
-int report_write(json_t *report, const char *path, struct hp_error *err)
+json_t *summary_json(const struct hp_hist_summary *summary)
 {
-    FILE *file;
-    int rc = output_open(&file, path, err);
-    if (!rc) {
-        json_dumpf(report, file ? file : stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-        fputc('\n', file ? file : stdout);
-    }
-    json_decref(report);
-    return output_close(file, path, rc, err);
+    if (!summary->count)
+        return json_pack("{si sn sn sn sn sn}", "count", 0, "p50", "p95", "p99", "p99.9", "max");
+    return COUNTS_JSON({"count", summary->count}, {"p50", summary->p50}, {"p95", summary->p95},
+                       {"p99", summary->p99}, {"p99.9", summary->p99_9}, {"max", summary->max});
+}
+
+json_t *hist_json(const struct hp_hist *hist)
+{
+    struct hp_hist_summary summary;
+    hp_hist_summarize(hist, &summary);
+    return summary_json(&summary);
+}
+
+void print_json(json_t *document)
+{
+    json_dumpf(document, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    putchar('\n');
+    json_decref(document);
 }

@@ -1,28 +1,25 @@
-/* Results as JSON. */
+/* The verbs' --json. */
 #ifndef JSON_H
 #define JSON_H
 
 #include <hotpath/hist.h>
 
 #include <jansson.h>
-#include <stdio.h>
 
-struct report_count {
+struct named_count {
     const char *name;
-    uint64_t value; /* HP_COUNT_UNKNOWN becomes null */
+    uint64_t count;
 };
 
-/* An object of counts: REPORT_COUNTS({"sent", sent}, {"lost", lost}). */
-#define REPORT_COUNTS(...) report_counts((const struct report_count[]){__VA_ARGS__, {NULL, 0}})
-json_t *report_counts(const struct report_count *counts);
+/* COUNTS_JSON({"sent", 2}, {"lost", HP_COUNT_UNKNOWN}) is {"sent": 2, "lost": null}. */
+#define COUNTS_JSON(...) counts_json((const struct named_count[]){__VA_ARGS__, {0}})
+json_t *counts_json(const struct named_count *pairs);
 
-/* The count and percentiles, which are null without samples. */
-json_t *report_summary(const struct hp_hist *hist);
+/* A summary as docs/reference/formats.md has it. */
+json_t *summary_json(const struct hp_hist_summary *summary);
+json_t *hist_json(const struct hp_hist *hist);
 
-/* The processor and the kernel, as a string. */
-json_t *report_host(void);
-
-/* Writes report to path, or to standard output if that is NULL, and frees it. */
-int report_write(json_t *report, const char *path, struct hp_error *err);
+/* Frees it. cli_finish() notices a failure to write. */
+void print_json(json_t *document);
 
 #endif

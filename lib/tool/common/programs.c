@@ -31,13 +31,6 @@ uint64_t gain_of(uint64_t now, uint64_t before)
     return now < before ? now : now - before;
 }
 
-uint64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
 void sleep_until(uint64_t due_ns)
 {
     const struct timespec due = {(time_t)(due_ns / NS_PER_S), (long)(due_ns % NS_PER_S)};
@@ -58,7 +51,7 @@ static void warn(struct hp_error *err)
     fprintf(stderr, "hotpath: %s\n", err->what);
 }
 
-/* Its name and its start are kept, to know it again and to know a restart. */
+/* Its name and its start are kept, to recognise it and to detect a restart. */
 static void retire(struct program *program)
 {
     struct hp_counters_view identity = program->view;

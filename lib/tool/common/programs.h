@@ -4,6 +4,8 @@
 
 #include <hotpath/counters.h>
 
+#include "os/os.h"
+
 #define MAX_PROGRAMS 256
 
 struct series {
@@ -68,7 +70,6 @@ extern const struct port_field {
 } port_fields[];
 uint64_t port_count(const struct hp_counter_reading *reading, const struct port_field *field);
 
-uint64_t monotonic_ns(void);
 void sleep_until(uint64_t due_ns);
 
 #endif

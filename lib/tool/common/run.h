@@ -68,6 +68,8 @@ bool is_closed_loop(const struct run *run);
 /* The names in a folder that end so, sorted, with NULL after the last. Free the list as one. */
 char **list_folder(const char *path, const char *ending);
 
+/* join.c */
+
 /* A request that timed out or failed has no latency; nor has one that never reached the last mark.
  */
 bool latency_of(const struct trace *trace, const struct hp_trace_record *record,
@@ -77,7 +79,7 @@ bool latency_of(const struct trace *trace, const struct hp_trace_record *record,
 uint64_t first_stamp_ns(const struct hp_trace_record *record, bool foreign_too);
 uint64_t last_stamp_ns(const struct hp_trace_record *record, bool foreign_too);
 
-/* join.c: sets outer, inner and the requests. preferred is the trace that has events, or NULL. */
+/* Sets outer, inner and the requests. preferred is the trace that has events, or NULL. */
 void run_join(struct run *run, const struct trace *preferred);
 
 /* The inner trace's marks, then the outer's. */

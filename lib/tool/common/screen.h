@@ -30,7 +30,7 @@ struct table {
     size_t count;
 };
 
-/* Headings are parted by |, and > sets a column to the right: "name|>count". */
+/* Headings are separated by |, and > sets a column to the right: "name|>count". */
 void table_begin(struct table *table, const char *headings);
 
 /* The next cell, row after row. */

@@ -1,10 +1,11 @@
 #include "tool/common/text.h"
 
 #include <math.h>
+#include <stdarg.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 void *allocated(void *memory)
 {
@@ -15,27 +16,19 @@ void *allocated(void *memory)
     return memory;
 }
 
-/* The length of the printable character here, or 0. */
-static size_t printable_bytes(const unsigned char *at)
+/* The length of the character here, or 0 if it is a control or XML forbids it. */
+static size_t printable_bytes(const char *at)
 {
-    static const uint32_t lowest[] = {0, 0, 0xA0, 0x800, 0x10000};
-    if (*at < 0x80)
-        return *at >= ' ' && *at != 0x7F;
-    size_t length = *at >= 0xF8 ? 0 : *at >= 0xF0 ? 4 : *at >= 0xE0 ? 3 : *at >= 0xC0 ? 2 : 0;
-    uint32_t point = *at & (0x7Fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (at[i] >> 6 != 2)
-            return 0;
-        point = point << 6 | (at[i] & 0x3Fu);
-    }
-    bool is_character = point >> 11 != 0x1B && point >> 1 != 0x7FFF && point <= 0x10FFFF;
-    return point >= lowest[length] && is_character ? length : 0;
+    wchar_t point = (unsigned char)*at;
+    size_t length = point < 0x80 ? 1 : mbrtowc(&point, at, strnlen(at, 4), &(mbstate_t){0});
+    bool is_control = point < ' ' || (point >= 0x7F && point < 0xA0);
+    return length > 4 || is_control || point >> 1 == 0x7FFF || point > 0x10FFFF ? 0 : length;
 }
 
 void text_clean(char *text)
 {
     while (*text) {
-        size_t length = printable_bytes((unsigned char *)text);
+        size_t length = printable_bytes(text);
         if (!length)
             *text = '?';
         text += length ? length : 1;
@@ -67,6 +60,18 @@ void text_write_markup(FILE *out, const char *text)
             fputc(*at, out);
     }
     free(copy);
+}
+
+void write_html(FILE *out, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    for (const char *mark; (mark = strstr(format, "%s")); format = mark + 2) {
+        fwrite(format, 1, (size_t)(mark - format), out);
+        text_write_markup(out, va_arg(args, const char *));
+    }
+    fputs(format, out);
+    va_end(args);
 }
 
 void text_write_csv(FILE *out, const char *text)

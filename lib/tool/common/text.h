@@ -15,6 +15,9 @@ json_t *text_json(const char *text);
 /* For HTML or SVG, between tags or within an attribute's quotes. */
 void text_write_markup(FILE *out, const char *text);
 
+/* The format is markup, and each %s in it takes a text, which is escaped. */
+void write_html(FILE *out, const char *format, ...);
+
 /* One field of CSV, which no spreadsheet takes for a formula. */
 void text_write_csv(FILE *out, const char *text);
 

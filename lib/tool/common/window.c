@@ -57,7 +57,7 @@ void window_end(struct window *window)
     size_t used = 0, left_out = 0;
     for (char *rest = allocated(window->text), *line; (line = strsep(&rest, "\n")) && rest;) {
         used += fit(line, window->columns);
-        /* One line is the cursor's, and one the count's unless this is the end. */
+        /* Leaves a line for the cursor, and one for the count of hidden lines. */
         if (left_out || used + 1 + !!*rest > window->lines)
             left_out++;
         else

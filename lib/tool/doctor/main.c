@@ -104,19 +104,18 @@ static json_t *findings_json(const struct findings *findings)
 }
 
 /* measures is NULL unless they were taken. */
-static int show(const struct findings *findings, const struct measures *measures, bool as_json,
-                struct hp_error *err)
+static void show(const struct findings *findings, const struct measures *measures, bool as_json)
 {
     if (as_json) {
         json_t *report = findings_json(findings);
         if (measures)
             json_object_set_new(report, "measured", doctor_measures_json(measures));
-        return report_write(report, NULL, err);
+        print_json(report);
+        return;
     }
     print_findings(findings);
     if (measures)
         doctor_print_measures(measures);
-    return 0;
 }
 
 static int name_failures(const struct findings *findings, struct hp_error *err)
@@ -145,7 +144,7 @@ int doctor_main(int argc, char **argv)
          .flag = &measure},
         {0},
     };
-    cli_parse(argc, argv, usage, NULL, options);
+    cli_operand(cli_parse(argc, argv, usage, options), NULL);
 
     struct hp_error err;
     struct hp_cpuset hot;
@@ -164,7 +163,7 @@ int doctor_main(int argc, char **argv)
         rc = doctor_measure(&measures, cpus ? hp_cpuset_count(&hot) : USUAL_HOT_COUNT, opts.iface,
                             &err);
     if (!rc)
-        rc = show(&findings, measure ? &measures : NULL, as_json, &err);
+        show(&findings, measure ? &measures : NULL, as_json);
     fflush(stdout);
     if (!rc)
         rc = name_failures(&findings, &err);

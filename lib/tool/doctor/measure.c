@@ -134,71 +134,71 @@ static int measure_offsets(struct measures *measures, struct hp_error *err)
     return 0;
 }
 
-struct rally {
+struct pair {
     struct {
-        HP_ALIGNED(HP_APART_BYTES) uint64_t ball; /* odd: served, even: returned */
+        HP_ALIGNED(HP_APART_BYTES) uint64_t sequence; /* odd: a ping, even: its answer */
     } lines[LINES];
     HP_ALIGNED(HP_APART_BYTES) uint64_t deadline_ns;
     double one_way_ns;
 };
 
-static bool await_ball(const struct rally *rally, const uint64_t *ball, uint64_t wanted)
+static bool await_ping(const struct pair *pair, const uint64_t *sequence, uint64_t wanted)
 {
-    for (unsigned turns = 1; __atomic_load_n(ball, __ATOMIC_RELAXED) != wanted; turns++)
-        if (!(turns % 65536) && hp_clock_now_ns(&timer) > rally->deadline_ns)
+    for (unsigned turns = 1; __atomic_load_n(sequence, __ATOMIC_RELAXED) != wanted; turns++)
+        if (!(turns % 65536) && hp_clock_now_ns(&timer) > pair->deadline_ns)
             return false;
     return true;
 }
 
-static bool play_batch(struct rally *rally, uint64_t batch, bool serving)
+static bool ping_batch(struct pair *pair, uint64_t batch, bool sends)
 {
     for (uint64_t trip = batch * BATCH; trip < (batch + 1) * BATCH; trip++) {
-        uint64_t *ball = &rally->lines[trip % LINES].ball;
-        if (serving)
-            __atomic_store_n(ball, 2 * trip + 1, __ATOMIC_RELAXED);
-        if (!await_ball(rally, ball, 2 * trip + 1 + serving))
+        uint64_t *sequence = &pair->lines[trip % LINES].sequence;
+        if (sends)
+            __atomic_store_n(sequence, 2 * trip + 1, __ATOMIC_RELAXED);
+        if (!await_ping(pair, sequence, 2 * trip + 1 + sends))
             return false;
-        if (!serving)
-            __atomic_store_n(ball, 2 * trip + 2, __ATOMIC_RELAXED);
+        if (!sends)
+            __atomic_store_n(sequence, 2 * trip + 2, __ATOMIC_RELAXED);
     }
     return true;
 }
 
-static void *return_balls(void *rally)
+static void *answer_pings(void *pair)
 {
-    for (uint64_t batch = 0; batch < BATCHES && play_batch(rally, batch, false);)
+    for (uint64_t batch = 0; batch < BATCHES && ping_batch(pair, batch, false);)
         batch++;
     return NULL;
 }
 
-static void *serve_balls(void *argument)
+static void *send_pings(void *argument)
 {
-    struct rally *rally = argument;
+    struct pair *pair = argument;
     uint64_t batches[BATCHES];
     size_t count = 0;
     for (; count < BATCHES; count++) {
         uint64_t start = hp_clock_ticks_ordered(&timer);
-        if (!play_batch(rally, count, true))
+        if (!ping_batch(pair, count, true))
             break;
         batches[count] = hp_clock_ticks_ordered(&timer) - start;
     }
     /* The median of a few could be a time slice. */
-    rally->one_way_ns = median_ns(batches, count > BATCHES / 2 ? count : 0) / (2 * BATCH);
+    pair->one_way_ns = median_ns(batches, count > BATCHES / 2 ? count : 0) / (2 * BATCH);
     return NULL;
 }
 
 static int measure_pair(int from, int to, double *one_way_ns, struct hp_error *err)
 {
-    struct rally rally = {.deadline_ns = hp_clock_now_ns(&timer) + PAIR_PATIENCE_NS};
-    pthread_t server, returner;
-    int rc = hp_thread_start(&returner, to, return_balls, &rally, NULL, err);
+    struct pair pair = {.deadline_ns = hp_clock_now_ns(&timer) + PAIR_PATIENCE_NS};
+    pthread_t sender, answerer;
+    int rc = hp_thread_start(&answerer, to, answer_pings, &pair, NULL, err);
     if (rc)
         return rc;
-    rc = hp_thread_start(&server, from, serve_balls, &rally, NULL, err);
+    rc = hp_thread_start(&sender, from, send_pings, &pair, NULL, err);
     if (!rc)
-        pthread_join(server, NULL);
-    pthread_join(returner, NULL);
-    *one_way_ns = rally.one_way_ns;
+        pthread_join(sender, NULL);
+    pthread_join(answerer, NULL);
+    *one_way_ns = pair.one_way_ns;
     return rc;
 }
 

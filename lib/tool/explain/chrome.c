@@ -1,7 +1,7 @@
 /* The JSON that ui.perfetto.dev and chrome://tracing open. Times are microseconds from the start.
  */
+#include "tool/explain/chrome.h"
 #include "tool/common/lists.h"
-#include "tool/explain/causes.h"
 
 #define MAX_LANES 64
 

@@ -3,7 +3,7 @@
 #include "tool/common/json.h"
 #include "tool/common/lists.h"
 #include "tool/common/screen.h"
-#include "tool/explain/causes.h"
+#include "tool/explain/chrome.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -26,13 +26,13 @@ static json_t *finding_json(const struct finding *finding)
     json_t *item = json_pack("{sI so so}", "instance", (json_int_t)record->instance, "generation",
                              digits_of(record->generation), "id", digits_of(record->id));
     json_object_update_new(
-        item, REPORT_COUNTS({"start_ns", request->start_ns}, {"total_ns", request->total_ns},
-                            {"stage_ns", finding->stage.end_ns - finding->stage.start_ns}));
+        item, COUNTS_JSON({"start_ns", request->start_ns}, {"total_ns", request->total_ns},
+                          {"stage_ns", finding->stage.end_ns - finding->stage.start_ns}));
     json_object_update_new(item, json_pack("{so ss so}", "stage", text_json(finding->stage.name),
                                            "cause", cause_names[finding->cause], "detail",
                                            text_json(describe_finding(finding).text)));
     if (finding->event)
-        json_object_update_new(item, REPORT_COUNTS({"cause_ns", finding->cause_ns}));
+        json_object_update_new(item, COUNTS_JSON({"cause_ns", finding->cause_ns}));
     if (finding->event && finding->cause == PREEMPTED && *finding->event->name)
         json_object_set_new(item, "task", text_json(finding->event->name));
     if (finding->cause == QUEUED) {
@@ -51,15 +51,15 @@ static json_t *explanation_json(const struct explanation *explanation, const str
                             json_integer((json_int_t)explanation->causes[cause]));
     for (size_t i = 0; i < explanation->count; i++)
         json_array_append_new(slow, finding_json(&explanation->findings[i]));
-    json_t *idle = REPORT_COUNTS({"idle_ns", explanation->idle_ns}, {"stalls", explanation->stalls},
-                                 {"stalls_over_threshold", explanation->stalls_over_threshold},
-                                 {"longest_stall_ns", explanation->longest_stall_ns});
+    json_t *idle = COUNTS_JSON({"idle_ns", explanation->idle_ns}, {"stalls", explanation->stalls},
+                               {"stalls_over_threshold", explanation->stalls_over_threshold},
+                               {"longest_stall_ns", explanation->longest_stall_ns});
     json_t *all =
-        REPORT_COUNTS({"requests", run->request_count},
-                      {"without_latency", timed_trace(run)->count - run->request_count},
-                      {"threshold_ns", explanation->threshold_ns}, {"outliers", explanation->count},
-                      {"lost_events", explanation->lost_events},
-                      {"lost_stamps", run->inner->dropped + run->inner->damaged});
+        COUNTS_JSON({"requests", run->request_count},
+                    {"without_latency", timed_trace(run)->count - run->request_count},
+                    {"threshold_ns", explanation->threshold_ns}, {"outliers", explanation->count},
+                    {"lost_events", explanation->lost_events},
+                    {"lost_stamps", run->inner->dropped + run->inner->damaged});
     unsigned recorded = run->recording.recorded;
     json_object_update_new(all, json_pack("{so s{sb sb} so so}", "causes", causes, "recorded",
                                           "thread", recorded & HP_RECORDED_THREAD, "kernel",
@@ -145,7 +145,7 @@ int explain_main(int argc, char **argv)
         {"chrome", "FILE", "write a timeline for ui.perfetto.dev", .text = &chrome},
         {0},
     };
-    const char *path = cli_parse(argc, argv, usage, "DIR", options);
+    const char *path = cli_operand(cli_parse(argc, argv, usage, options), "DIR");
     FILE *file = NULL;
     int rc = run_load(&run, path, &err);
     if (!rc && !run.request_count)
@@ -157,7 +157,7 @@ int explain_main(int argc, char **argv)
         if (file)
             write_chrome_trace(file, &explanation, &run);
         if (json)
-            rc = report_write(explanation_json(&explanation, &run), NULL, &err);
+            print_json(explanation_json(&explanation, &run));
         else
             print_explanation(&explanation, &run, top);
     }

@@ -122,9 +122,13 @@ int export_main(int argc, char **argv)
 {
     struct hp_trace_reader reader;
     struct hp_error err;
-    int as_log = 0;
-    const struct cli_option options[] = {{"format", "csv|hlog", "(csv)", .choice = &as_log}, {0}};
-    const char *path = cli_parse(argc, argv, usage, "FILE.trace", options);
+    const char *format = "csv";
+    const struct cli_option options[] = {{"format", "csv|hlog", "what to write", .text = &format},
+                                         {0}};
+    const char *path = cli_operand(cli_parse(argc, argv, usage, options), "FILE.trace");
+    bool as_log = !strcmp(format, "hlog");
+    if (!as_log && strcmp(format, "csv") != 0)
+        cli_refuse("--format takes csv|hlog, not \"%s\"", format);
     int rc = hp_trace_reader_open(&reader, path, &err);
     if (!rc)
         rc = export(&reader, as_log, &err);

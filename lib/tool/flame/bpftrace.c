@@ -221,7 +221,7 @@ static int record(struct flame_recording *recording, FILE *output, struct hp_err
         return rc;
     /* The script keeps the time itself. */
     flame_record_until(recording, &tool,
-                       flame_now_ns() + FLAME_START_UP_NS + (uint64_t)(recording->seconds * 1e9));
+                       monotonic_ns() + FLAME_START_UP_NS + (uint64_t)(recording->seconds * 1e9));
     return flame_tool_finish(&tool, err);
 }
 

@@ -30,15 +30,14 @@ struct reader {
 /* These two return what is wrong, or NULL. */
 static const char *read_line(struct reader *reader)
 {
-    size_t length = 0;
-    for (int byte; (byte = getc_unlocked(reader->file)) != EOF && byte != '\n';) {
-        if (!byte)
-            return "it has a zero byte, so this is not text";
-        if (length == MAX_LINE_BYTES)
-            return "it is longer than 1 MiB";
-        reader->line[length++] = (char)byte;
-    }
-    reader->bytes += length + !feof(reader->file);
+    int length = 0;
+    /* Unlike getline(), fscanf() stops at a limit: MAX_LINE_BYTES + 1. */
+    (void)!fscanf(reader->file, "%1048577[^\n]%n", reader->line, &length);
+    if (memchr(reader->line, 0, (size_t)length))
+        return "it has a zero byte, so this is not text";
+    if (length > MAX_LINE_BYTES)
+        return "it is longer than 1 MiB";
+    reader->bytes += (size_t)length + (getc(reader->file) == '\n');
     while (length && strchr("\r\t ", reader->line[length - 1]))
         length--;
     reader->line[length] = '\0';
@@ -96,7 +95,7 @@ int flame_folded_read(struct flame_tree *tree, enum flame_side side, const char 
     struct reader reader = {tree, side, fopen(path, "re"), .all_have_states = true};
     if (!reader.file)
         return file_error(err, "read", path);
-    reader.line = allocated(malloc(MAX_LINE_BYTES + 1));
+    reader.line = allocated(malloc(MAX_LINE_BYTES + 2));
     int rc = read_stacks(&reader, path, err);
     free(reader.line);
     fclose(reader.file);

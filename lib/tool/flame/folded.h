@@ -1,4 +1,4 @@
-/* Folded stacks: on each line the frames from the outermost, parted by semicolons, then a space
+/* Folded stacks: on each line the frames from the outermost, separated by semicolons, then a space
  * and a whole number. Other flame graph tools read and write the same.
  */
 #ifndef FLAME_FOLDED_H

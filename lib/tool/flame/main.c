@@ -51,7 +51,7 @@ static void parse(struct request *request, int argc, char **argv)
         {"json", NULL, "the table as JSON", .flag = &request->json},
         {0},
     };
-    char **files = request->files = cli_parse_many(argc, argv, usage, options);
+    char **files = request->files = cli_parse(argc, argv, usage, options);
     if (!!recording->pid + !!recording->tid + !!*files != 1)
         cli_refuse("flame takes one of --pid, --tid and folded files");
     if (files[0] && files[1] && files[2])
@@ -69,7 +69,7 @@ static void parse(struct request *request, int argc, char **argv)
     snprintf(request->folded, sizeof request->folded, "%s.folded", out);
 }
 
-/* So that no recording is made in vain, and none that fails harms the one before. */
+/* Checked before recording, and without truncating an earlier result. */
 static int check_writable(const char *path, struct hp_error *err)
 {
     bool existed = !access(path, F_OK);
@@ -136,7 +136,8 @@ static int show(const struct request *request, const struct flame_profile *profi
         json_object_set_new(report, "seconds",
                             json_real((double)request->recording.length_ns / 1e9));
     }
-    return report_write(report, NULL, err);
+    print_json(report);
+    return 0;
 }
 
 int flame_main(int argc, char **argv)

@@ -163,11 +163,11 @@ static int fold(struct folder *folder, FILE *data, struct hp_error *err)
 /* perf starts with its events off, so that the time it takes to get ready is not counted. */
 static bool enable(int control, struct flame_tool *tool)
 {
-    uint64_t deadline_ns = flame_now_ns() + FLAME_START_UP_NS;
+    uint64_t deadline_ns = monotonic_ns() + FLAME_START_UP_NS;
     char answer[8];
     if (send(control, "enable\n", 7, MSG_NOSIGNAL) != 7)
         return false;
-    while (!cli_interrupted() && !flame_tool_ended(tool) && flame_now_ns() < deadline_ns) {
+    while (!flame_interrupted() && !flame_tool_ended(tool) && monotonic_ns() < deadline_ns) {
         if (poll(&(struct pollfd){control, POLLIN, 0}, 1, 20) > 0)
             return read(control, answer, sizeof answer) > 0;
     }
@@ -207,10 +207,10 @@ static int record(struct folder *folder, FILE *data, bool *filled, struct hp_err
     int rc = flame_tool_start(&tool, err);
     if (!rc) {
         bool began = enable(ends[0], &tool);
-        uint64_t begin_ns = flame_now_ns();
+        uint64_t begin_ns = monotonic_ns();
         flame_record_until(recording, &tool,
                            began ? begin_ns + (uint64_t)(recording->seconds * 1e9) : 0);
-        folder->end_ns = flame_now_ns();
+        folder->end_ns = monotonic_ns();
         recording->length_ns = folder->end_ns - begin_ns;
         *filled = !tool.stopped && !recording->target_ended;
         rc = flame_tool_finish(&tool, err);

@@ -2,8 +2,11 @@
 #ifndef FLAME_RECORD_H
 #define FLAME_RECORD_H
 
+#include "os/os.h"
 #include "tool/flame/tool.h"
 #include "tool/flame/tree.h"
+
+#include <jansson.h>
 
 /* How long a tool may take to get ready. */
 #define FLAME_START_UP_NS UINT64_C(120000000000)
@@ -15,7 +18,7 @@ struct flame_recording {
     bool off_cpu, dwarf;
     /* Set while recording. */
     uint64_t length_ns;
-    uint64_t broken_weight; /* of the stacks that the unwinder lost its way in */
+    uint64_t broken_weight; /* of the stacks that could not be unwound */
     bool target_ended;
 };
 
@@ -23,14 +26,24 @@ struct flame_recording {
 int flame_record(struct flame_recording *recording, struct flame_profile *profile,
                  struct hp_error *err);
 
-/* The rest is for the two back ends. */
+/* The two back ends. */
 int flame_record_perf(struct flame_recording *recording, struct flame_profile *profile,
                       struct hp_error *err);
 int flame_record_bpftrace(struct flame_recording *recording, struct flame_profile *profile,
                           struct hp_error *err);
 
-/* CLOCK_MONOTONIC. */
-uint64_t flame_now_ns(void);
+/* target.c */
+
+/* Checks that the target runs, and sets the recording's pid and the profile's subject. */
+int flame_find_target(struct flame_recording *recording, struct flame_profile *profile,
+                      struct hp_error *err);
+
+/* For each thread that is not runnable, by its id: how often it has been switched. */
+json_t *flame_list_sleepers(const struct flame_recording *recording);
+
+/* From now on SIGINT and SIGTERM cut the recording short. It outlasts SIGHUP and SIGPIPE. */
+void flame_catch_signals(void);
+bool flame_interrupted(void);
 
 /* Waits for the deadline, Ctrl-C, or the end of the tool or of the target; then stops the tool. */
 void flame_record_until(struct flame_recording *recording, struct flame_tool *tool,

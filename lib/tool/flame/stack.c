@@ -67,7 +67,7 @@ bool flame_stack_push(struct flame_stack *stack, const char *line)
     free(symbol);
 
     drop_tracer(stack, name);
-    /* An unwinder that is lost gives many such frames, and one says as much. */
+    /* A failed unwind gives a run of unknown frames; keep one. */
     bool repeats = in_no_file && unnamed && stack->broken;
     stack->broken = in_no_file && unnamed;
     if (!repeats && stack->depth < sizeof stack->frames / sizeof *stack->frames)

@@ -44,7 +44,7 @@ static bool mount_private_tracefs(void)
 
 _Noreturn static void become(const struct flame_tool *tool, pid_t parent)
 {
-    /* In a group of its own, it hears of Ctrl-C once, from us. Twice would cut its output short. */
+    /* In its own process group it gets SIGINT only from us. A second would cut its output short. */
     if (setpgid(0, 0) || prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent ||
         dup2(tool->input, STDIN_FILENO) < 0 || dup2(tool->output, STDOUT_FILENO) < 0 ||
         dup2(fileno(tool->errors), STDERR_FILENO) < 0)

@@ -1,4 +1,5 @@
 /* What the table and the page both say. */
+#include "os/text.h"
 #include "tool/common/lists.h"
 #include "tool/report/series.h"
 
@@ -89,14 +90,6 @@ void report_check(struct report *report)
                     ENOUGH_BEYOND);
 }
 
-/* By keys parted by dots. */
-static json_t *find(json_t *object, const char *path)
-{
-    for (size_t length; object && *path; path += length + (path[length] == '.'))
-        object = json_object_getn(object, path, length = strcspn(path, "."));
-    return object;
-}
-
 #define BETWEEN " | "
 
 static bool lists(const char *list, const char *item)
@@ -124,33 +117,34 @@ static void add_condition(json_t *conditions, const char *name, const json_t *va
                                   : json_string(text));
 }
 
-static void add_conditions(json_t *conditions, const struct series *series)
+static void add_conditions(json_t *conditions, json_t *summary)
 {
-    static const char *const paths[][2] = {{"port", "port"},
-                                           {"port mode", "mode"},
-                                           {"feed", "exchange.feed"},
-                                           {"packets a second", "exchange.rate"},
-                                           {"seconds", "exchange.seconds"}};
-    for (size_t i = 0; i < series->run_count; i++) {
-        json_t *summary = series->runs[i]->summary;
-        json_t *without = find(summary, "trader.went_without");
-        const char *name;
-        json_t *value;
-        for (size_t k = 0; k < sizeof paths / sizeof *paths; k++)
-            add_condition(conditions, paths[k][0], find(summary, paths[k][1]));
-        json_object_foreach(find(summary, "conditions"), name, value) {
-            add_condition(conditions, name, value);
-        }
-        for (size_t k = 0; k < json_array_size(without); k++)
-            add_condition(conditions, "went without", json_array_get(without, k));
+    static const char *const of_load[][2] = {
+        {"feed", "feed"}, {"packets a second", "rate"}, {"seconds", "seconds"}};
+    const char *name;
+    json_t *value;
+    add_condition(conditions, "port", json_object_get(summary, "port"));
+    add_condition(conditions, "port mode", json_object_get(summary, "mode"));
+    json_object_foreach(summary, name, value) {
+        for (size_t i = 0; i < sizeof of_load / sizeof *of_load; i++)
+            add_condition(conditions, of_load[i][0], json_object_get(value, of_load[i][1]));
+    }
+    json_object_foreach(json_object_get(summary, "conditions"), name, value) {
+        add_condition(conditions, name, value);
+    }
+    json_object_foreach(summary, name, value) {
+        const json_t *without = json_object_get(value, "went_without");
+        for (size_t i = 0; i < json_array_size(without); i++)
+            add_condition(conditions, "went without", json_array_get(without, i));
     }
 }
 
 json_t *conditions_of(const struct series *first, size_t count)
 {
     json_t *conditions = json_object();
-    while (count--)
-        add_conditions(conditions, first++);
+    for (const struct series *series = first; series < first + count; series++)
+        for (size_t i = 0; i < series->run_count; i++)
+            add_conditions(conditions, series->runs[i]->summary);
     return conditions;
 }
 
@@ -166,28 +160,40 @@ json_t *outcomes_of(const struct series *series)
     return outcomes;
 }
 
-json_t *counts_of(const struct series *series)
+static bool names_a_loss(const char *label)
 {
-    static const char *const paths[][2] = {
-        {"orders sent", "orders_sent"},
-        {"orders received", "orders_received"},
-        {"ticks missed while stale", "trader.orders.refused.stale"},
-        {"packets lost", "packets_lost"},
-        {"sends late", "exchange.sends_late"},
-        {"sends dropped", "exchange.sends_dropped"},
-        {"page faults", "hot_thread.page_faults"},
-        {"voluntary switches", "hot_thread.voluntary_switches"},
-        {"involuntary switches", "hot_thread.involuntary_switches"},
-    };
-    json_t *counts = json_object();
-    for (size_t k = 0; k < sizeof paths / sizeof *paths; k++) {
-        for (size_t i = 0; i < series->run_count; i++) {
-            const json_t *value = find(series->runs[i]->summary, paths[k][1]);
-            uint64_t sum = (uint64_t)json_integer_value(json_object_get(counts, paths[k][0])) +
-                           (uint64_t)json_integer_value(value);
-            if (json_is_integer(value))
-                json_object_set_new(counts, paths[k][0], json_integer((json_int_t)sum));
+    return has_word(label, "lost") || has_word(label, "late") || has_word(label, "dropped") ||
+           has_word(label, "refused");
+}
+
+/* A label is the path of keys, in words. Deeper counts than the run's own are many, so of those
+ * only the losses that did happen are taken.
+ */
+static void add_counts(json_t *counts, json_t *object, const char *prefix)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        char label[128];
+        snprintf(label, sizeof label, "%s%s%s", prefix, *prefix ? " " : "", key);
+        for (char *at = label; (at = strchr(at, '_'));)
+            *at = ' ';
+        text_clean(label);
+        uint64_t count = (uint64_t)json_integer_value(value);
+        bool wanted = *prefix ? count && names_a_loss(label) : strcmp(key, "version") != 0;
+        if (json_is_object(value))
+            add_counts(counts, value, strcmp(label, "hot thread") ? label : "");
+        if (json_is_integer(value) && wanted) {
+            count += (uint64_t)json_integer_value(json_object_get(counts, label));
+            json_object_set_new(counts, label, json_integer((json_int_t)count));
         }
     }
+}
+
+json_t *counts_of(const struct series *series)
+{
+    json_t *counts = json_object();
+    for (size_t i = 0; i < series->run_count; i++)
+        add_counts(counts, series->runs[i]->summary, "");
     return counts;
 }

@@ -74,7 +74,7 @@ static void print_conditions(const struct report *report)
         json_object_foreach(counts, name, value) {
             if (!json_integer_value(value))
                 continue;
-            printf("%s%lld %s", before, json_integer_value(value), name);
+            screen_print(PLAIN, "%s%lld %s", before, json_integer_value(value), name);
             before = ", ";
         }
         json_decref(counts);
@@ -101,17 +101,15 @@ static json_t *report_json(const struct report *report)
         json_t *rounds = json_array();
         for (const struct hp_hist_summary *s = series->rounds;
              s && s < series->rounds + series->round_count; s++)
-            json_array_append_new(rounds, REPORT_COUNTS({"count", s->count}, {"p50", s->p50},
-                                                        {"p95", s->p95}, {"p99", s->p99},
-                                                        {"p99.9", s->p99_9}, {"max", s->max}));
+            json_array_append_new(rounds, summary_json(s));
         json_array_append_new(
-            list, json_pack("{so so so so so so}", "name", text_json(series->name), "summary",
-                            report_summary(&series->hist), "echo", report_summary(&series->floor),
-                            "rounds", rounds, "outcomes", outcomes_of(series), "conditions",
-                            conditions_of(series, 1)));
+            list,
+            json_pack("{so so so so so so}", "name", text_json(series->name), "summary",
+                      hist_json(&series->hist), "echo", hist_json(&series->floor), "rounds", rounds,
+                      "outcomes", outcomes_of(series), "conditions", conditions_of(series, 1)));
     }
-    return json_pack("{so so sO}", "total", report_summary(&report->total), "series", list,
-                     "warnings", report->warnings);
+    return json_pack("{so so sO}", "total", hist_json(&report->total), "series", list, "warnings",
+                     report->warnings);
 }
 
 static int read_notes(struct report *report, const char *path, struct hp_error *err)
@@ -171,7 +169,7 @@ int report_main(int argc, char **argv)
         {"notes", "FILE", "lines to show with the table", .text = &notes},
         {0},
     };
-    char **paths = cli_parse_many(argc, argv, usage, options);
+    char **paths = cli_parse(argc, argv, usage, options);
     if (!*paths)
         cli_refuse("FILE is missing");
 
@@ -182,7 +180,7 @@ int report_main(int argc, char **argv)
         if (page)
             write_page(page, &report);
         if (json) {
-            rc = report_write(report_json(&report), NULL, &err);
+            print_json(report_json(&report));
         } else {
             print_table(&report);
             print_conditions(&report);

@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 
 #define MOST_NINES 5
 #define MOST_IN_KEY 4
@@ -35,18 +34,6 @@ static const char style[] =
     "span{margin-right:14px;white-space:nowrap}.bar{display:flex;height:12px;position:relative}"
     ".bar b{display:block;height:100%}*{print-color-adjust:exact}"
     "@media(max-width:760px){.pair{display:block}}";
-
-void write_html(FILE *out, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    for (const char *mark; (mark = strstr(format, "%s")); format = mark + 2) {
-        fwrite(format, 1, (size_t)(mark - format), out);
-        text_write_markup(out, va_arg(args, const char *));
-    }
-    fputs(format, out);
-    va_end(args);
-}
 
 static void write_figures(FILE *out, const struct hp_hist *hist, const struct series *rounds)
 {

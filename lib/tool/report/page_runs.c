@@ -1,7 +1,7 @@
 /* The part of the page that needs each request: stages, the slowest, causes, outcomes, conditions.
  */
+#include "tool/common/causes.h"
 #include "tool/common/lists.h"
-#include "tool/explain/causes.h"
 #include "tool/report/plot.h"
 #include "tool/report/series.h"
 

@@ -88,7 +88,4 @@ void write_page(FILE *out, const struct report *report);
 /* page_runs.c: what only traces can show. */
 void write_runs(FILE *out, const struct series *series);
 
-/* Between tags, with the arguments escaped: format may hold markup, and each %s takes text. */
-void write_html(FILE *out, const char *format, ...);
-
 #endif

@@ -3,7 +3,7 @@
 
 static json_t *total_of(const struct program *program, uint64_t now, uint64_t before)
 {
-    json_t *total = REPORT_COUNTS({"total", now});
+    json_t *total = COUNTS_JSON({"total", now});
     bool has_rate = program->seconds > 0 && now != HP_COUNT_UNKNOWN;
     json_object_set_new(total, "per_second",
                         has_rate ? json_real((double)gain_of(now, before) / program->seconds)
@@ -18,14 +18,14 @@ static json_t *series_of(const struct program *program, const struct series *ser
     case HP_COUNTER_GAUGE:
         return json_integer((json_int_t)now->value);
     case HP_COUNTER_HIST:
-        return json_pack("{so so}", "interval", report_summary(&series->interval), "total",
-                         report_summary(&series->total));
+        return json_pack("{so so}", "interval", hist_json(&series->interval), "total",
+                         hist_json(&series->total));
     case HP_COUNTER_RING:
-        return REPORT_COUNTS({"depth", now->value}, {"capacity", now->capacity},
-                             {"full_count", now->full_count});
+        return COUNTS_JSON({"depth", now->value}, {"capacity", now->capacity},
+                           {"full_count", now->full_count});
     case HP_COUNTER_POOL:
-        return REPORT_COUNTS({"in_use", now->value}, {"capacity", now->capacity},
-                             {"high_water", now->high_water});
+        return COUNTS_JSON({"in_use", now->value}, {"capacity", now->capacity},
+                           {"high_water", now->high_water});
     case HP_COUNTER_PORT: {
         json_t *port = json_object();
         for (const struct port_field *field = port_fields; field->name; field++)

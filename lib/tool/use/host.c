@@ -39,7 +39,8 @@ static struct cpu *cpu_at(struct cpu *cpus, double id)
     return id >= 0 && id < HP_MAX_CPUS ? &cpus[(size_t)id] : NULL;
 }
 
-/* For a kernel without /proc/schedstat: each thread's waiting, laid to the CPU that it last used.
+/* For a kernel without /proc/schedstat: each thread's waiting, charged to the CPU that it last
+ * used.
  */
 static void add_up_threads(struct survey *survey, struct cpu *cpus)
 {

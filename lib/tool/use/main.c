@@ -124,7 +124,7 @@ int use_main(int argc, char **argv)
         {"since", "DIR", "an earlier copy, to compare --root with", .text = &options.since},
         {0},
     };
-    char **operands = cli_parse_many(argc, argv, usage, table);
+    char **operands = cli_parse(argc, argv, usage, table);
     if (operands[0] && (operands[1] || options.root))
         cli_refuse("unexpected argument \"%s\"", operands[!options.root]);
     if (options.since && !options.root)
@@ -140,7 +140,7 @@ int use_main(int argc, char **argv)
     int rc =
         options.since ? compare_copies(&survey, &options, &err) : watch(&survey, &options, &err);
     if (!rc && options.json)
-        rc = report_write(use_json(&survey), NULL, &err);
+        print_json(use_json(&survey));
     else if (!rc)
         use_show(&survey, options.all);
     survey_forget(&survey);

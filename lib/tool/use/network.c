@@ -195,8 +195,7 @@ void examine_network(struct survey *survey, int pid)
     const struct network network = {survey,
                                     pid ? survey_text(survey, "/proc/%d/net", pid) : "/proc/net",
                                     pid ? survey_text(survey, " (pid %d)", pid) : ""};
-    /* Asked about one process, other programs' datagrams are beside the point. Its own sockets
-     * tell. */
+    /* With --pid, that process's sockets count, and not the namespace's totals. */
     examine_nics(&network);
     examine_protocols(&network, pid || !survey->pid);
     examine_sockets(&network, "udp");

@@ -1,4 +1,5 @@
 /* What the examinations share: files, totals, rows and numbers. */
+#include "os/os.h"
 #include "tool/common/lists.h"
 #include "tool/common/text.h"
 #include "tool/use/use.h"
@@ -6,7 +7,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* /proc/net/udp of a hundred thousand sockets fits. */
@@ -36,24 +36,11 @@ char *survey_read(struct survey *survey, const char *path_format, ...)
 {
     char path[PATH_MAX];
     FORMAT_INTO(path, path_format);
-    const char *whole = survey_text(survey, "%s%s", survey->root, path);
-    struct stat status;
-    FILE *file = stat(whole, &status) || !S_ISREG(status.st_mode) ? NULL : fopen(whole, "re");
-    if (!file)
-        return NULL;
-    char *text = NULL;
-    size_t used = 0;
-    for (size_t room = 512; !text || (used == room / 2 && room <= MAX_FILE_BYTES); room *= 2) {
-        text = allocated(realloc(text, room + 1));
-        used += fread(text + used, 1, room - used, file);
-    }
-    text[used] = '\0';
-    if (used == MAX_FILE_BYTES)
+    char *text;
+    if (hp_priv_read_file(&text, MAX_FILE_BYTES, survey_text(survey, "%s%s", survey->root, path)) ==
+        -EFBIG)
         survey_note(survey, "Only the first 16 MiB of %s were read.", path);
-    bool failed = ferror(file);
-    fclose(file);
-    keep(survey, text);
-    return failed ? NULL : text;
+    return text ? keep(survey, text) : NULL;
 }
 
 const char *survey_link(struct survey *survey, const char *path_format, ...)
@@ -190,30 +177,9 @@ double number_in(const char *text)
     return end == text || *text == '\n' || !(fabs(number) < 2e19) ? NAN : number;
 }
 
-const char *next_line(const char *text)
-{
-    const char *end = text ? strchr(text, '\n') : NULL;
-    return end && end[1] ? end + 1 : NULL;
-}
-
 double number_after(const char *text, const char *key)
 {
-    size_t length = strlen(key);
-    for (; text; text = next_line(text))
-        if (!strncmp(text, key, length) && (text[length] == ' ' || text[length] == ':'))
-            return number_in(text + length + 1);
-    return NAN;
-}
-
-const char *word_at(const char *text, int word)
-{
-    if (!text)
-        return NULL;
-    for (text += strspn(text, " \t"); word > 0; word--) {
-        text += strcspn(text, " \t\n");
-        text += strspn(text, " \t");
-    }
-    return *text && *text != '\n' ? text : NULL;
+    return number_in(field_value(text, key));
 }
 
 double number_at(const char *text, int word)

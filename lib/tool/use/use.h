@@ -7,6 +7,7 @@
 #ifndef USE_H
 #define USE_H
 
+#include "os/text.h"
 #include "tool/common/programs.h"
 
 #include <jansson.h>
@@ -114,8 +115,6 @@ double number_in(const char *text);
 double number_after(const char *text, const char *key); /* that begins a line */
 double number_at(const char *text, int word);           /* within the line, from 0 */
 double hex_at(const char *text, int word);
-const char *word_at(const char *text, int word);
-const char *next_line(const char *text);
 
 struct size_text {
     char text[24];

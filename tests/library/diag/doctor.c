@@ -249,6 +249,20 @@ TEST(other_ways_to_the_same_end_are_ok)
     expect("smt", OK, "no sibling");
 }
 
+TEST(a_cgroup_is_found_wherever_it_is_mounted)
+{
+    write_text("proc/self/cgroup", "2:cpu,cpuacct:/my box/a\n0::/");
+    write_text("proc/self/mountinfo",
+               "1 1 0:1 / /other rw - cgroup cgroup rw,cpuset\n"
+               "2 1 0:2 /my /other rw - cgroup cgroup rw,cpu,cpuacct\n"
+               "3 1 0:2 /my\\040box /c\\040g rw shared:1 - cgroup cgroup rw,cpu,cpuacct");
+    write_text("c g/a/cpu.cfs_quota_us", "-1");
+    write_text("c g/cpu.cfs_quota_us", "5000");
+    examine("1");
+    expect("cgroup_quota", WARN, "echo -1 > '/c g/cpu.cfs_quota_us'");
+    expect("cgroup_cpuset", UNKNOWN, "among the mounts");
+}
+
 TEST(cgroups_of_version_1_are_read_up_to_the_top)
 {
     unpack("tuned");

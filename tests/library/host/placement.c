@@ -33,7 +33,7 @@ TEST(hot_threads_get_whole_cores_under_one_l3_on_the_nics_node)
     assert_string_equal(list(&placement.hot), "20-23");
 }
 
-TEST(isolated_cpus_come_first_and_never_keep_house)
+TEST(isolated_cpus_come_first_and_never_do_housekeeping)
 {
     fake_two_socket_host();
     write_text("sys/devices/system/cpu/isolated", "1-3,9-10\n");

@@ -52,7 +52,4 @@ struct sentence describe_finding(const struct finding *finding);
 struct sentence describe_stalls(const struct explanation *explanation, const struct run *run);
 struct sentence describe_blind_spots(const struct explanation *explanation, const struct run *run);
 
-/* chrome.c: the findings and the events, as Chrome's trace JSON. */
-void write_chrome_trace(FILE *out, const struct explanation *explanation, const struct run *run);
-
 #endif

@@ -1,4 +1,4 @@
-#include "tool/explain/causes.h"
+#include "tool/common/causes.h"
 #include "tool/common/lists.h"
 
 /* Entering and leaving the kernel, above all in a virtual machine, takes time that no event shows.
@@ -131,7 +131,7 @@ static const struct request *find_ahead(const struct judge *judge, struct findin
     return total_ns > excess_ns / 2 ? ahead : NULL;
 }
 
-/* NULL unless the request was slow, and through the thread's doing. */
+/* NULL unless the request was slow, with the cause in the serving thread. */
 static const struct finding *finding_on(const struct judge *judge, const struct request *request)
 {
     size_t at = request ? judge->count : 0;
@@ -156,7 +156,7 @@ static bool was_watched(const struct run *run, const struct segment *window)
            overlap_of(run, HP_EVENT_PROGRESS, window).total_ns >= window->end_ns - window->start_ns;
 }
 
-/* No kernel event explains why the request was not picked up, so the loop's own turns must. */
+/* No kernel event explains why the request was not picked up, so look at the loop's stalls. */
 static void blame_loop(const struct judge *judge, struct finding *finding, uint64_t excess_ns)
 {
     const struct run *run = judge->run;

@@ -1,6 +1,6 @@
 /* Findings in words. */
+#include "tool/common/causes.h"
 #include "tool/common/text.h"
-#include "tool/explain/causes.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
