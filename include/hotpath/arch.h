@@ -24,6 +24,7 @@
 #define HP_PRINTF(format_at, first_at) __attribute__((__format__(__printf__, format_at, first_at)))
 #define HP_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define HP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define HP_PRIV_ALWAYS_INLINE __attribute__((__always_inline__)) static inline
 
 #define HP_CACHE_LINE_BYTES 64
 

@@ -3,24 +3,39 @@
  * The hot call copies a stamp and the raw arguments into a message ring. It never blocks: when the
  * ring is full the entry is dropped and counted. Nothing is printed until a thread of yours asks.
  *
- * Threads: one at a time writes, and one reads. Give each hot thread a log of its own.
+ * Threads: one at a time writes, and one reads. Give each hot thread a log of its own, and drain
+ * them together.
  * Lifetime: the arena owns the memory. The clock, and the code that logged, must outlast the
  * unread entries: drain before a dlclose().
  */
 #ifndef HP_LOG_H
 #define HP_LOG_H
 
+#include <hotpath/log_c.h>
+#include <hotpath/log_cxx.h>
 #include <hotpath/msgring.h>
 
 #include <stdio.h>
 
 HP_BEGIN_DECLS
 
-#define HP_LOG_MAX_ARGUMENTS 16
+/* log_format.h has HP_LOG_MAX_ARGUMENTS, HP_LOG_MAX_STRING_BYTES and HP_LOG_MAX_TEXT_BYTES. */
+#define HP_LOG_MAX_NAME_BYTES 31
+#define HP_LOG_MAX_LOGS 1024
 
-/* Of one %s, and of an entry's whole text. What is cut ends in "...". */
-#define HP_LOG_MAX_STRING_BYTES 1024
-#define HP_LOG_MAX_TEXT_BYTES 4096
+enum hp_level {
+    HP_LEVEL_TRACE,
+    HP_LEVEL_DEBUG,
+    HP_LEVEL_INFO,
+    HP_LEVEL_WARN,
+    HP_LEVEL_ERROR,
+    HP_LEVEL_OFF, /* only a threshold */
+};
+
+/* Calls below this level are checked, but leave no code. Define it before the #include. */
+#ifndef HP_LOG_MIN_LEVEL
+#define HP_LOG_MIN_LEVEL HP_LEVEL_TRACE
+#endif
 
 struct hp_log_opts {
     size_t capacity_bytes; /* an entry of up to five numbers takes 64; 0 means 1 MiB */
@@ -29,71 +44,146 @@ struct hp_log_opts {
 /* Private. */
 struct hp_log {
     struct hp_msgring ring;
-    const struct hp_clock *clock;
+    HP_ALIGNED(HP_APART_BYTES) const struct hp_clock *clock;
+    int threshold;
+    char name[HP_LOG_MAX_NAME_BYTES + 1];
     HP_ALIGNED(HP_APART_BYTES) uint64_t dropped_reported;
+    uint64_t stalled_at; /* one above the position of an entry that a drain gave up waiting for */
 };
 
 /* Cold. The arena bytes that hp_log_init() needs at most, or 0 if it would refuse the options. */
 size_t hp_log_footprint(const struct hp_log_opts *opts);
 
-/* Cold. opts and err may be NULL. Returns 0, -EINVAL or -ENOSPC. */
+/* Cold. Makes a log with no name and a threshold of HP_LEVEL_INFO. opts and err may be NULL.
+ * Returns 0, -EINVAL or -ENOSPC.
+ */
 HP_MUST_USE int hp_log_init(struct hp_log *log, struct hp_arena *arena,
                             const struct hp_clock *clock, const struct hp_log_opts *opts,
                             struct hp_error *err);
 
-/* Hot. HP_LOG(log, "format", ...) with a literal format; a mismatch with the arguments does not
- * compile. Strings are copied, so they must not change during the call, and a precision ("%.8s")
- * is honoured before they are read. Entries
+/* Cold, before the reading begins. Each line will show this name, usually the writing thread's.
+ * Returns 0, or -EINVAL if it is empty, too long or has a control character.
+ */
+HP_MUST_USE int hp_log_set_name(struct hp_log *log, const char *name, struct hp_error *err);
+
+/* Hot, from any thread at any time. Calls below this level do nothing. */
+static inline void hp_log_set_level(struct hp_log *log, enum hp_level threshold)
+{
+    __atomic_store_n(&log->threshold, (int)threshold, __ATOMIC_RELAXED);
+}
+
+/* Hot, from any thread. */
+static inline enum hp_level hp_log_level(const struct hp_log *log)
+{
+    return (enum hp_level)__atomic_load_n(&log->threshold, __ATOMIC_RELAXED);
+}
+
+/* Hot. HP_LOG_INFO(log, "format", ...) with a literal format; a mismatch with the arguments does
+ * not compile. A call below either threshold evaluates no argument but the log.
+ *
+ * Strings are copied, and a precision ("%.8s") is honoured before they are read. In C++, %s also
+ * takes a std::string or std::string_view, and %d and its like take any integer or enum. Entries
  * with %n, %m, %1$d, wide characters or too many arguments show their format and say so.
  */
-/* clang-format off */
-#define HP_LOG(log, ...) \
-    do { \
-        static struct hp_priv_log_site hp_priv_site = {__FILE__, __LINE__, 0, NULL, {0}}; \
-        _Pragma("GCC diagnostic push") \
-        _Pragma("GCC diagnostic error \"-Wformat\"") \
-        HP_PRIV_LOG_UNMUTE \
-        hp_priv_log_write(log, &hp_priv_site, "" __VA_ARGS__); \
-        _Pragma("GCC diagnostic pop") \
-    } while (0)
-/* clang-format on */
+#define HP_LOG_TRACE(log, ...) HP_PRIV_LOG(log, HP_LEVEL_TRACE, true, __VA_ARGS__)
+#define HP_LOG_DEBUG(log, ...) HP_PRIV_LOG(log, HP_LEVEL_DEBUG, true, __VA_ARGS__)
+#define HP_LOG_INFO(log, ...) HP_PRIV_LOG(log, HP_LEVEL_INFO, true, __VA_ARGS__)
+#define HP_LOG_WARN(log, ...) HP_PRIV_LOG(log, HP_LEVEL_WARN, true, __VA_ARGS__)
+#define HP_LOG_ERROR(log, ...) HP_PRIV_LOG(log, HP_LEVEL_ERROR, true, __VA_ARGS__)
 
-/* gcc says nothing about a macro of an installed header, unless told to. */
-#ifdef __clang__
-#define HP_PRIV_LOG_UNMUTE
-#else
-#define HP_PRIV_LOG_UNMUTE _Pragma("GCC diagnostic warning \"-Wsystem-headers\"")
-#endif
+/* Hot. HP_LOG_INFO(), but a line that shows no name shows no level either. */
+#define HP_LOG(log, ...) HP_PRIV_LOG(log, HP_LEVEL_INFO, false, __VA_ARGS__)
 
 struct hp_log_entry {
     uint64_t ticks;
     const char *file;
     unsigned line;
-    char text[HP_LOG_MAX_TEXT_BYTES];
+    char text[HP_LOG_MAX_TEXT_BYTES]; /* control characters of the arguments are escaped */
+    enum hp_level level;
 };
 
 /* Cold, for the reading thread. Takes and formats the oldest entry. False if there is none. */
 HP_MUST_USE bool hp_log_read(struct hp_log *log, struct hp_log_entry *entry);
 
-/* Cold, for the reading thread. Writes the waiting entries as lines that begin with the time in
+/* Cold, for the reading thread. Writes each waiting entry as one line that begins with the time in
  * UTC, then a line about any new drops, and flushes. Returns 0, or -errno if writing failed.
  */
 HP_MUST_USE int hp_log_drain(struct hp_log *log, FILE *out, struct hp_error *err);
 
-/* Cold, from any thread. Exact: entries read, waiting and dropped add up to the calls made. */
+/* Cold, for the thread that reads them all. hp_log_drain() for several logs, in time order within
+ * a call and from one to the next. Among several, a log with no name shows its index, as "#0".
+ * To keep the order, it waits up to a second for a writer that was stopped in the middle of a call.
+ * Also returns -EINVAL for over HP_LOG_MAX_LOGS, a log given twice, or clocks of different sources.
+ */
+HP_MUST_USE int hp_log_drain_all(struct hp_log *const *logs, size_t count, FILE *out,
+                                 struct hp_error *err);
+
+/* Cold, from any thread. Exact: entries read, waiting and dropped add up to the enabled calls. */
 uint64_t hp_log_dropped(const struct hp_log *log);
 
-/* One for each HP_LOG() in the source. Its first call fills in what the format takes. */
-struct hp_priv_log_site {
-    const char *file;
-    unsigned line;
-    uint32_t state;
-    const char *format;
-    uint16_t arguments[HP_LOG_MAX_ARGUMENTS];
-};
+static inline bool hp_priv_log_is_on(const struct hp_log *log, enum hp_level level)
+{
+    return level >= hp_log_level(log);
+}
 
-HP_PRINTF(3, 4)
-void hp_priv_log_write(struct hp_log *log, struct hp_priv_log_site *site, const char *format, ...);
+#define HP_PRIV_LOG(log, level, shows_level, ...)                                                  \
+    do {                                                                                           \
+        struct hp_log *const hp_priv_log = (log);                                                  \
+        if ((level) - (HP_LOG_MIN_LEVEL) >= 0 && hp_priv_log_is_on(hp_priv_log, level)) {          \
+            HP_PRIV_LOG_CALL(hp_priv_log, level, shows_level, __VA_ARGS__);                        \
+        }                                                                                          \
+    } while (0)
+
+/* A record is the stamp, the site and the arguments, in words. */
+#define HP_PRIV_LOG_HEAD_WORDS 2
+
+/* The size in a record's mark from before its stamp is taken until its commit. */
+#define HP_PRIV_LOG_UNFINISHED UINT32_MAX
+
+/* Reserves and stamps a record. Returns where its arguments go, or NULL if it was dropped. */
+HP_PRIV_ALWAYS_INLINE uint64_t *
+hp_priv_log_begin(struct hp_log *log, const struct hp_priv_log_site *site, size_t size_bytes)
+{
+    struct hp_msgring_producer *producer = &log->ring.producer;
+    void *room;
+    if (HP_UNLIKELY(hp_msgring_reserve(producer, size_bytes, &room) != HP_ROOM_OK))
+        return NULL;
+    uint64_t *record = (uint64_t *)room;
+    uint64_t at = producer->next;
+
+    /* The reader was the last to hold these lines. */
+    hp_priv_prefetch_for_write(hp_priv_msgring_mark(&producer->view, at + 1024));
+    __atomic_store_n(record - 1, hp_priv_msgring_tag(at) << 32 | HP_PRIV_LOG_UNFINISHED,
+                     __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    record[0] = hp_clock_ticks(log->clock);
+    record[1] = (uintptr_t)site;
+    return record + HP_PRIV_LOG_HEAD_WORDS;
+}
+
+void hp_priv_log_write_any(struct hp_log *log, struct hp_priv_log_site *site,
+                           const struct hp_priv_log_value *values);
+
+/* types is a constant, so a call with only numbers compiles to one store for each. */
+HP_PRIV_ALWAYS_INLINE void hp_priv_log_write(struct hp_log *log, struct hp_priv_log_site *site,
+                                             uint64_t types, const struct hp_priv_log_value *values)
+{
+    if (types & UINT64_MAX / 15 * HP_PRIV_LOG_POINTER) {
+        hp_priv_log_write_any(log, site, values);
+        return;
+    }
+    size_t count = types ? (size_t)(67 - __builtin_clzll(types)) / 4 : 0;
+    size_t size_bytes = (HP_PRIV_LOG_HEAD_WORDS + count) * sizeof(uint64_t);
+    uint64_t *words = hp_priv_log_begin(log, site, size_bytes);
+    if (HP_UNLIKELY(!words))
+        return;
+#ifndef __clang__
+#pragma GCC unroll 16
+#endif
+    for (uint64_t left = types; left; left >>= 4)
+        *words++ = values++->word;
+    hp_msgring_commit(&log->ring.producer, size_bytes);
+}
 
 HP_END_DECLS
 

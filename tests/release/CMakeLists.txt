@@ -6,7 +6,7 @@ endif()
 script(aarch64 cross aarch64/cross.sh)
 
 if(TARGET trading)
-    foreach(name docs headers layers minimal)
+    foreach(name diagnostics docs headers layers minimal)
         script(programs ${name} ${name}.sh)
     endforeach()
     add_subdirectory(frozen)

@@ -53,17 +53,3 @@ wait $!
 printf '#include <hotpath/hotpath.hpp>\nstruct owning { ~owning(); };\ntemplate class hp::ring<owning>;\n' >shared.cc
 ! g++ -std=c++17 "${flags[@]}" shared.cc 2>refusal || fail "a type with a destructor may go between processes"
 grep -q "must be trivially copyable" refusal || fail "the refusal is unclear: $(cat refusal)"
-
-# A log call compiles, with no warning flags at all, only if its arguments match its format.
-logs() {
-    printf '#include <hotpath/log.h>\nvoid f(struct hp_log *log, const char *text) { (void)text; HP_LOG(log, %s); }\n' "$1" |
-        "${compiler[@]}" -fsyntax-only -isystem "$root/include" "${@:2}" - 2>/dev/null
-}
-for words in "gcc -x c" "clang -x c" "g++ -x c++" "clang++ -x c++"; do
-    read -ra compiler <<<"$words"
-    logs '"plain"' "${flags[@]}" || fail "$words refuses a plain log call"
-    logs '"%d %s", 1, text' "${flags[@]}" || fail "$words refuses a right log call"
-    for wrong in '"%s", 1' '"%d %d", 1' '"%d", 1.5' text; do
-        ! logs "$wrong" || fail "$words accepts HP_LOG(log, $wrong)"
-    done
-done

@@ -10,7 +10,7 @@ layers=(
     "os"
     "cpuset topology placement affinity arena resident clock skew"
     "ring_common ring msgring pool hist"
-    "live log pacer trace counters endpoint port socket hotpath"
+    "live log log_c log_cxx log_format log_site pacer trace counters endpoint port socket hotpath"
 )
 archives=(xdp dpdk pcap guard "doctor hlog recorder")
 declare -A layer_of

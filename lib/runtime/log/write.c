@@ -1,16 +1,14 @@
-/* The log's hot half. */
+/* A log's set-up, and the hot call for arguments that are not all plain numbers. */
 #include "base/bits.h"
 #include "base/fail.h"
-#include "runtime/log/format.h"
+#include "runtime/log/record.h"
 
-#include <stdarg.h>
-
-/* A site's note on an argument: its kind in the low bits, and above them a string's limit. */
-#define KIND_BITS 3
-#define LIMIT_FROM_STAR (UINT16_MAX >> KIND_BITS)
-
-/* One above the longest string kept, so that a longer one can be told from it. */
+/* A site's limit for an argument is the most bytes to read of it, or one of these. NO_LIMIT is one
+ * above the longest string kept, so that a longer one can be told from it.
+ */
 #define NO_LIMIT (HP_LOG_MAX_STRING_BYTES + 1)
+#define LIMIT_FROM_STAR (NO_LIMIT + 1)
+#define NOT_A_STRING UINT16_MAX
 
 static size_t capacity_of(const struct hp_log_opts *opts)
 {
@@ -27,134 +25,106 @@ int hp_log_init(struct hp_log *log, struct hp_arena *arena, const struct hp_cloc
 {
     if (!clock)
         return hp_priv_invalid(err, "a log needs a clock");
-    log->clock = clock;
-    log->dropped_reported = 0;
+    *log = (struct hp_log){.clock = clock, .threshold = HP_LEVEL_INFO};
     return hp_msgring_init(&log->ring, arena, MAX_RECORD_BYTES, capacity_of(opts), err);
 }
 
-static void note_argument(struct hp_priv_log_site *site, uint32_t *count, unsigned note)
+int hp_log_set_name(struct hp_log *log, const char *name, struct hp_error *err)
 {
-    if (*count < HP_LOG_MAX_ARGUMENTS)
-        __atomic_store_n(&site->arguments[*count], (uint16_t)note, __ATOMIC_RELAXED);
-    ++*count;
+    size_t length = name ? strlen(name) : 0;
+    if (!length || length > HP_LOG_MAX_NAME_BYTES)
+        return hp_priv_invalid(err, "a log's name has 1 to %d bytes, not %zu",
+                               HP_LOG_MAX_NAME_BYTES, length);
+    for (size_t i = 0; i < length; i++)
+        if (is_control((unsigned char)name[i]))
+            return hp_priv_invalid(err, "byte %zu of a log's name is a control character", i + 1);
+    memcpy(log->name, name, length + 1);
+    return 0;
 }
 
-/* Threads that get here together store the same values. */
-HP_COLD __attribute__((noinline)) static uint32_t learn_site(struct hp_priv_log_site *site,
-                                                             const char *format)
+/* Only the format says whether a pointer is a string, and how much of it may be read. Threads that
+ * get here together store the same values.
+ */
+HP_COLD __attribute__((noinline)) static void learn_limits(struct hp_priv_log_site *site)
 {
-    uint32_t count = 0;
-    uint32_t flags = SITE_READY | SITE_FIXED_SIZE;
-    struct conversion found;
-    for (const char *at = format; hp_priv_log_find_conversion(at, &found); at = found.end) {
-        bool star_precision = found.precision == STAR_PRECISION;
-        unsigned limit = star_precision ? LIMIT_FROM_STAR
-                                        : (unsigned)min_u64((unsigned)found.precision, NO_LIMIT);
-        for (int stars = found.star_width + star_precision; stars; stars--)
-            note_argument(site, &count, ARGUMENT_INT);
-        if (found.kind != ARGUMENT_NONE)
-            note_argument(site, &count,
-                          found.kind | (found.kind == ARGUMENT_STRING ? limit << KIND_BITS : 0));
-        if (found.kind == ARGUMENT_STRING || found.kind == ARGUMENT_LONG_DOUBLE)
-            flags &= ~SITE_FIXED_SIZE;
-        if (found.kind == ARGUMENT_UNSUPPORTED)
-            flags |= SITE_UNSUPPORTED;
+    uint16_t limits[HP_LOG_MAX_ARGUMENTS];
+    memset(limits, 0xFF, sizeof limits);
+    bool matches = hp_priv_log_match(site->format, site->types) == HP_PRIV_LOG_MATCHES;
+    unsigned index = 0;
+    for (struct hp_priv_log_conversion found = hp_priv_log_find(site->format);
+         matches && *found.start; found = hp_priv_log_find(found.letter + 1)) {
+        index += found.stars;
+        if (*found.letter == 's')
+            limits[index] = found.precision == HP_PRIV_LOG_STAR_PRECISION
+                                ? LIMIT_FROM_STAR
+                                : (uint16_t)min_u64((unsigned)found.precision, NO_LIMIT);
+        index += *found.letter != '%';
     }
-    bool supported = !(flags & SITE_UNSUPPORTED) && count <= HP_LOG_MAX_ARGUMENTS;
-    uint32_t state = supported ? flags | count : SITE_READY | SITE_FIXED_SIZE | SITE_UNSUPPORTED;
-    __atomic_store_n(&site->format, format, __ATOMIC_RELAXED);
-    __atomic_store_n(&site->state, state, __ATOMIC_SEQ_CST);
-    return state;
+    for (size_t i = 0; i < HP_LOG_MAX_ARGUMENTS; i++)
+        __atomic_store_n(&site->limits[i], limits[i], __ATOMIC_RELAXED);
+    __atomic_store_n(&site->learnt, 1, __ATOMIC_SEQ_CST);
 }
 
-static inline uint64_t take_word(unsigned kind, va_list *args)
+struct string {
+    const char *bytes; /* NULL for an argument that is no string */
+    size_t length;
+};
+
+static struct string measure(const struct hp_priv_log_value *value, uint64_t type, size_t limit)
 {
-    uint64_t word;
-    if (kind == ARGUMENT_INT) {
-        word = (uint64_t)va_arg(*args, int);
-    } else if (kind == ARGUMENT_DOUBLE) {
-        double real = va_arg(*args, double);
-        memcpy(&word, &real, sizeof word);
-    } else {
-        word = va_arg(*args, uint64_t);
-    }
-    return word;
+    /* A negative star, which means no precision, is a huge number here. */
+    if (limit == LIMIT_FROM_STAR)
+        limit = min_u64(value[-1].word, NO_LIMIT);
+    const char *bytes;
+    memcpy(&bytes, &value->word, sizeof bytes);
+    if (type == HP_PRIV_LOG_VIEW)
+        return (struct string){bytes ? bytes : "", min_u64(value->rest, limit)};
+    bytes = bytes ? bytes : "(null)";
+    return (struct string){bytes, strnlen(bytes, limit)};
 }
 
-/* Returns the bytes that the string takes, and copies it unless to is NULL. */
-static size_t copy_string(unsigned char *to, const char *text, size_t limit)
+static size_t words_of(struct string string)
 {
-    text = text ? text : "(null)";
-    uint64_t found = strnlen(text, limit);
-    uint64_t length = min_u64(found, HP_LOG_MAX_STRING_BYTES);
-    if (to) {
-        char *copy = (char *)to + sizeof length;
-        memcpy(to, &length, sizeof length);
-        memcpy(copy, text, length);
-        copy[length] = '\0';
-        if (found > length)
-            memcpy(copy + length - CUT_MARK_BYTES, CUT_MARK, sizeof CUT_MARK);
-    }
-    return sizeof length + round_up(length + 1, 8);
+    return (min_u64(string.length, HP_LOG_MAX_STRING_BYTES) + 7) / 8;
 }
 
-/* Returns the bytes that the arguments take, and copies them unless to is NULL. */
-static size_t copy_any(unsigned char *to, const struct hp_priv_log_site *site, uint32_t count,
-                       va_list *args)
+static void copy(uint64_t *to, struct string string)
 {
-    size_t used = 0;
-    uint64_t word = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        unsigned note = __atomic_load_n(&site->arguments[i], __ATOMIC_RELAXED);
-        unsigned kind = note & ((1u << KIND_BITS) - 1);
-        if (kind == ARGUMENT_STRING) {
-            /* A negative star, which means no precision, is a huge number here. */
-            size_t limit =
-                note >> KIND_BITS == LIMIT_FROM_STAR ? min_u64(word, NO_LIMIT) : note >> KIND_BITS;
-            used += copy_string(to ? to + used : NULL, va_arg(*args, const char *), limit);
-        } else if (kind == ARGUMENT_LONG_DOUBLE) {
-            long double real = va_arg(*args, long double);
-            if (to)
-                memcpy(to + used, &real, sizeof real);
-            used += sizeof real;
-        } else {
-            word = take_word(kind, args);
-            if (to)
-                memcpy(to + used, &word, sizeof word);
-            used += sizeof word;
-        }
-    }
-    return used;
+    size_t length = to[0] = min_u64(string.length, HP_LOG_MAX_STRING_BYTES);
+    memcpy(to + 1, string.bytes, length);
+    if (string.length > length)
+        memcpy((char *)(to + 1) + length - CUT_MARK_BYTES, CUT_MARK, CUT_MARK_BYTES);
 }
 
-void hp_priv_log_write(struct hp_log *log, struct hp_priv_log_site *site, const char *format, ...)
+/* Each string is measured once, so one that changes meanwhile cannot outgrow the reservation. */
+void hp_priv_log_write_any(struct hp_log *log, struct hp_priv_log_site *site,
+                           const struct hp_priv_log_value *values)
 {
-    uint64_t ticks = hp_clock_ticks(log->clock);
-    uint32_t state = __atomic_load_n(&site->state, __ATOMIC_SEQ_CST);
-    if (HP_UNLIKELY(!state))
-        state = learn_site(site, format);
+    if (HP_UNLIKELY(!__atomic_load_n(&site->learnt, __ATOMIC_SEQ_CST)))
+        learn_limits(site);
 
-    uint32_t count = state & SITE_COUNT_MASK;
-    size_t size_bytes = sizeof(struct record) + count * sizeof(uint64_t);
-    va_list args;
-    if (!(state & SITE_FIXED_SIZE)) {
-        va_start(args, format);
-        size_bytes = sizeof(struct record) + copy_any(NULL, site, count, &args);
-        va_end(args);
+    struct string strings[HP_LOG_MAX_ARGUMENTS];
+    const uint64_t types = site->types;
+    size_t count = 0, words = HP_PRIV_LOG_HEAD_WORDS;
+    for (uint64_t left = types; left; left >>= 4, count++) {
+        size_t limit = __atomic_load_n(&site->limits[count], __ATOMIC_RELAXED);
+        strings[count] = limit == NOT_A_STRING ? (struct string){NULL, 0}
+                                               : measure(&values[count], left & 15, limit);
+        words += 1 + words_of(strings[count]) + ((left & 15) == HP_PRIV_LOG_LONG_DOUBLE);
     }
 
-    void *room;
-    if (HP_UNLIKELY(hp_msgring_reserve(&log->ring.producer, size_bytes, &room) != HP_ROOM_OK))
+    uint64_t *to = hp_priv_log_begin(log, site, words * sizeof *to);
+    if (HP_UNLIKELY(!to))
         return;
-    struct record *record = room;
-    uint64_t *words = (uint64_t *)(record + 1);
-    *record = (struct record){ticks, site};
-    va_start(args, format);
-    if (state & SITE_FIXED_SIZE)
-        for (uint32_t i = 0; i < count; i++)
-            words[i] = take_word(__atomic_load_n(&site->arguments[i], __ATOMIC_RELAXED), &args);
-    else
-        copy_any((unsigned char *)words, site, count, &args);
-    va_end(args);
-    hp_msgring_commit(&log->ring.producer, size_bytes);
+    for (size_t i = 0; i < count; i++) {
+        if (strings[i].bytes) {
+            copy(to, strings[i]);
+            to += 1 + words_of(strings[i]);
+            continue;
+        }
+        *to++ = values[i].word;
+        if ((types >> 4 * i & 15) == HP_PRIV_LOG_LONG_DOUBLE)
+            *to++ = values[i].rest;
+    }
+    hp_msgring_commit(&log->ring.producer, words * sizeof *to);
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -53,6 +54,122 @@ TEST(the_text_is_what_printf_gives)
     assert_false(hp_log_read(&the_log, &entry));
 }
 
+struct fields {
+    unsigned side : 1;
+    int skew : 5;
+    uint8_t symbol[8];
+} __attribute__((packed));
+
+struct label {
+    char text[8];
+};
+
+static struct label label_of(int number)
+{
+    struct label label;
+    snprintf(label.text, sizeof label.text, "n%d", number & 7);
+    return label;
+}
+
+TEST(every_kind_of_expression_is_an_argument)
+{
+    const struct fields fields = {1, -3, "ACME"};
+    const volatile float real = 0.1f;
+    char *text = entry.text;
+    start(0);
+    AS_PRINTF("%u %d %s %.8s", fields.side, fields.skew, fields.symbol, fields.symbol);
+    AS_PRINTF("%d %d %c %.9f %x %d", true, HP_LEVEL_WARN, (char)'a', real, -1, UINT32_MAX);
+    AS_PRINTF("%p %s %s", text, label_of(1).text, label_of(2).text);
+    AS_PRINTF("%% %d%% %%%d %% %% %% %% %s%%", 1, 2, "three");
+    AS_PRINTF("[%5c] [%-3c] [%*.*Lf]", 'a', 'b', 9, 2, 2.5L);
+
+    int calls = 0;
+    struct hp_log *logs[] = {&the_log, NULL};
+    HP_LOG(logs[calls++], "%s", "once");
+    HP_LOG(&the_log, "%d", calls++);
+    assert_string_equal(next_text(), "once");
+    assert_string_equal(next_text(), "1");
+    assert_int_equal(calls, 2);
+}
+
+TEST(a_call_below_a_threshold_evaluates_no_argument)
+{
+    int calls = 0;
+    start(0);
+    assert_int_equal(hp_log_level(&the_log), HP_LEVEL_INFO);
+    for (int threshold = HP_LEVEL_TRACE; threshold <= HP_LEVEL_OFF; threshold++) {
+        hp_log_set_level(&the_log, (enum hp_level)threshold);
+        calls = threshold;
+        HP_LOG_TRACE(&the_log, "%d", calls++);
+        HP_LOG_DEBUG(&the_log, "%d", calls++);
+        HP_LOG_INFO(&the_log, "%d", calls++);
+        HP_LOG_WARN(&the_log, "%d", calls++);
+        HP_LOG_ERROR(&the_log, "%d", calls++);
+        for (int level = threshold; level < HP_LEVEL_OFF; level++) {
+            assert_string_equal(next_text(), text_of("%d", level));
+            assert_int_equal(entry.level, level);
+        }
+        assert_int_equal(calls, HP_LEVEL_OFF);
+    }
+    HP_LOG(&the_log, "%d", calls++);
+
+#undef HP_LOG_MIN_LEVEL
+#define HP_LOG_MIN_LEVEL HP_LEVEL_WARN
+    hp_log_set_level(&the_log, HP_LEVEL_TRACE);
+    HP_LOG_INFO(&the_log, "%d", calls++);
+    HP_LOG_WARN(&the_log, "kept");
+#undef HP_LOG_MIN_LEVEL
+#define HP_LOG_MIN_LEVEL HP_LEVEL_TRACE
+    assert_string_equal(next_text(), "kept");
+    assert_int_equal(calls, HP_LEVEL_OFF);
+    assert_int_equal(hp_log_dropped(&the_log), 0);
+}
+
+TEST(the_control_characters_of_an_argument_are_escaped)
+{
+    start(0);
+    HP_LOG(&the_log, "%s|%c|%c|%6.2s|%d", "a\nb\r\x1b[2J\x7f\t\\ \xc3\xa9", 0, '\n', "\x01zz", 7);
+    assert_string_equal(next_text(), "a\\nb\\r\\x1b[2J\\x7f\t\\ \xc3\xa9|\\x00|\\n| \\x01z|7");
+    for (int byte = 0; byte < 256; byte++) {
+        const char text[] = {(char)byte, 0};
+        HP_LOG(&the_log, "%c%s.", byte, text);
+        const char *at = next_text();
+        while ((unsigned char)*at >= ' ' || *at == '\t')
+            at++;
+        assert_true(!*at && at[-1] == '.');
+    }
+}
+
+static char growing[200] = "short";
+static void *first_page;
+
+static void grow(int signal_number)
+{
+    (void)signal_number;
+    memset(growing, 'x', sizeof growing - 1);
+    mprotect(first_page, 1, PROT_READ | PROT_WRITE);
+}
+
+/* The call's first store into the ring faults, and the string grows just then. */
+TEST(a_string_that_grows_during_the_call_stays_within_its_record)
+{
+    struct sigaction before;
+    start(0);
+    size_t page_bytes = (size_t)getpagesize();
+    unsigned char *next = the_log.ring.producer.view.data;
+    for (; (uintptr_t)next % page_bytes; next += 64) {
+        HP_LOG(&the_log, "filler");
+        next_text();
+    }
+    first_page = memset(next, 0, page_bytes);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = grow}, &before);
+    assert_int_equal(mprotect(first_page, 1, PROT_READ), 0);
+    HP_LOG(&the_log, "%s %d", growing, 7);
+    sigaction(SIGSEGV, &before, NULL);
+    assert_string_equal(next_text(), "xxxxx 7");
+    assert_int_equal(next[64], 0);
+}
+
 TEST(an_entry_has_its_stamp_and_place_and_its_own_copy_of_a_string)
 {
     char text[] = "before";
@@ -97,6 +214,12 @@ TEST(what_is_cut_or_unsupported_says_so)
     HP_LOG(&the_log, "%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d", 1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5,
            6, 7, 8);
     assert_contains(next_text(), "does not support] %d%d");
+
+    int count = 0;
+    HP_LOG(&the_log, "%s%n %m", "a", &count);
+    assert_contains(next_text(), "does not support] %s%n %m");
+    HP_LOG(&the_log, "%2$s %1$d", 1, "b");
+    assert_contains(next_text(), "does not support] %2$s");
 }
 
 TEST(draining_writes_timed_lines_and_tells_of_drops_once)

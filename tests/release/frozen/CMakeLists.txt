@@ -18,6 +18,7 @@ frozen(0.1 names.c)
 frozen(0.1 handles.cpp)
 frozen(0.1 ports.c hotpath::xdp hotpath::dpdk hotpath::pcap)
 frozen(0.1 diagnosis.c hotpath::diag hotpath::guard)
+frozen(0.2 log.c)
 
 foreach(name files interface programs)
     script(frozen ${name} ${name}.sh)

@@ -1,0 +1,199 @@
+/* The reading thread's calls: entries one by one, or several logs merged into lines.
+ *
+ * A drain picks a cut-off, and writes every entry stamped up to it. A writer marks its record as
+ * unfinished before it takes the stamp. So once stores have had time to land, each such entry is
+ * either in its ring or marked there, and no later drain can meet an earlier stamp.
+ */
+#include "base/bits.h"
+#include "base/fail.h"
+#include "base/units.h"
+#include "os/os.h"
+#include "runtime/log/record.h"
+
+#include <time.h>
+
+#define STORES_LAND_NS 5000
+#define NAP_NS 50000
+#define PATIENCE_NS NS_PER_S
+#define NO_ENTRY UINT64_MAX
+
+struct drain {
+    struct hp_log *const *logs;
+    size_t count;
+    const struct hp_clock *clock;
+    uint64_t cut_off;
+    FILE *out;
+    struct hp_log_entry entry;
+};
+
+bool hp_log_read(struct hp_log *log, struct hp_log_entry *entry)
+{
+    size_t size_bytes;
+    const struct record *record = peek_record(&log->ring.consumer, &size_bytes);
+    if (!record)
+        return false;
+    hp_priv_log_format(entry, record, false);
+    hp_msgring_release(&log->ring.consumer);
+    return true;
+}
+
+uint64_t hp_log_dropped(const struct hp_log *log)
+{
+    return __atomic_load_n(&log->ring.link.header->full_count, __ATOMIC_RELAXED);
+}
+
+static int check(struct hp_log *const *logs, size_t count, struct hp_error *err)
+{
+    if (count > HP_LOG_MAX_LOGS)
+        return hp_priv_invalid(err, "a drain takes up to %d logs, not %zu", HP_LOG_MAX_LOGS, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!logs[i] || !logs[i]->ring.capacity_bytes)
+            return hp_priv_invalid(err, "log %zu of a drain has not been initialised", i);
+        if (logs[i]->clock->source != logs[0]->clock->source)
+            return hp_priv_invalid(err, "the clocks of logs 0 and %zu have different sources", i);
+        for (size_t before = 0; before < i; before++)
+            if (logs[before] == logs[i])
+                return hp_priv_invalid(err, "logs %zu and %zu of a drain are the same", before, i);
+    }
+    return 0;
+}
+
+/* Sets the cut-off to now, or to a waiting stamp from a core whose counter is ahead. False if there
+ * is nothing to write. Nothing is released meanwhile, so each walk ends within a ringful.
+ */
+static bool find_cut_off(struct drain *drain)
+{
+    bool found = false;
+    drain->cut_off = hp_clock_ticks(drain->clock);
+    for (size_t i = 0; i < drain->count; i++) {
+        struct hp_msgring_consumer walker = drain->logs[i]->ring.consumer;
+        size_t size_bytes;
+        for (const struct record *record; (record = peek_record(&walker, &size_bytes));
+             walker.next += HP_MSGRING_RECORD_BYTES(size_bytes)) {
+            drain->cut_off = max_u64(drain->cut_off, record->ticks);
+            found = true;
+        }
+        found |= hp_log_dropped(drain->logs[i]) != drain->logs[i]->dropped_reported;
+    }
+    return found;
+}
+
+static bool is_unfinished(const struct hp_log *log)
+{
+    size_t size_bytes;
+    return hp_msgring_peek(&log->ring.consumer, &size_bytes) &&
+           size_bytes == HP_PRIV_LOG_UNFINISHED;
+}
+
+/* It sleeps after a moment, since the writer may need this very CPU. */
+static void await_writer(struct hp_log *log)
+{
+    uint64_t position = log->ring.consumer.next + 1;
+    uint64_t began = hp_clock_now_ns(log->clock);
+    while (log->stalled_at != position && is_unfinished(log)) {
+        uint64_t waited_ns = hp_clock_now_ns(log->clock) - began;
+        if (waited_ns > PATIENCE_NS)
+            log->stalled_at = position;
+        else if (waited_ns > STORES_LAND_NS)
+            hp_priv_sleep_ns(NAP_NS);
+        hp_cpu_relax();
+    }
+}
+
+/* The stamp of a log's oldest entry, or NO_ENTRY if it has no more for this drain. */
+static uint64_t oldest_stamp(const struct drain *drain, struct hp_log *log)
+{
+    size_t size_bytes;
+    const struct record *record = peek_record(&log->ring.consumer, &size_bytes);
+    if (!record && drain->count > 1) {
+        await_writer(log);
+        record = peek_record(&log->ring.consumer, &size_bytes);
+    }
+    return record && record->ticks <= drain->cut_off ? record->ticks : NO_ENTRY;
+}
+
+static bool write_line(const struct drain *drain, size_t index, bool shows_level)
+{
+    static const char *const levels[] = {"TRACE", "DEBUG", "INFO", "WARN", "ERROR"};
+    const struct hp_log_entry *entry = &drain->entry;
+    const char *level = levels[entry->level];
+    const char *name = drain->logs[index]->name;
+    char label[HP_LOG_MAX_NAME_BYTES + 16] = "";
+    if (*name)
+        snprintf(label, sizeof label, "%s [%s] ", level, name);
+    else if (drain->count > 1)
+        snprintf(label, sizeof label, "%s [#%zu] ", level, index);
+    else if (shows_level)
+        snprintf(label, sizeof label, "%s ", level);
+
+    uint64_t wall_ns =
+        hp_clock_to_wall_ns(drain->clock, hp_clock_at_ns(drain->clock, entry->ticks));
+    time_t seconds = (time_t)(wall_ns / NS_PER_S);
+    struct tm parts;
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    return fprintf(drain->out, "%s.%09uZ %s%s\n", stamp, (unsigned)(wall_ns % NS_PER_S), label,
+                   entry->text) >= 0;
+}
+
+static bool write_entries(struct drain *drain)
+{
+    uint64_t stamps[HP_LOG_MAX_LOGS] = {NO_ENTRY};
+    for (size_t i = 0; i < drain->count; i++)
+        stamps[i] = oldest_stamp(drain, drain->logs[i]);
+    for (;;) {
+        size_t first = 0, size_bytes;
+        for (size_t i = 1; i < drain->count; i++)
+            first = stamps[i] < stamps[first] ? i : first;
+        if (stamps[first] == NO_ENTRY)
+            return true;
+
+        struct hp_log *log = drain->logs[first];
+        const struct record *record = peek_record(&log->ring.consumer, &size_bytes);
+        hp_priv_log_format(&drain->entry, record, true);
+        if (!write_line(drain, first, record->site->shows_level))
+            return false;
+        hp_msgring_release(&log->ring.consumer);
+        stamps[first] = oldest_stamp(drain, log);
+    }
+}
+
+static bool write_drops(struct drain *drain)
+{
+    drain->entry.ticks = drain->cut_off;
+    drain->entry.level = HP_LEVEL_WARN;
+    for (size_t i = 0; i < drain->count; i++) {
+        struct hp_log *log = drain->logs[i];
+        uint64_t dropped = hp_log_dropped(log) - log->dropped_reported;
+        if (!dropped)
+            continue;
+        snprintf(drain->entry.text, sizeof drain->entry.text,
+                 "%llu log entries were dropped: the ring was full", (unsigned long long)dropped);
+        if (!write_line(drain, i, false))
+            return false;
+        log->dropped_reported += dropped;
+    }
+    return true;
+}
+
+int hp_log_drain_all(struct hp_log *const *logs, size_t count, FILE *out, struct hp_error *err)
+{
+    int rc = check(logs, count, err);
+    if (rc || !count)
+        return rc;
+    struct drain drain = {.logs = logs, .count = count, .clock = logs[0]->clock, .out = out};
+    bool written = true;
+    if (find_cut_off(&drain)) {
+        uint64_t began = hp_clock_ticks(drain.clock);
+        while (count > 1 &&
+               hp_clock_span_ns(drain.clock, hp_clock_ticks(drain.clock) - began) < STORES_LAND_NS)
+            hp_cpu_relax();
+        written = write_entries(&drain) && write_drops(&drain);
+    }
+    return written && !fflush(out) ? 0 : hp_priv_system(err, errno, "cannot write the log");
+}
+
+int hp_log_drain(struct hp_log *log, FILE *out, struct hp_error *err)
+{
+    return hp_log_drain_all(&log, 1, out, err);
+}
