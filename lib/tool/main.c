@@ -10,7 +10,7 @@ static const struct command {
     const char *help;
 } commands[] = {
     {"report", report_main, "percentiles and plots of runs or histogram logs"},
-    {"export", export_main, "a trace as CSV, or as a histogram log"},
+    {"export", export_main, "a trace or a journal as CSV; a trace as a histogram log"},
     {"explain", explain_main, "why each slow request of a run was slow"},
     {"doctor", doctor_main, "check the host, and say how to tune it"},
     {"use", use_main, "utilisation, saturation and errors, and the likeliest suspect"},

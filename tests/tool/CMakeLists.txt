@@ -12,7 +12,7 @@ hotpath_own_target(profiled)
 target_compile_options(profiled PRIVATE -O2 -fno-sanitize=all)
 target_link_options(profiled PRIVATE -pthread -fno-sanitize=all)
 
-foreach(name doctor doctor_live flame_files hlog report top top_prometheus use use_saved)
+foreach(name doctor doctor_live export_journal flame_files hlog report top top_prometheus use use_saved)
     script(tools ${name} ${name}.sh)
 endforeach()
 foreach(part on_cpu off_cpu endings hosts limits syscalls)

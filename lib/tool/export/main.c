@@ -4,6 +4,7 @@
 #include "tool/common/cli.h"
 #include "tool/common/lists.h"
 #include "tool/common/run.h"
+#include "tool/export/journal.h"
 
 #include <hotpath/hlog.h>
 
@@ -12,10 +13,10 @@
 
 #define INTERVAL_NS NS_PER_S
 
-static const char usage[] = "usage: hotpath export FILE.trace [OPTION...]\n\n"
+static const char usage[] = "usage: hotpath export FILE [OPTION...]\n\n"
                             "Prints a trace as CSV, a row for each request, or its latencies as an "
                             "HdrHistogram log, a line\n"
-                            "for each second.";
+                            "for each second. Prints a journal as CSV, a row for each record.";
 
 struct exporter {
     struct trace trace; /* only its marks */
@@ -125,10 +126,15 @@ int export_main(int argc, char **argv)
     const char *format = "csv";
     const struct cli_option options[] = {{"format", "csv|hlog", "what to write", .text = &format},
                                          {0}};
-    const char *path = cli_operand(cli_parse(argc, argv, usage, options), "FILE.trace");
+    const char *path = cli_operand(cli_parse(argc, argv, usage, options), "FILE");
     bool as_log = !strcmp(format, "hlog");
     if (!as_log && strcmp(format, "csv") != 0)
         cli_refuse("--format takes csv|hlog, not \"%s\"", format);
+    if (is_journal(path))
+        return cli_finish(as_log ? hp_error_set(&err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                                                "%s is a journal, which holds no latencies", path)
+                                 : export_journal(path, &err),
+                          &err);
     int rc = hp_trace_reader_open(&reader, path, &err);
     if (!rc)
         rc = export(&reader, as_log, &err);

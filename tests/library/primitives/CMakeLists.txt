@@ -1,4 +1,4 @@
-foreach(name hist msgring named pool ring)
+foreach(name hist msgring named pool ring timers)
     suite(unit ${name})
 endforeach()
 

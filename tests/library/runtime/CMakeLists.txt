@@ -1,4 +1,4 @@
-foreach(name counters live log pacer trace)
+foreach(name counters housekeeper journal live log pacer trace)
     suite(unit ${name})
 endforeach()
 
@@ -7,3 +7,4 @@ if(CMAKE_CXX_COMPILER_LOADED)
     suite(unit log_cxx SOURCES log_cxx.cpp)
     set_target_properties(unit_log_cxx PROPERTIES CXX_STANDARD 17)
 endif()
+suite(crash journal_kills)

@@ -1,0 +1,142 @@
+/* The core's objects as tasks. Those of the optional archives are in their own folders. */
+#include <hotpath/counters.h>
+#include <hotpath/journal.h>
+#include <hotpath/log.h>
+#include <hotpath/trace.h>
+
+#include "base/fail.h"
+#include "base/units.h"
+#include "os/os.h"
+#include "runtime/housekeeper/worker.h"
+
+#include <stdlib.h>
+
+static int recalibrate(void *clock, struct hp_error *err)
+{
+    (void)err;
+    hp_clock_recalibrate(clock);
+    return 0;
+}
+
+int hp_housekeeper_add_clock(struct hp_housekeeper *keeper, struct hp_clock *clock,
+                             struct hp_error *err)
+{
+    const struct hp_task task = {"clock", clock, NS_PER_S / 10, recalibrate, .never_blocks = true};
+    return hp_housekeeper_add(keeper, &task, err);
+}
+
+struct logs_task {
+    size_t count;
+    struct hp_log *logs[];
+};
+
+static int print_logs(void *context, FILE *out, struct hp_error *err)
+{
+    struct logs_task *self = context;
+    return hp_log_drain_all(self->logs, self->count, out, err);
+}
+
+int hp_housekeeper_add_logs(struct hp_housekeeper *keeper, struct hp_log *const *logs, size_t count,
+                            int fd, struct hp_error *err)
+{
+    if (count > HP_LOG_MAX_LOGS)
+        return hp_priv_invalid(err, "at most %d logs can be merged, not %zu", HP_LOG_MAX_LOGS,
+                               count);
+    struct logs_task *self = malloc(sizeof *self + count * sizeof(struct hp_log *));
+    if (!self)
+        return hp_priv_system(err, ENOMEM, "cannot add %zu logs", count);
+    self->count = count;
+    memcpy(self->logs, logs, count * sizeof(struct hp_log *));
+    const struct hp_task task = {"log", self, .print = print_logs, .fd = fd, .release = free};
+    int rc = hp_housekeeper_add(keeper, &task, err);
+    if (rc)
+        free(self);
+    return rc;
+}
+
+static int drain_trace(void *context, struct hp_error *err)
+{
+    struct hp_trace *trace = context;
+    hp_trace_drain(trace);
+    return trace->write_error ? hp_priv_system(err, trace->write_error, "cannot save the trace")
+                              : 0;
+}
+
+int hp_housekeeper_add_trace(struct hp_housekeeper *keeper, struct hp_trace *trace,
+                             struct hp_error *err)
+{
+    if (!trace->file)
+        return hp_priv_invalid(err, "the trace has no file: call hp_trace_save() first");
+    return hp_housekeeper_add(keeper, &(struct hp_task){"trace", trace, .run = drain_trace}, err);
+}
+
+struct journal_task {
+    struct hp_journal *journal;
+    uint64_t sync_period_ns;
+    uint64_t synced_ns;
+};
+
+static int sync_journal(void *context, struct hp_error *err)
+{
+    struct journal_task *self = context;
+    self->synced_ns = monotonic_ns();
+    return hp_journal_sync(self->journal, err);
+}
+
+static int drain_journal(void *context, struct hp_error *err)
+{
+    struct journal_task *self = context;
+    if (monotonic_ns() - self->synced_ns >= self->sync_period_ns)
+        return sync_journal(self, err);
+    return hp_journal_drain(self->journal, err);
+}
+
+int hp_housekeeper_add_journal(struct hp_housekeeper *keeper, struct hp_journal *journal,
+                               uint64_t sync_period_ns, struct hp_error *err)
+{
+    if (!journal->cold)
+        return hp_priv_invalid(err, "the journal is not open");
+    struct journal_task self = {journal, sync_period_ns, monotonic_ns()};
+    const struct hp_task task = {"journal", &self, .run = drain_journal, .finish = sync_journal};
+    return hp_priv_housekeeper_add_copy(keeper, task, sizeof self, err);
+}
+
+/* Of one kind or the other. */
+struct ring_task {
+    const struct hp_ring *ring;
+    const struct hp_msgring *msgring;
+    struct hp_counter *counter;
+};
+
+static int publish_ring(void *context, struct hp_error *err)
+{
+    (void)err;
+    const struct ring_task *self = context;
+    struct hp_ring_stats stats;
+    if (self->ring)
+        hp_ring_read_stats(self->ring, &stats);
+    else
+        hp_msgring_read_stats(self->msgring, &stats);
+    hp_counter_set_ring(self->counter, stats.depth,
+                        self->ring ? self->ring->capacity : self->msgring->capacity_bytes,
+                        stats.full_count);
+    return 0;
+}
+
+static int add_ring(struct hp_housekeeper *keeper, struct ring_task self, struct hp_error *err)
+{
+    const struct hp_task task = {"counter", &self, .run = publish_ring, .never_blocks = true};
+    return hp_priv_housekeeper_add_copy(keeper, task, sizeof self, err);
+}
+
+int hp_housekeeper_add_ring(struct hp_housekeeper *keeper, const struct hp_ring *ring,
+                            struct hp_counter *counter, struct hp_error *err)
+{
+    return add_ring(keeper, (struct ring_task){.ring = ring, .counter = counter}, err);
+}
+
+int hp_housekeeper_add_msgring(struct hp_housekeeper *keeper, const struct hp_msgring *ring,
+                               struct hp_counter *counter, struct hp_error *err)
+{
+    return add_ring(keeper, (struct ring_task){.msgring = ring, .counter = counter}, err);
+}
