@@ -83,12 +83,12 @@ static bool run(struct bench_round *round)
 
     round->bytes =
         (double)market_footprint(&market->capacities) / (double)market->capacities.orders;
-    round->digest = hp_pool_in_use(&market->resting.pool);
-    for (uint32_t locate = 1; locate <= GENERATOR_SYMBOLS && market->book_by_locate[locate];
+    round->digest = market_order_count(market);
+    for (uint16_t locate = 1; locate <= GENERATOR_SYMBOLS && market_book_of(market, locate);
          locate++) {
-        const struct book *book = hp_pool_at(&market->books, market->book_by_locate[locate] - 1);
-        round->digest += digest_of_book(locate, best_price(book, BID), book->sides[BID].best_shares,
-                                        best_price(book, ASK), book->sides[ASK].best_shares,
+        const struct book *book = market_book_of(market, locate);
+        round->digest += digest_of_book(locate, best_price(book, BID), best_shares(book, BID),
+                                        best_price(book, ASK), best_shares(book, ASK),
                                         (uint64_t)book->volume, book->top_changes);
     }
     return right;

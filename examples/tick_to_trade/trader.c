@@ -64,7 +64,8 @@ static size_t take_packets(struct trader *trader)
 static void rehearse(struct trader *trader)
 {
     static const struct book book = {
-        .sides = {{.best_shares = 1, .best_key = 9900}, {.best_shares = 1, .best_key = ~10100u}},
+        .sides = {{.keys = {INT32_MIN + 9900}, .shares = {1}, .used = 1},
+                  {.keys = {INT32_MAX - 10100}, .shares = {1}, .used = 1}},
         .symbol = "REHEARSE",
         .last_price = 10000};
     const struct settings *settings = hp_live_read(&trader->settings);

@@ -39,7 +39,7 @@ refuses 1 "part is cut short at byte 9999" replay part "${small[@]}"
 same stdout wanted
 
 # At a capacity, the books are those of the messages before the stop.
-for limit in --max-orders=3000 --max-pages=900 --max-symbols=8000; do
+for limit in --max-orders=3000 --max-pages=100 --max-symbols=8000; do
     "$bin/exchange" write day --messages 60000
     [[ $limit == *symbols* ]] && printf '\0\x13D\xff\xff%016d' 0 >>day
     refuses 1 "stopped at ${limit%=*} after" replay day "${small[@]}" "$limit"

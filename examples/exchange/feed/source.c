@@ -31,24 +31,23 @@ int source_open(struct source *source, const struct source_options *options, str
     return rc;
 }
 
-/* In the pool's order, not the index's: that is as short as the books were, whatever the capacity.
- */
+/* A short file's orders are all in our list, which spares a search of the market's whole index. */
 static bool next_deletion(struct source *source, struct span *message)
 {
-    const struct resting_orders *resting = &source->market.resting;
-    while (hp_pool_in_use(&resting->pool)) {
-        uint64_t reference = source->references[source->delete_cursor++];
-        const struct resting_slot *slot = resting_find(resting, reference);
-        if (!slot->order)
-            continue;
-        source->deletion[0] = 'D';
-        put16(source->deletion + ITCH_LOCATE,
-              source->locate_of_book[resting_at(resting, slot)->book]);
-        put64(source->deletion + ITCH_REFERENCE, reference);
-        *message = (struct span){source->deletion, sizeof source->deletion};
-        return true;
-    }
-    return false;
+    struct market_order order;
+    bool found = false;
+    if (!market_order_count(&source->market))
+        return false;
+    while (!found && source->reference_count)
+        found = market_find_order(&source->market, source->references[--source->reference_count],
+                                  &order);
+    if (!found && !market_next_order(&source->market, &source->delete_cursor, &order))
+        return false;
+    source->deletion[0] = 'D';
+    put16(source->deletion + ITCH_LOCATE, order.book->locate);
+    put64(source->deletion + ITCH_REFERENCE, order.reference);
+    *message = (struct span){source->deletion, sizeof source->deletion};
+    return true;
 }
 
 static int next_of_file(struct source *source, struct span *message, struct hp_error *err)
@@ -64,25 +63,19 @@ static int next_of_file(struct source *source, struct span *message, struct hp_e
     if (next_deletion(source, message))
         return 1;
     source->deleting = false;
+    source->reference_count = 0;
     itch_file_close(&source->file);
     int rc = itch_file_open(&source->file, source->options.feed, err);
     return rc ? rc : itch_file_next(&source->file, message, err);
 }
 
-/* Keeps what the deletions will need of an order that the message has just brought to rest. */
 static void remember(struct source *source, struct span message)
 {
     unsigned char type = itch_is_readable(message) ? message.data[0] : 0;
-    if (type != 'A' && type != 'F' && type != 'U')
-        return;
-    const struct resting_orders *resting = &source->market.resting;
-    uint64_t reference =
-        get64(message.data + (type == 'U' ? ITCH_REPLACE_REFERENCE : ITCH_REFERENCE));
-    const struct resting_slot *slot = resting_find(resting, reference);
-    if (slot->order)
-        source->references[slot->order - 1] = reference;
-    uint16_t locate = get16(message.data + ITCH_LOCATE);
-    source->locate_of_book[source->market.book_by_locate[locate] - 1] = locate;
+    if ((type == 'A' || type == 'F' || type == 'U') &&
+        source->reference_count < source->market.capacities.orders)
+        source->references[source->reference_count++] =
+            get64(message.data + (type == 'U' ? ITCH_REPLACE_REFERENCE : ITCH_REFERENCE));
 }
 
 int source_next(struct source *source, struct span *message, struct hp_error *err)

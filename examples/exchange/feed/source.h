@@ -22,11 +22,11 @@ struct source {
     struct itch_file file;
     bool repeats; /* false for a pipe */
     bool deleting;
-    uint64_t *references; /* the latest that each place in the pool of orders has held */
-    uint32_t delete_cursor;
+    uint64_t *references; /* of this pass, as many as the market has room for orders */
+    size_t reference_count;
+    size_t delete_cursor;
     uint64_t passes;
     unsigned char deletion[19];
-    uint16_t locate_of_book[65536];
 };
 
 /* Call source_close() even after a failure. */

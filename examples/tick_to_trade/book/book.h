@@ -25,6 +25,23 @@ struct level {
     uint64_t shares;
 };
 
+#define TOP_LEVELS 4
+
+/* The market's own. A side's best levels lie here, in one cache line and in no order, so that a
+ * change moves nothing. The rest are in a tree.
+ */
+struct book_side {
+    int32_t keys[TOP_LEVELS];    /* INT32_MIN for a free place */
+    uint64_t shares[TOP_LEVELS]; /* 0 for a free place */
+    struct ladder {
+        struct page *root; /* NULL if it has no levels */
+        int32_t ceiling;   /* above all of its keys, and at or below those of the top */
+        uint16_t height;
+    } __attribute__((packed)) deep;
+    uint8_t used; /* a bit for each place */
+    uint8_t best; /* a place */
+};
+
 struct book {
     char symbol[SYMBOL_BYTES];
     uint32_t index;       /* from 0, in order of appearance: for tables kept beside the books */
@@ -38,40 +55,44 @@ struct book {
     bool named;  /* for good: a halt's symbol stands only until another message gives one */
     uint16_t locate;
     uint32_t orders;
-    struct book_side {
-        struct page *root;
-        uint64_t best_shares; /* 0 for an empty side */
-        uint32_t best_key;
-    } sides[2];
     uint64_t top_changes;
     __extension__ unsigned __int128 volume;
+    struct book_side sides[2];
 };
 
-/* A side's keys and prices, converted either way. On both sides a higher key is better. */
-static inline uint32_t side_flip(uint32_t side, uint32_t key_or_price)
+/* On both sides a higher key is a better price. Keys are signed, as vector comparisons are. */
+static inline int32_t key_of(enum side side, uint32_t price)
 {
-    return side == ASK ? ~key_or_price : key_or_price;
+    return (int32_t)(price ^ (0x80000000 - side));
+}
+
+static inline uint32_t price_of(enum side side, int32_t key)
+{
+    return (uint32_t)key ^ (0x80000000 - side);
 }
 
 /* Hot. Both are 0 for an empty side. */
 static inline uint64_t best_shares(const struct book *book, enum side side)
 {
-    return book->sides[side].best_shares;
+    return book->sides[side].shares[book->sides[side].best];
 }
 
 static inline uint32_t best_price(const struct book *book, enum side side)
 {
-    return best_shares(book, side) ? side_flip(side, book->sides[side].best_key) : 0;
+    const struct book_side *levels = &book->sides[side];
+    return levels->used ? price_of(side, levels->keys[levels->best]) : 0;
 }
 
 /* Hot. Copies up to max_count levels, best first, and returns how many. */
 size_t book_levels(const struct book *book, enum side side, struct level *levels, size_t max_count);
 
-/* Hot. A copy that another thread may read. It lacks the deep levels, which stay the market's. */
+/* Hot. A copy that another thread may read. Of each side it has the best level, and at most
+ * TOP_LEVELS.
+ */
 static inline void book_copy_top(struct book *copy, const struct book *book)
 {
     *copy = *book;
-    copy->sides[BID].root = copy->sides[ASK].root = NULL;
+    copy->sides[BID].deep.root = copy->sides[ASK].deep.root = NULL;
 }
 
 HP_END_DECLS

@@ -2,131 +2,159 @@
 
 #include <string.h>
 
-/* How many of the keys from `first` on are at or below this one. It compares them all, four at a
- * time, since a search would stop at a place that no branch predictor can guess.
- */
-static inline unsigned count_up_to(const struct page *page, int first, uint32_t key)
+#define LOWER_HALF (PAGE_LEVELS / 2)
+
+static struct page *new_page(struct hp_pool *pages)
 {
-    typedef uint32_t four_keys __attribute__((vector_size(16)));
-    typedef int32_t four_ints __attribute__((vector_size(16)));
-    four_ints found = {0};
-#pragma GCC unroll 4
-    for (int at = 0; at < PAGE_LEVELS; at += 4) {
-        four_keys keys;
-        four_ints places = {at, at + 1, at + 2, at + 3};
-        memcpy(&keys, (const char *)page + (size_t)at * sizeof key, sizeof keys);
-        found -= (keys <= key) & (places < (int32_t)page->count) & (places >= first);
+    return memset(hp_pool_get(pages), 0, sizeof(struct page));
+}
+
+static bool is_full(const struct page *page, unsigned height)
+{
+    return height ? page->count == PAGE_LEVELS : page->used == LEAF_FULL;
+}
+
+/* These two move the better half of a full page to an empty one, and return its lowest key. */
+
+static int32_t split_leaf(struct page *lower, struct page *upper)
+{
+    int32_t lowest = INT32_MAX;
+    for (unsigned at = 0; at < PAGE_LEVELS; at++) {
+        unsigned above = keys_compare_16(lower->words, lower->keys[at], true) & LEAF_FULL;
+        bool moves = __builtin_popcount(above) < PAGE_LEVELS - LOWER_HALF;
+        upper->keys[at] = lower->keys[at];
+        upper->values[at].shares = moves * lower->values[at].shares;
+        lower->values[at].shares -= upper->values[at].shares;
+        upper->used |= (unsigned)moves << at;
+        lowest = moves && lower->keys[at] < lowest ? lower->keys[at] : lowest;
     }
-    return (unsigned)(found[0] + found[1] + found[2] + found[3]);
+    lower->used ^= upper->used;
+    return lowest;
 }
 
-/* The first child also takes all that is below its own key. */
-static inline unsigned child_for(const struct page *page, uint32_t key)
+static int32_t split_branch(struct page *lower, struct page *upper)
 {
-    return count_up_to(page, 1, key);
+    lower->count = LOWER_HALF;
+    upper->count = PAGE_LEVELS - LOWER_HALF;
+    memcpy(upper->keys, lower->keys + LOWER_HALF, upper->count * sizeof *upper->keys);
+    memcpy(upper->values, lower->values + LOWER_HALF, upper->count * sizeof *upper->values);
+    return upper->keys[0];
 }
 
-/* The barrier keeps a loop of these from becoming two calls of memmove, for a few entries. */
-static inline void copy_entry(struct page *to, unsigned to_at, const struct page *from,
-                              unsigned from_at)
+static void move_children(struct page *page, unsigned to, unsigned from)
 {
-    to->keys[to_at] = from->keys[from_at];
-    to->values[to_at] = from->values[from_at];
-    __asm__("" ::: "memory");
-}
-
-static inline void insert_entry(struct page *page, unsigned at, uint32_t key)
-{
-    for (unsigned to = page->count++; to > at; to--)
-        copy_entry(page, to, page, to - 1);
-    page->keys[at] = key;
-}
-
-static struct page *new_page(struct hp_pool *pages, unsigned height)
-{
-    struct page *page = hp_pool_get(pages);
-    page->count = 0;
-    page->height = (uint16_t)height;
-    return page;
-}
-
-static void split_child(struct page *parent, unsigned at, struct hp_pool *pages)
-{
-    struct page *lower = parent->values[at].child;
-    struct page *upper = new_page(pages, lower->height);
-    for (unsigned from = PAGE_LEVELS / 2; from < PAGE_LEVELS; from++)
-        copy_entry(upper, from - PAGE_LEVELS / 2, lower, from);
-    lower->count = PAGE_LEVELS / 2;
-    upper->count = PAGE_LEVELS - PAGE_LEVELS / 2;
-    insert_entry(parent, at + 1, upper->keys[0]);
-    parent->values[at + 1].child = upper;
+    memmove(page->keys + to, page->keys + from, (page->count - from) * sizeof *page->keys);
+    memmove(page->values + to, page->values + from, (page->count - from) * sizeof *page->values);
+    page->count = page->count + to - from;
 }
 
 /* Full pages are split on the way down, so that there is always room for what a split adds. */
-uint64_t ladder_add(struct page **root, struct hp_pool *pages, uint32_t key, uint32_t shares)
+struct page *ladder_make_room(struct ladder *ladder, struct hp_pool *pages, int32_t key)
 {
-    struct page *page = *root;
-    if (!page) {
-        page = *root = new_page(pages, 0);
-    } else if (page->count == PAGE_LEVELS) {
-        *root = new_page(pages, page->height + 1u);
-        insert_entry(*root, 0, 0);
-        (*root)->values[0].child = page;
-        page = *root;
+    if (!ladder->root)
+        return ladder->root = new_page(pages);
+    if (is_full(ladder->root, ladder->height)) {
+        struct page *root = new_page(pages);
+        root->count = 1;
+        root->values[0].child = ladder->root;
+        ladder->root = root;
+        ladder->height++;
     }
-    while (page->height) {
+    struct page *page = ladder->root;
+    for (unsigned height = ladder->height; height--;) {
         unsigned at = child_for(page, key);
-        if (page->values[at].child->count == PAGE_LEVELS) {
-            split_child(page, at, pages);
-            at += key >= page->keys[at + 1];
+        struct page *child = page->values[at].child;
+        if (is_full(child, height)) {
+            struct page *upper = new_page(pages);
+            move_children(page, at + 2, at + 1);
+            page->keys[at + 1] = height ? split_branch(child, upper) : split_leaf(child, upper);
+            page->values[at + 1].child = upper;
+            child = key >= page->keys[at + 1] ? upper : child;
         }
-        page = page->values[at].child;
+        page = child;
     }
+    return page;
+}
 
-    unsigned at = count_up_to(page, 0, key);
-    if (at && page->keys[at - 1] == key)
-        return page->values[at - 1].shares += shares;
-    insert_entry(page, at, key);
-    return page->values[at].shares = shares;
+/* Returns whether the page went too. */
+static bool drop_leaf(struct page *page, unsigned height, struct hp_pool *pages, int32_t key)
+{
+    if (height) {
+        unsigned at = child_for(page, key);
+        if (drop_leaf(page->values[at].child, height - 1, pages, key))
+            move_children(page, at, at + 1);
+        if (page->count)
+            return false;
+    }
+    hp_pool_put(pages, page);
+    return true;
 }
 
 /* A page is freed when it empties, and never merged: levels near the touch soon come back. */
-static uint64_t subtract(struct page *page, struct hp_pool *pages, uint32_t key, uint32_t shares)
+void ladder_drop_leaf(struct ladder *ladder, struct hp_pool *pages, int32_t key)
 {
-    unsigned at = child_for(page, key);
-    uint64_t left;
-    if (page->height) {
-        struct page *child = page->values[at].child;
-        left = subtract(child, pages, key, shares);
-        if (child->count)
-            return left;
-        hp_pool_put(pages, child);
-    } else if ((left = page->values[at].shares -= shares)) {
-        return left;
+    if (drop_leaf(ladder->root, ladder->height, pages, key))
+        *ladder = (struct ladder){.ceiling = INT32_MIN};
+    for (; ladder->height && ladder->root->count == 1; ladder->height--) {
+        struct page *root = ladder->root;
+        ladder->root = root->values[0].child;
+        hp_pool_put(pages, root);
     }
-    for (page->count--; at < page->count; at++)
-        copy_entry(page, at, page, at + 1);
-    return left;
 }
 
-uint64_t ladder_subtract(struct page **root, struct hp_pool *pages, uint32_t key, uint32_t shares)
+struct keyed_level ladder_take_best(struct ladder *ladder, struct hp_pool *pages)
 {
-    uint64_t left = subtract(*root, pages, key, shares);
-    for (struct page *top; (top = *root) && top->count <= (top->height ? 1 : 0);) {
-        *root = top->count ? top->values[0].child : NULL;
-        hp_pool_put(pages, top);
+    const struct page *leaf = leaf_for(ladder, INT32_MAX);
+    struct keyed_level best = {.key = INT32_MIN};
+    for (unsigned rest = leaf->used; rest; rest &= rest - 1) {
+        int32_t key = leaf->keys[__builtin_ctz(rest)];
+        best.key = key > best.key ? key : best.key;
     }
-    return left;
+    best.shares = leaf->values[place_in_leaf(leaf, best.key)].shares;
+    ladder->ceiling = best.key;
+    ladder_subtract(ladder, pages, best.key, best.shares);
+    return best;
 }
 
-size_t ladder_read(const struct page *page, struct level *levels, size_t max_count)
+static size_t read_page(const struct page *page, unsigned height, enum side side,
+                        struct level *levels, size_t max_count)
 {
     size_t count = 0;
-    for (unsigned at = page ? page->count : 0; at-- && count < max_count;) {
-        if (page->height)
-            count += ladder_read(page->values[at].child, levels + count, max_count - count);
-        else
-            levels[count++] = (struct level){page->keys[at], page->values[at].shares};
+    if (height) {
+        for (unsigned at = page->count; at-- && count < max_count;)
+            count += read_page(page->values[at].child, height - 1, side, levels + count,
+                               max_count - count);
+        return count;
     }
+    struct keyed_level sorted[PAGE_LEVELS];
+    for (unsigned at = 0; at < PAGE_LEVELS; at++)
+        if (page->values[at].shares)
+            insert_sorted(sorted, count++,
+                          (struct keyed_level){page->keys[at], page->values[at].shares});
+    count = count < max_count ? count : max_count;
+    for (size_t i = 0; i < count; i++)
+        levels[i] = (struct level){price_of(side, sorted[i].key), sorted[i].shares};
     return count;
+}
+
+size_t ladder_read(const struct ladder *ladder, enum side side, struct level *levels,
+                   size_t max_count)
+{
+    return ladder->root && max_count
+               ? read_page(ladder->root, ladder->height, side, levels, max_count)
+               : 0;
+}
+
+static void free_page(struct page *page, unsigned height, struct hp_pool *pages)
+{
+    for (unsigned at = 0; height && at < page->count; at++)
+        free_page(page->values[at].child, height - 1, pages);
+    hp_pool_put(pages, page);
+}
+
+void ladder_free(struct ladder *ladder, struct hp_pool *pages)
+{
+    if (ladder->root)
+        free_page(ladder->root, ladder->height, pages);
+    *ladder = (struct ladder){.ceiling = INT32_MIN};
 }

@@ -7,7 +7,9 @@
 #define MARKET_H
 
 #include "book/book.h"
-#include "book/resting.h"
+#include "book/order_index.h"
+
+#include <hotpath/pool.h>
 
 #include <stdio.h>
 
@@ -23,7 +25,7 @@ struct capacities {
 #define DAY_CAPACITIES ((struct capacities){.symbols = 65536, .orders = 4000000, .pages = 600000})
 
 struct market {
-    struct resting_orders resting;
+    struct order_index orders;
     struct hp_pool pages;
     struct hp_pool books;
     uint32_t *book_by_locate; /* an index plus one, 0 if unknown, or UNWATCHED */
@@ -86,17 +88,23 @@ static inline const struct book *market_book_of(const struct market *market, uin
     return entry && entry != UNWATCHED ? market_book_at(market, entry - 1) : NULL;
 }
 
+/* Hot. Whether the locate is known to be that of a symbol that is not watched. */
+static inline bool market_skips(const struct market *market, uint16_t locate)
+{
+    return market->book_by_locate[locate] == UNWATCHED;
+}
+
 /* Hot. The first book to get this symbol, or NULL. The symbol is terminated, or padded to 8. */
 const struct book *market_find(const struct market *market, const char *symbol);
 
 static inline size_t market_order_count(const struct market *market)
 {
-    return hp_pool_in_use(&market->resting.pool);
+    return market->orders.count;
 }
 
 static inline size_t market_peak_orders(const struct market *market)
 {
-    return hp_pool_high_water(&market->resting.pool);
+    return market->orders.peak;
 }
 
 struct market_order {
@@ -110,10 +118,35 @@ struct market_order {
 /* Hot. False if no such order rests. */
 bool market_find_order(const struct market *market, uint64_t reference, struct market_order *order);
 
-/* Every resting order in turn, in no set order, from *cursor = 0 until it returns false. The market
- * must not change meanwhile.
+/* Every resting order in turn, in no set order, from *cursor = 0 until it returns false. Orders may
+ * be removed meanwhile, but not added.
  */
 bool market_next_order(const struct market *market, size_t *cursor, struct market_order *order);
+
+/* Without the asm, GCC takes a function that only prefetches for one with no effect, and drops it.
+ */
+static inline void prefetch_lines(uintptr_t start, size_t size_bytes)
+{
+#pragma GCC unroll 8
+    for (size_t at = 0; at < size_bytes; at += HP_CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)(start + at)); /* NOLINT(performance-no-int-to-ptr) */
+    __asm__ volatile("");
+}
+
+static inline void market_prefetch_order(const struct market *market, uint64_t reference)
+{
+    prefetch_lines((uintptr_t)order_home(&market->orders, reference), 1);
+}
+
+/* Waits for no load. Directories come in order of locate, from 1, so it guesses the book's index.
+ */
+static inline void market_prefetch_book(const struct market *market, uint16_t locate)
+{
+    __builtin_prefetch(&market->book_by_locate[locate]);
+    prefetch_lines((uintptr_t)hp_pool_at(&market->books, 0) +
+                       (locate - (size_t)1) * sizeof(struct book),
+                   sizeof(struct book));
+}
 
 /* Once exhausted is set: says which capacity, and returns -ENOSPC. */
 int market_explain_stop(const struct market *market, struct hp_error *err);

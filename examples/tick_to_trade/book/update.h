@@ -1,4 +1,5 @@
-/* What a venue's decoder calls to change the market. All of it is hot.
+/* What a venue's decoder calls to change the market. All of it is hot, and the usual
+ * cases are inline, which saves a tenth of their time.
  *
  * Each call fills in an event, which starts out zeroed. A call that would pass a capacity changes
  * no book and sets market->exhausted; make no more calls after that.
@@ -7,39 +8,149 @@
 #define UPDATE_H
 
 #include "book/market.h"
+#include "book/side.h"
 
-HP_BEGIN_DECLS
-
+/* For a locate that market_book_of() does not know. symbol is NULL if the message has none. Returns
+ * NULL for a symbol that is not watched, and at the capacity.
+ */
 struct book *market_open_book(struct market *market, uint16_t locate, const char *symbol);
 
-/* A message's book, which is opened if the locate is new. symbol is NULL if the message has none.
- * Returns NULL for a symbol that is not watched, and at the capacity.
- */
-static inline struct book *market_locate(struct market *market, uint16_t locate, const char *symbol)
-{
-    struct book *book = (struct book *)market_book_of(market, locate);
-    return HP_LIKELY(book) ? book : market_open_book(market, locate, symbol);
-}
+void market_give_name(struct market *market, struct book *book, const char *symbol,
+                      struct market_event *event);
 
 /* Only the first symbol that is not blank counts. */
-void market_name(struct market *market, struct book *book, const char *symbol,
-                 struct market_event *event);
+static inline void market_name(struct market *market, struct book *book, const char *symbol,
+                               struct market_event *event)
+{
+    if (HP_UNLIKELY(!book->named))
+        market_give_name(market, book, symbol, event);
+}
 
 /* Sets or clears one bit of book->halts. */
 void market_halt(struct market *market, struct book *book, const char *symbol, uint8_t reason,
                  bool halted, struct market_event *event);
 
+/* Whether that many messages are sure to reach no capacity of orders or pages. */
+static inline bool market_has_room_for(const struct market *market, size_t messages)
+{
+    return market->orders.count + messages <= market->capacities.orders &&
+           hp_pool_in_use(&market->pages) + messages * LADDER_SPARE_PAGES <
+               market->capacities.pages;
+}
+
+static inline bool market_rests_elsewhere(const struct market *market, uint64_t reference,
+                                          const struct book *book)
+{
+    struct order_place place = order_find(&market->orders, reference);
+    return place.bucket && place.bucket->books[place.at] != book->index;
+}
+
+/* Asked before anything changes, so that a message is applied whole or not at all. */
+static inline bool has_room(struct market *market, size_t new_orders)
+{
+    if (HP_UNLIKELY(market->orders.count + new_orders > market->capacities.orders))
+        market->exhausted = "--max-orders";
+    else if (HP_UNLIKELY(hp_pool_in_use(&market->pages) >= market->capacities.pages))
+        market->exhausted = "--max-pages";
+    else
+        return true;
+    return false;
+}
+
+/* These two return whether the top of the book changed. */
+
+static ALWAYS_INLINE bool rest_order(struct market *market, struct book *book,
+                                     struct order_bucket *home, uint64_t reference, enum side side,
+                                     uint32_t price, uint32_t shares)
+{
+    struct book_side *levels = &book->sides[side];
+    int32_t key = key_of(side, price);
+    struct order_place place = order_insert(&market->orders, home);
+    place.bucket->references[place.at] = reference;
+    place.bucket->keys[place.at] = key;
+    place.bucket->shares[place.at] = shares;
+    place.bucket->books[place.at] = (uint16_t)book->index;
+    place.bucket->sides[place.at] = (uint8_t)side;
+    book->orders++;
+    if (!is_deep(levels, key)) {
+        unsigned at = place_in_top(levels, key);
+        if (HP_LIKELY(at < TOP_LEVELS))
+            return top_add(levels, at, key, shares);
+        side_spill(levels, &market->pages, key);
+        if (!is_deep(levels, key))
+            return top_add(levels, place_in_top(levels, key), key, shares);
+    }
+    ladder_add(&levels->deep, &market->pages, key, shares);
+    return false;
+}
+
+static ALWAYS_INLINE bool reduce_order(struct market *market, struct book *book,
+                                       struct order_place place, uint32_t shares)
+{
+    uint32_t *resting = &place.bucket->shares[place.at];
+    shares = shares < *resting ? shares : *resting;
+    if (HP_LIKELY(!(*resting -= shares))) {
+        order_remove(&market->orders, place);
+        book->orders--;
+    }
+    return side_subtract(&book->sides[place.bucket->sides[place.at]], &market->pages,
+                         place.bucket->keys[place.at], shares);
+}
+
 /* An order of no shares, or with a reference that is in use, is counted and ignored. */
-void market_add(struct market *market, struct book *book, uint64_t reference, enum side side,
-                uint32_t price, uint32_t shares, struct market_event *event);
+static ALWAYS_INLINE void market_add(struct market *market, struct book *book, uint64_t reference,
+                                     enum side side, uint32_t price, uint32_t shares,
+                                     struct market_event *event)
+{
+    struct order_place place = order_find(&market->orders, reference);
+    if (HP_UNLIKELY(place.bucket || !shares))
+        market->ignored_adds++;
+    else if (has_room(market, 1))
+        book->top_changes += event->top_changed =
+            rest_order(market, book, place.home, reference, side, price, shares);
+}
 
 /* These two act on the order's own book. An unknown reference is counted and ignored. */
 
 /* Takes up to that many shares off an order, and returns its price. */
-uint32_t market_reduce(struct market *market, uint64_t reference, uint32_t shares,
-                       struct market_event *event);
-void market_replace(struct market *market, uint64_t reference, uint64_t new_reference,
-                    uint32_t price, uint32_t shares, struct market_event *event);
+static ALWAYS_INLINE uint32_t market_reduce(struct market *market, uint64_t reference,
+                                            uint32_t shares, struct market_event *event)
+{
+    struct order_place place = order_find(&market->orders, reference);
+    if (HP_UNLIKELY(!place.bucket)) {
+        market->unknown_references++;
+        return 0;
+    }
+    struct book *book = hp_pool_at(&market->books, place.bucket->books[place.at]);
+    uint32_t price = price_of(place.bucket->sides[place.at], place.bucket->keys[place.at]);
+    event->book = book;
+    book->top_changes += event->top_changed = reduce_order(market, book, place, shares);
+    return price;
+}
+
+static inline void market_replace(struct market *market, uint64_t reference, uint64_t new_reference,
+                                  uint32_t price, uint32_t shares, struct market_event *event)
+{
+    struct order_place place = order_find(&market->orders, reference);
+    if (HP_UNLIKELY(!place.bucket)) {
+        market->unknown_references++;
+        return;
+    }
+    if (!has_room(market, 0))
+        return;
+    struct book *book = hp_pool_at(&market->books, place.bucket->books[place.at]);
+    enum side side = place.bucket->sides[place.at];
+    struct level before = {best_price(book, side), best_shares(book, side)};
+    reduce_order(market, book, place, UINT32_MAX);
+    place = order_find(&market->orders, new_reference);
+    if (HP_UNLIKELY(place.bucket || !shares))
+        market->ignored_adds++;
+    else
+        rest_order(market, book, place.home, new_reference, side, price, shares);
+    event->book = book;
+    book->top_changes += event->top_changed =
+        best_price(book, side) != before.price || best_shares(book, side) != before.shares;
+}
 
 /* A trade on the continuous book that event->book names. */
 static inline void market_note_print(uint32_t price, uint32_t shares, struct market_event *event)
@@ -49,14 +160,5 @@ static inline void market_note_print(uint32_t price, uint32_t shares, struct mar
     book->last_price = event->print_price = price;
     event->print_shares = shares;
 }
-
-/* Starts to fetch an order's place and a locate's book, and waits for neither. */
-static inline void market_prefetch(const struct market *market, uint16_t locate, uint64_t reference)
-{
-    __builtin_prefetch(&market->resting.index[resting_hash(reference) >> market->resting.shift]);
-    __builtin_prefetch(&market->book_by_locate[locate]);
-}
-
-HP_END_DECLS
 
 #endif

@@ -40,6 +40,16 @@ static void put_pool(struct pass *pass, const char *name, const struct hp_pool *
         hp_counter_set_pool(counter, pool);
 }
 
+/* They lie in their index, and in no pool. A pool's counter has the same three words as a ring's.
+ */
+static void put_resting_orders(struct pass *pass, const struct market *market)
+{
+    struct hp_counter *counter = take(pass, "resting_orders", HP_COUNTER_POOL);
+    if (counter)
+        hp_counter_set_ring(counter, market_order_count(market), market->capacities.orders,
+                            market_peak_orders(market));
+}
+
 static void put_feed(struct pass *pass, const struct measured *measured,
                      const struct hp_port_counters *port_counts)
 {
@@ -55,7 +65,7 @@ static void put_feed(struct pass *pass, const struct measured *measured,
     put(pass, "unknown_references", HP_COUNTER_ERRORS, market->unknown_references);
     put(pass, "log_dropped", HP_COUNTER_ERRORS, hp_log_dropped(feed->log));
     put(pass, "messages_missing", HP_COUNTER_GAUGE, feed->highest - feed->next);
-    put_pool(pass, "resting_orders", &market->resting.pool);
+    put_resting_orders(pass, market);
     put_pool(pass, "pages", &market->pages);
     put_pool(pass, "books", &market->books);
     put_pool(pass, "held_packets", &feed->pool);

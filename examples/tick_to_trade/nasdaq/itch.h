@@ -4,7 +4,7 @@
 #ifndef ITCH_H
 #define ITCH_H
 
-#include "book/update.h"
+#include "book/market.h"
 #include "nasdaq/mold.h"
 
 enum itch_offset {
@@ -64,9 +64,10 @@ void itch_prefetch(const struct market *market, const struct mold *packet);
 /* Hot. The same for one message. It waits for no load, and so fetches less. */
 static inline void itch_prefetch_message(const struct market *market, struct span message)
 {
-    if (message.size >= ITCH_REFERENCE + 8)
-        market_prefetch(market, get16(message.data + ITCH_LOCATE),
-                        get64(message.data + ITCH_REFERENCE));
+    if (message.size < ITCH_REFERENCE + 8)
+        return;
+    market_prefetch_order(market, get64(message.data + ITCH_REFERENCE));
+    market_prefetch_book(market, get16(message.data + ITCH_LOCATE));
 }
 
 /* Hot. 0 for a message about no symbol. */
@@ -89,7 +90,9 @@ static inline bool itch_may_print(struct span message)
  * - two of different locates name the same reference, as the new one of a replace too;
  * - one is a system event, which concerns every book;
  * - a capacity is so near that the order decides which message is the last.
- * On a sound feed that leaves the start and the end of the day.
+ * On a sound feed that leaves the start and the end of the day. The test reads the index entry of
+ * each order that is changed, so prefetch first, and lower packet->count to end at the last message
+ * that is to move ahead: those after it keep their places, and need no test.
  */
 bool itch_may_reorder(const struct market *market, const struct mold *packet);
 

@@ -4,6 +4,7 @@
 
 #include "book/market.h"
 #include "nasdaq/ouch.h"
+#include "orders/resting.h"
 
 #define MAX_OPEN_ORDERS 4096
 

@@ -9,7 +9,7 @@ static void check_book(const struct book *book)
         require(count <= book->orders && levels[0].price == best_price(book, side) &&
                 levels[0].shares == best_shares(book, side));
         for (size_t i = 1; i < count; i++)
-            require(side_flip(side, levels[i].price) < side_flip(side, levels[i - 1].price) &&
+            require(key_of(side, levels[i].price) < key_of(side, levels[i - 1].price) &&
                     levels[i].shares);
     }
 }
@@ -21,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct order order;
     struct span input = {data, size}, message;
     require(!market_init(&market, fresh_arena(), &(struct capacities){8, 40, 10}, NULL));
+    market.orders.seed = 1; /* so that a finding can be repeated */
     while (next_piece(&input, &message)) {
         if (!itch_apply(&market, message, &event) || !event.book)
             continue;

@@ -8,9 +8,12 @@
 
 #include <hotpath/pool.h>
 
+#include <errno.h>
+#include <string.h>
+
 struct resting {
     uint64_t reference;
-    uint32_t key; /* the price, or in a book its key: see ladder.h */
+    uint32_t key; /* the price */
     uint32_t shares;
     uint32_t book; /* its index in the pool of books */
     uint32_t side;
@@ -28,9 +31,32 @@ struct resting_orders {
     struct hp_pool pool;
 };
 
-size_t resting_footprint(size_t count);
-int resting_init(struct resting_orders *orders, struct hp_arena *arena, size_t count,
-                 struct hp_error *err);
+static inline size_t resting_index_bytes(size_t count)
+{
+    size_t slots = 2;
+    while (slots < 3 * count)
+        slots *= 2;
+    return slots * sizeof(struct resting_slot);
+}
+
+static inline size_t resting_footprint(size_t count)
+{
+    return resting_index_bytes(count) + HP_CACHE_LINE_BYTES +
+           hp_pool_footprint(sizeof(struct resting), count, NULL);
+}
+
+static inline int resting_init(struct resting_orders *orders, struct hp_arena *arena, size_t count,
+                               struct hp_error *error)
+{
+    orders->mask = (uint32_t)(resting_index_bytes(count) / sizeof *orders->index - 1);
+    orders->shift = (uint32_t)__builtin_clz(orders->mask);
+    orders->index = hp_arena_alloc(arena, resting_index_bytes(count), HP_CACHE_LINE_BYTES);
+    if (!orders->index)
+        return hp_error_set(error, -ENOSPC, HP_CAUSE_NO_SPACE, NULL,
+                            "no room for an index of orders");
+    memset(orders->index, 0, resting_index_bytes(count));
+    return hp_pool_init(&orders->pool, arena, sizeof(struct resting), count, NULL, error);
+}
 
 static inline uint32_t resting_hash(uint64_t reference)
 {
