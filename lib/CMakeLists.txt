@@ -4,7 +4,7 @@ if(problem)
     message(FATAL_ERROR "${problem}")
 endif()
 
-hotpath_archive(hotpath base os host host/* primitives primitives/* runtime runtime/* net net/socket)
+hotpath_archive(hotpath base os host host/* primitives primitives/* runtime runtime/* net net/socket net/tcp)
 target_link_libraries(hotpath PUBLIC Threads::Threads PRIVATE hotpath_dep::numa hotpath_dep::urcu-mb)
 
 hotpath_optional(XDP "libxdp-dev libbpf-dev clang" MODULES libxdp libbpf>=1.0 PROGRAM clang clang-14)

@@ -71,9 +71,10 @@ struct hp_port_counters {
 };
 
 struct hp_port;
+struct hp_priv_link;
 
-/* Each does what the hp_port_ call of its name describes; arguments arrive checked. The last three
- * may be NULL. Members are only ever added at the end, and may be NULL.
+/* Each does what the hp_port_ call of its name describes; arguments arrive checked. Those from idle
+ * on may be NULL. Members are only ever added at the end, and may be NULL.
  */
 struct hp_port_ops {
     size_t (*receive)(struct hp_port *port, struct hp_packet *packets, size_t max_count);
@@ -84,6 +85,11 @@ struct hp_port_ops {
     void (*idle)(struct hp_port *port);
     void (*read_counters)(struct hp_port *port, struct hp_port_counters *counters);
     void (*close)(struct hp_port *port);
+
+    /* Private: how hotpath/tcp.h sends whole frames. They leave a datagram's reservation alone. */
+    struct hp_priv_link *(*link)(struct hp_port *port);
+    unsigned char *(*reserve_frame)(struct hp_port *port);
+    enum hp_send (*commit_frame)(struct hp_port *port, size_t size_bytes);
 };
 
 /* Users read any field. */
@@ -167,7 +173,7 @@ HP_MUST_USE static inline enum hp_send hp_port_send(struct hp_port *port, size_t
 }
 
 /* Hot. Call whenever a receive finds nothing. It recycles sent buffers, retries queued sends and
- * does the back end's other chores, so that none of them falls into a send.
+ * does the back end's other upkeep, so that none of them falls into a send.
  */
 static inline void hp_port_idle(struct hp_port *port)
 {

@@ -1,8 +1,8 @@
 /* The port back end on AF_XDP. Link hotpath::xdp.
  *
- * Its XDP program takes the lines' packets and nothing else: ARP, IGMP and TCP still reach the
- * kernel. The program stamps arrival on HP_STAMP_MONOTONIC, and goes when the process does,
- * unless a child that was forked without exec still has its descriptors.
+ * Its XDP program takes the lines' packets and those of hotpath/tcp.h's connections. ARP, IGMP and
+ * all other TCP still reach the kernel. The program stamps arrival on HP_STAMP_MONOTONIC, and goes
+ * when the process does, unless a child that was forked without exec still has its descriptors.
  * Sending is a system call, except in zero-copy mode while the driver is already awake.
  *
  * Needs Linux 5.9, and CAP_NET_RAW, CAP_NET_ADMIN and CAP_BPF while opening. One port reads one

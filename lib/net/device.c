@@ -128,8 +128,8 @@ static int transact(const struct nlmsghdr *request, union reply *reply)
     return rc;
 }
 
-/* The gateway of the route to ip through this device, or ip itself if it is on the link. */
-static int find_gateway(const struct hp_priv_device *device, uint32_t ip, uint32_t *gateway_ip)
+int hp_priv_device_find_gateway(const struct hp_priv_device *device, uint32_t ip,
+                                uint32_t *gateway_ip, struct hp_error *err)
 {
     struct {
         struct nlmsghdr header;
@@ -142,12 +142,11 @@ static int find_gateway(const struct hp_priv_device *device, uint32_t ip, uint32
         attribute(RTA_OIF, (uint32_t)device->routed_index),
     };
     union reply reply = {0};
-    int rc = transact(&request.header, &reply);
-    if (rc)
-        return rc;
     struct rtmsg *route = NLMSG_DATA(&reply.header);
-    if (route->rtm_type != RTN_UNICAST)
-        return -ENETUNREACH;
+    if (transact(&request.header, &reply) || route->rtm_type != RTN_UNICAST)
+        return hp_priv_fail(err, -EHOSTUNREACH, HP_CAUSE_ADDRESS, "see `ip route get`",
+                            "no route to %s leaves through %s", hp_priv_address(ip, 0).text,
+                            device->name);
 
     *gateway_ip = ip;
     size_t left = RTM_PAYLOAD(&reply.header);
@@ -197,11 +196,9 @@ int hp_priv_device_next_hop(const struct hp_priv_device *device, uint32_t ip, ui
                             uint64_t *mac, struct hp_error *err)
 {
     uint32_t gateway_ip = ip;
-    int rc = find_gateway(device, ip, &gateway_ip);
+    int rc = hp_priv_device_find_gateway(device, ip, &gateway_ip, err);
     if (rc)
-        return hp_priv_fail(err, -EHOSTUNREACH, HP_CAUSE_ADDRESS, "see `ip route get`",
-                            "no route to %s leaves through %s", hp_priv_address(ip, 0).text,
-                            device->name);
+        return rc;
 
     uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
     while (!look_up_neighbour(device, gateway_ip, mac)) {
@@ -214,4 +211,14 @@ int hp_priv_device_next_hop(const struct hp_priv_device *device, uint32_t ip, ui
         hp_priv_sleep_ns(POLL_NS);
     }
     return 0;
+}
+
+int hp_priv_device_follow_next_hop(const struct hp_priv_device *device, uint32_t ip, uint64_t *mac,
+                                   struct hp_error *err)
+{
+    uint64_t present = 0;
+    int rc = hp_priv_device_next_hop(device, ip, 0, &present, err);
+    if (!rc && present != *mac)
+        __atomic_store_n(mac, present, __ATOMIC_RELAXED);
+    return rc;
 }

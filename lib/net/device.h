@@ -22,8 +22,16 @@ int hp_priv_device_read(struct hp_priv_device *device, const char *iface, struct
 int hp_priv_device_await_carrier(const struct hp_priv_device *device, uint64_t timeout_ns,
                                  struct hp_error *err);
 
+/* The router on the way to ip through this device, or ip itself if it is on the link. */
+int hp_priv_device_find_gateway(const struct hp_priv_device *device, uint32_t ip,
+                                uint32_t *gateway_ip, struct hp_error *err);
+
 /* With a timeout of 0 it only asks the kernel to confirm, and gives what is known now. */
 int hp_priv_device_next_hop(const struct hp_priv_device *device, uint32_t ip, uint64_t timeout_ns,
                             uint64_t *mac, struct hp_error *err);
+
+/* Never waits. Stores the MAC atomically if it has changed, and leaves it on an error. */
+int hp_priv_device_follow_next_hop(const struct hp_priv_device *device, uint32_t ip, uint64_t *mac,
+                                   struct hp_error *err);
 
 #endif

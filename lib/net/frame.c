@@ -1,39 +1,11 @@
 #include "net/frame.h"
+#include "net/checksum.h"
 
 #define DONT_FRAGMENT 0x4000
-#define FRAGMENT_BITS 0x3FFF
-
-static uint32_t fold(uint64_t sum)
-{
-    sum = (sum & 0xFFFFFFFF) + (sum >> 32);
-    sum = (sum & 0xFFFF) + (sum >> 16);
-    sum = (sum & 0xFFFF) + (sum >> 16);
-    return (uint32_t)((sum & 0xFFFF) + (sum >> 16));
-}
-
-/* One's-complement sums commute with byte swaps, so the words are added as they lie. */
-static inline uint32_t sum_of(const unsigned char *bytes, size_t size_bytes)
-{
-    uint64_t sum = 0;
-    for (; size_bytes >= 8; bytes += 8, size_bytes -= 8) {
-        uint64_t word;
-        memcpy(&word, bytes, sizeof word);
-        sum += (word & 0xFFFFFFFF) + (word >> 32);
-    }
-    uint32_t total = ntohs((uint16_t)fold(sum));
-    for (; size_bytes >= 2; bytes += 2, size_bytes -= 2)
-        total += load16(bytes);
-    return size_bytes ? total + (uint32_t)(bytes[0] << 8) : total;
-}
 
 uint16_t hp_priv_checksum(const unsigned char *bytes, size_t size_bytes)
 {
     return (uint16_t)~fold(sum_of(bytes, size_bytes));
-}
-
-static uint32_t pseudo_header_sum(const unsigned char *ip)
-{
-    return sum_of(ip + 12, 8) + IPPROTO_UDP;
 }
 
 static enum hp_priv_frame_kind parse_ip(struct hp_priv_frame *frame, unsigned verify)

@@ -21,6 +21,8 @@ enum {
     TYPE_VLAN = 0x8100,
     TYPE_QINQ = 0x88A8,
     MAX_VLAN_ID = 4094,
+    FRAGMENT_BITS = 0x3FFF,
+    UNICAST_TTL = 64,
 };
 
 static inline uint16_t load16(const unsigned char *at)

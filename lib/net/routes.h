@@ -2,7 +2,7 @@
 #ifndef HP_LIB_PORT_ROUTES_H
 #define HP_LIB_PORT_ROUTES_H
 
-#include <hotpath/endpoint.h>
+#include "net/frame.h"
 
 /* Of a UDP datagram over IPv4. */
 #define MAX_PAYLOAD_BYTES 65507
@@ -26,7 +26,7 @@ static inline size_t find_line(const struct hp_line *lines, size_t count, struct
 static inline uint8_t ttl_for(const struct hp_routes *routes, struct hp_endpoint destination)
 {
     if (!hp_endpoint_is_multicast(destination))
-        return 64;
+        return UNICAST_TTL;
     return routes->multicast_ttl ? (uint8_t)routes->multicast_ttl : 1;
 }
 

@@ -57,6 +57,28 @@ static void allowed_idle(struct hp_port *port)
     end(port);
 }
 
+static unsigned char *allowed_reserve_frame(struct hp_port *port)
+{
+    struct hp_port *inner = begin(port);
+    unsigned char *frame = inner->ops->reserve_frame(inner);
+    end(port);
+    return frame;
+}
+
+static enum hp_send allowed_commit_frame(struct hp_port *port, size_t size_bytes)
+{
+    struct hp_port *inner = begin(port);
+    enum hp_send answer = inner->ops->commit_frame(inner, size_bytes);
+    end(port);
+    return answer;
+}
+
+static struct hp_priv_link *link_of(struct hp_port *port)
+{
+    struct hp_port *inner = ((struct hp_guard_port *)port)->inner;
+    return inner->ops->link ? inner->ops->link(inner) : NULL;
+}
+
 static void read_counters(struct hp_port *port, struct hp_port_counters *counters)
 {
     struct hp_port *inner = ((struct hp_guard_port *)port)->inner;
@@ -78,7 +100,10 @@ struct hp_port *hp_guard_allow_port(struct hp_guard_port *wrapper, struct hp_por
                                            .abort = allowed_abort,
                                            .idle = allowed_idle,
                                            .read_counters = read_counters,
-                                           .close = close_inner};
+                                           .close = close_inner,
+                                           .link = link_of,
+                                           .reserve_frame = allowed_reserve_frame,
+                                           .commit_frame = allowed_commit_frame};
     *wrapper = (struct hp_guard_port){*inner, inner};
     wrapper->port.ops = &ops;
     return &wrapper->port;

@@ -1,6 +1,7 @@
 /* Setting an Ethernet device up for one queue pair, and taking it down. */
 #include "base/fail.h"
 #include "net/dpdk/dpdk.h"
+#include "net/routes.h"
 #include "os/os.h"
 
 #include <rte_dev.h>
@@ -87,29 +88,44 @@ static int admit_groups(const struct dpdk_port *self, struct hp_error *err)
     return rc ? hp_priv_dpdk_error(err, rc, "open the device's address filter") : 0;
 }
 
+int hp_priv_dpdk_steer(const struct dpdk_port *self, int protocol, struct hp_endpoint to,
+                       struct rte_flow **rule, struct hp_error *err)
+{
+    const struct rte_flow_item_ipv4 ip[] = {{.hdr.dst_addr = htonl(to.ip)},
+                                            {.hdr.dst_addr = UINT32_MAX}};
+    const struct rte_flow_item_udp udp[] = {{.hdr.dst_port = htons(to.port)},
+                                            {.hdr.dst_port = UINT16_MAX}};
+    const struct rte_flow_item_tcp tcp[] = {{.hdr.dst_port = htons(to.port)},
+                                            {.hdr.dst_port = UINT16_MAX}};
+    struct rte_flow_item pattern[] = {
+        {.type = RTE_FLOW_ITEM_TYPE_ETH},
+        {.type = RTE_FLOW_ITEM_TYPE_IPV4, .spec = &ip[0], .mask = &ip[1]},
+        {.type = RTE_FLOW_ITEM_TYPE_UDP, .spec = &udp[0], .mask = &udp[1]},
+        {.type = RTE_FLOW_ITEM_TYPE_END}};
+    if (protocol == IPPROTO_TCP)
+        pattern[2] = (struct rte_flow_item){
+            .type = RTE_FLOW_ITEM_TYPE_TCP, .spec = &tcp[0], .mask = &tcp[1]};
+    const struct rte_flow_action_queue queue = {.index = self->queue};
+    const struct rte_flow_action actions[] = {{RTE_FLOW_ACTION_TYPE_QUEUE, &queue},
+                                              {RTE_FLOW_ACTION_TYPE_END, NULL}};
+    struct rte_flow_error why = {0};
+    *rule =
+        rte_flow_create(self->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions, &why);
+    if (*rule)
+        return 0;
+    return hp_priv_fail(
+        err, -rte_errno, HP_CAUSE_UNSUPPORTED, NULL, "the device refuses a rule for %s: %s",
+        hp_priv_address(to.ip, to.port).text, why.message ? why.message : rte_strerror(rte_errno));
+}
+
+/* The rules go when the device is closed. */
 static int steer_lines(const struct dpdk_port *self, struct hp_error *err)
 {
-    for (size_t i = 0; i < self->line_count; i++) {
-        struct rte_flow_item_ipv4 ip = {.hdr.dst_addr = htonl(self->lines[i].to.ip)};
-        struct rte_flow_item_udp udp = {.hdr.dst_port = htons(self->lines[i].to.port)};
-        struct rte_flow_item_ipv4 ip_mask = {.hdr.dst_addr = UINT32_MAX};
-        struct rte_flow_item_udp udp_mask = {.hdr.dst_port = UINT16_MAX};
-        struct rte_flow_action_queue queue = {.index = self->queue};
-        const struct rte_flow_item pattern[] = {
-            {.type = RTE_FLOW_ITEM_TYPE_ETH},
-            {.type = RTE_FLOW_ITEM_TYPE_IPV4, .spec = &ip, .mask = &ip_mask},
-            {.type = RTE_FLOW_ITEM_TYPE_UDP, .spec = &udp, .mask = &udp_mask},
-            {.type = RTE_FLOW_ITEM_TYPE_END}};
-        const struct rte_flow_action actions[] = {{RTE_FLOW_ACTION_TYPE_QUEUE, &queue},
-                                                  {RTE_FLOW_ACTION_TYPE_END, NULL}};
-        struct rte_flow_error why = {0};
-        if (!rte_flow_create(self->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
-                             &why))
-            return hp_priv_fail(err, -rte_errno, HP_CAUSE_UNSUPPORTED, NULL,
-                                "the device refuses a rule for line %zu: %s", i,
-                                why.message ? why.message : rte_strerror(rte_errno));
-    }
-    return 0;
+    int rc = 0;
+    struct rte_flow *rule;
+    for (size_t i = 0; !rc && i < self->line_count; i++)
+        rc = hp_priv_dpdk_steer(self, IPPROTO_UDP, self->lines[i].to, &rule, err);
+    return rc;
 }
 
 static int set_up_queues(struct dpdk_port *self, const char *pool_name, struct hp_error *err)

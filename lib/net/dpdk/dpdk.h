@@ -5,6 +5,7 @@
 #include <hotpath/dpdk.h>
 
 #include "net/device.h"
+#include "net/tcp/link.h"
 #include "net/udp.h"
 
 #include <rte_ethdev.h>
@@ -27,21 +28,24 @@ struct dpdk_port {
     uint16_t id, queue;
     uint16_t next_arrived, arrived_count;
     uint16_t header_bytes;
-    bool has_chores; /* ARP or IGMP to send */
+    bool has_replies_due; /* ARP or IGMP to send */
     bool has_sent;
     unsigned verify;
     unsigned idles;
     size_t line_count;
-    struct rte_mbuf *spare; /* what a reservation hands out */
+    struct rte_mbuf *spare;       /* what a reservation hands out */
+    struct rte_mbuf *spare_frame; /* likewise for TCP */
     struct rte_mempool *pool;
     uint64_t malformed, other;
     struct rte_mbuf *arrived[RX_BURST];
+    struct hp_priv_link link;
     struct hp_line lines[HP_MAX_LINES];
     struct hp_priv_frame_template templates[HP_MAX_DESTINATIONS];
 
     /* Where the kernel does not see the device. */
     bool own_stack;
     struct next_hop next_hops[HP_MAX_DESTINATIONS];
+    uint32_t peer_hop_ips[HP_TCP_MAX_PER_PORT]; /* of the connections; 0 if free or fixed */
     struct {
         uint64_t mac;
         uint32_t ip;
@@ -56,6 +60,8 @@ struct dpdk_port {
     struct hp_dpdk_opts opts;
     struct hp_priv_frame_source source;
     struct hp_priv_udp_sockets held;
+    struct hp_priv_device device; /* as the kernel sees it, if it does */
+    struct rte_flow *connection_rules[HP_TCP_MAX_PER_PORT];
     bool owns_device;
     struct hp_dpdk_info info;
     char mode[64];
@@ -72,6 +78,8 @@ int hp_priv_dpdk_error(struct hp_error *err, int rc, const char *doing);
 
 int hp_priv_dpdk_find_device(struct dpdk_port *self, struct hp_error *err);
 int hp_priv_dpdk_start_device(struct dpdk_port *self, bool isolate, struct hp_error *err);
+int hp_priv_dpdk_steer(const struct dpdk_port *self, int protocol, struct hp_endpoint to,
+                       struct rte_flow **rule, struct hp_error *err);
 int hp_priv_dpdk_await_link(const struct dpdk_port *self, struct hp_error *err);
 int hp_priv_dpdk_prefault(struct dpdk_port *self, struct hp_error *err);
 void hp_priv_dpdk_release_device(struct dpdk_port *self);
@@ -85,12 +93,21 @@ void *hp_priv_dpdk_reserve(struct hp_port *port);
 enum hp_send hp_priv_dpdk_commit(struct hp_port *port, size_t destination, size_t size_bytes);
 void hp_priv_dpdk_abort(struct hp_port *port);
 void hp_priv_dpdk_idle(struct hp_port *port);
+unsigned char *hp_priv_dpdk_reserve_frame(struct hp_port *port);
+enum hp_send hp_priv_dpdk_commit_frame(struct hp_port *port, size_t size_bytes);
+
+/* tcp.c: steering for connections, and their next hops. */
+
+void hp_priv_dpdk_init_link(struct dpdk_port *self);
+struct hp_priv_link *hp_priv_dpdk_link(struct hp_port *port);
 
 /* neighbour.c: ARP and IGMP. */
 
 /* Notes what a frame that is no UDP asks of us. False if it is neither ARP nor IGMP. */
 bool hp_priv_dpdk_overhear(struct dpdk_port *self, const struct hp_priv_frame *frame);
-void hp_priv_dpdk_do_chores(struct dpdk_port *self);
+void hp_priv_dpdk_send_replies(struct dpdk_port *self);
+uint32_t hp_priv_dpdk_next_hop_ip(const struct dpdk_port *self, uint32_t to_ip);
+void hp_priv_dpdk_ask(struct dpdk_port *self, uint32_t ip);
 int hp_priv_dpdk_resolve(struct dpdk_port *self, struct hp_error *err);
 void hp_priv_dpdk_join(struct dpdk_port *self);
 void hp_priv_dpdk_leave(struct dpdk_port *self);

@@ -13,8 +13,8 @@ static struct dpdk_port *from_port(struct hp_port *port)
 static bool take(struct dpdk_port *self, struct rte_mbuf *buffer, struct hp_packet *packet)
 {
     struct hp_priv_frame frame;
-    enum hp_priv_frame_kind kind = parse_ethernet(
-        &frame, rte_pktmbuf_mtod(buffer, const unsigned char *), buffer->data_len, self->verify);
+    const unsigned char *bytes = rte_pktmbuf_mtod(buffer, const unsigned char *);
+    enum hp_priv_frame_kind kind = parse_ethernet(&frame, bytes, buffer->data_len, self->verify);
     bool other_vlan =
         frame.vlan_id && self->source.vlan_id && frame.vlan_id != self->source.vlan_id;
     if (HP_LIKELY(kind == HP_PRIV_FRAME_UDP && !other_vlan)) {
@@ -27,7 +27,9 @@ static bool take(struct dpdk_port *self, struct rte_mbuf *buffer, struct hp_pack
         if (HP_LIKELY(line < self->line_count))
             return true;
     }
-    if (kind == HP_PRIV_FRAME_MALFORMED)
+    if (frame_is_tcp(&frame) && !other_vlan)
+        self->other += !hp_priv_link_deliver(&self->link, bytes, buffer->data_len, &frame);
+    else if (kind == HP_PRIV_FRAME_MALFORMED)
         self->malformed++;
     else if (kind == HP_PRIV_FRAME_UDP || other_vlan || !hp_priv_dpdk_overhear(self, &frame))
         self->other++;
@@ -66,19 +68,38 @@ void *hp_priv_dpdk_reserve(struct hp_port *port)
     return rte_pktmbuf_mtod_offset(self->spare, void *, self->header_bytes);
 }
 
+/* A buffer that the device does not take is still ours, and serves the next reservation. */
+static inline enum hp_send transmit(struct dpdk_port *self, struct rte_mbuf **spare,
+                                    size_t size_bytes)
+{
+    struct rte_mbuf *buffer = *spare;
+    buffer->pkt_len = buffer->data_len = (uint16_t)size_bytes;
+    if (HP_UNLIKELY(!rte_eth_tx_burst(self->id, self->queue, &buffer, 1)))
+        return HP_SEND_FULL;
+    *spare = NULL;
+    self->has_sent = true;
+    return HP_SEND_SENT;
+}
+
 enum hp_send hp_priv_dpdk_commit(struct hp_port *port, size_t destination, size_t size_bytes)
 {
     struct dpdk_port *self = from_port(port);
-    struct rte_mbuf *buffer = self->spare;
-    buffer->pkt_len = buffer->data_len = (uint16_t)hp_priv_frame_finish(
-        &self->templates[destination], rte_pktmbuf_mtod(buffer, unsigned char *), size_bytes);
+    unsigned char *frame = rte_pktmbuf_mtod(self->spare, unsigned char *);
+    return transmit(self, &self->spare,
+                    hp_priv_frame_finish(&self->templates[destination], frame, size_bytes));
+}
 
-    /* A buffer that the device does not take is still ours, and serves the next reservation. */
-    if (HP_UNLIKELY(!rte_eth_tx_burst(self->id, self->queue, &buffer, 1)))
-        return HP_SEND_FULL;
-    self->spare = NULL;
-    self->has_sent = true;
-    return HP_SEND_SENT;
+unsigned char *hp_priv_dpdk_reserve_frame(struct hp_port *port)
+{
+    struct dpdk_port *self = from_port(port);
+    if (HP_UNLIKELY(!self->spare_frame) && !(self->spare_frame = rte_pktmbuf_alloc(self->pool)))
+        return NULL;
+    return rte_pktmbuf_mtod(self->spare_frame, unsigned char *);
+}
+
+enum hp_send hp_priv_dpdk_commit_frame(struct hp_port *port, size_t size_bytes)
+{
+    return transmit(from_port(port), &from_port(port)->spare_frame, size_bytes);
 }
 
 void hp_priv_dpdk_abort(struct hp_port *port)
@@ -91,12 +112,16 @@ void hp_priv_dpdk_idle(struct hp_port *port)
     struct dpdk_port *self = from_port(port);
     if (HP_UNLIKELY(!self->spare))
         self->spare = rte_pktmbuf_alloc(self->pool);
-    if (HP_LIKELY(++self->idles % IDLES_PER_TIMER_CHECK && !self->has_chores))
+    if (HP_UNLIKELY(!self->spare_frame))
+        self->spare_frame = rte_pktmbuf_alloc(self->pool);
+    if (HP_UNLIKELY(self->link.has_stray))
+        hp_priv_link_reset_stray(&self->link, port);
+    if (HP_LIKELY(++self->idles % IDLES_PER_TIMER_CHECK && !self->has_replies_due))
         return;
 
     /* Or else the driver frees a batch of old buffers in the middle of some later send. */
     if (self->has_sent)
         rte_eth_tx_done_cleanup(self->id, self->queue, 0);
     self->has_sent = false;
-    hp_priv_dpdk_do_chores(self);
+    hp_priv_dpdk_send_replies(self);
 }

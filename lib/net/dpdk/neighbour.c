@@ -39,6 +39,13 @@ enum {
 
 static const unsigned char arp_for_ipv4[] = {0, 1, 8, 0, MAC_BYTES, 4};
 
+uint32_t hp_priv_dpdk_next_hop_ip(const struct dpdk_port *self, uint32_t to_ip)
+{
+    unsigned length = self->opts.prefix_length;
+    bool on_link = length && !((to_ip ^ self->source.endpoint.ip) >> (32 - length));
+    return self->opts.gateway_ip && !on_link ? self->opts.gateway_ip : to_ip;
+}
+
 static void overhear_arp(struct dpdk_port *self, const unsigned char *arp)
 {
     uint32_t sender_ip = load32(arp + ARP_SENDER_IP);
@@ -51,12 +58,15 @@ static void overhear_arp(struct dpdk_port *self, const unsigned char *arp)
             self->next_hops[i].known = true;
         }
     }
+    for (size_t slot = 0; sender_ip && slot < self->link.slot_count; slot++)
+        if (self->peer_hop_ips[slot] == sender_ip)
+            self->link.next_hop_macs[slot] = sender_mac;
     if (self->own_stack && load16(arp + ARP_OPERATION) == ARP_REQUEST && self->source.endpoint.ip &&
         load32(arp + ARP_TARGET_IP) == self->source.endpoint.ip &&
         self->arp_asker_count < RTE_DIM(self->arp_askers)) {
         self->arp_askers[self->arp_asker_count].ip = sender_ip;
         self->arp_askers[self->arp_asker_count++].mac = sender_mac;
-        self->has_chores = true;
+        self->has_replies_due = true;
     }
 }
 
@@ -66,7 +76,7 @@ static void note_reports(struct dpdk_port *self, uint32_t group_ip)
     for (size_t i = 0; self->joined && i < self->line_count; i++)
         if (hp_endpoint_is_multicast(self->lines[i].to) &&
             (!group_ip || group_ip == self->lines[i].to.ip))
-            self->has_chores = self->reports_due[i] = true;
+            self->has_replies_due = self->reports_due[i] = true;
 }
 
 bool hp_priv_dpdk_overhear(struct dpdk_port *self, const struct hp_priv_frame *frame)
@@ -120,6 +130,11 @@ static bool send_arp(struct dpdk_port *self, uint16_t operation, uint64_t to_mac
     return send_frame(self, to_mac, TYPE_ARP, arp, sizeof arp);
 }
 
+void hp_priv_dpdk_ask(struct dpdk_port *self, uint32_t ip)
+{
+    send_arp(self, ARP_REQUEST, BROADCAST_MAC, ip);
+}
+
 /* Version 3 says a join as a change of mode, so that it is also a report of the present one. */
 static size_t write_igmp(unsigned char *igmp, bool version_2, const struct hp_line *line,
                          bool joining)
@@ -171,14 +186,14 @@ static uint32_t ask_for_next_hops(struct dpdk_port *self, bool known_too)
     for (size_t i = 0; i < self->port.destination_count; i++) {
         const struct next_hop *hop = &self->next_hops[i];
         if (hop->ip && (known_too || !hop->known) && (!i || hop[-1].ip != hop->ip))
-            send_arp(self, ARP_REQUEST, BROADCAST_MAC, hop->ip);
+            hp_priv_dpdk_ask(self, hop->ip);
         if (hop->ip && !hop->known)
             unknown_ip = hop->ip;
     }
     return unknown_ip;
 }
 
-void hp_priv_dpdk_do_chores(struct dpdk_port *self)
+void hp_priv_dpdk_send_replies(struct dpdk_port *self)
 {
     if (self->joined && rte_get_tsc_cycles() >= self->next_refresh_ticks) {
         self->next_refresh_ticks =
@@ -187,7 +202,7 @@ void hp_priv_dpdk_do_chores(struct dpdk_port *self)
             ask_for_next_hops(self, true);
         note_reports(self, 0);
     }
-    if (!self->has_chores)
+    if (!self->has_replies_due)
         return;
 
     for (; self->arp_asker_count; self->arp_asker_count--) {
@@ -200,7 +215,7 @@ void hp_priv_dpdk_do_chores(struct dpdk_port *self)
             return;
         self->reports_due[i] = false;
     }
-    self->has_chores = false;
+    self->has_replies_due = false;
 }
 
 static bool all_known(const struct dpdk_port *self)
@@ -228,7 +243,7 @@ int hp_priv_dpdk_resolve(struct dpdk_port *self, struct hp_error *err)
         for (struct hp_packet packet;
              !all_known(self) && hp_priv_dpdk_receive(&self->port, &packet, 1);)
             hp_priv_dpdk_release(&self->port, &packet, 1);
-        hp_priv_dpdk_do_chores(self);
+        hp_priv_dpdk_send_replies(self);
     }
     return 0;
 }
@@ -236,7 +251,7 @@ int hp_priv_dpdk_resolve(struct dpdk_port *self, struct hp_error *err)
 void hp_priv_dpdk_join(struct dpdk_port *self)
 {
     self->joined = true;
-    hp_priv_dpdk_do_chores(self);
+    hp_priv_dpdk_send_replies(self);
 }
 
 void hp_priv_dpdk_leave(struct dpdk_port *self)

@@ -15,6 +15,7 @@ static void dpdk_close(struct hp_port *port)
     hp_priv_dpdk_leave(self);
     hp_priv_udp_close(&self->held);
     rte_pktmbuf_free(self->spare);
+    rte_pktmbuf_free(self->spare_frame);
     while (self->next_arrived < self->arrived_count)
         rte_pktmbuf_free(self->arrived[self->next_arrived++]);
     hp_priv_dpdk_release_device(self);
@@ -29,6 +30,9 @@ static const struct hp_port_ops dpdk_ops = {
     .idle = hp_priv_dpdk_idle,
     .read_counters = hp_priv_dpdk_read_counters,
     .close = dpdk_close,
+    .link = hp_priv_dpdk_link,
+    .reserve_frame = hp_priv_dpdk_reserve_frame,
+    .commit_frame = hp_priv_dpdk_commit_frame,
 };
 
 static int choose(struct hp_dpdk_opts *chosen, const struct hp_dpdk_opts *opts,
@@ -54,13 +58,6 @@ size_t hp_dpdk_footprint(const struct hp_dpdk_opts *opts)
 {
     struct hp_dpdk_opts chosen;
     return choose(&chosen, opts, NULL) ? 0 : sizeof(struct dpdk_port) + HP_CACHE_LINE_BYTES;
-}
-
-static uint32_t next_hop_ip(const struct dpdk_port *self, uint32_t to_ip)
-{
-    unsigned length = self->opts.prefix_length;
-    bool on_link = length && !((to_ip ^ self->source.endpoint.ip) >> (32 - length));
-    return self->opts.gateway_ip && !on_link ? self->opts.gateway_ip : to_ip;
 }
 
 /* device is NULL where the kernel does not see it. */
@@ -91,7 +88,8 @@ static int prepare_sends(struct dpdk_port *self, const struct hp_routes *routes,
         hp_priv_frame_prepare(&self->templates[i], &self->source, to, ttl_for(routes, to));
         if (*mac || (*mac = load_mac(self->opts.next_hop_mac)))
             continue;
-        self->next_hops[i] = (struct next_hop){next_hop_ip(self, to.ip), device != NULL};
+        self->next_hops[i] =
+            (struct next_hop){hp_priv_dpdk_next_hop_ip(self, to.ip), device != NULL};
         if (device)
             rc = hp_priv_device_next_hop(
                 device, to.ip, self->opts.timeout_ns ? self->opts.timeout_ns : NEXT_HOP_TIMEOUT_NS,
@@ -119,7 +117,6 @@ static void describe(struct dpdk_port *self, const struct hp_routes *routes)
 
 static int set_up(struct dpdk_port *self, const struct hp_routes *routes, struct hp_error *err)
 {
-    struct hp_priv_device device;
     self->own_stack = !routes->iface;
     self->queue = (uint16_t)self->opts.queue;
     self->pool = self->opts.mempool;
@@ -127,7 +124,7 @@ static int set_up(struct dpdk_port *self, const struct hp_routes *routes, struct
     for (; self->line_count < routes->line_count; self->line_count++)
         self->lines[self->line_count] = routes->lines[self->line_count];
 
-    int rc = routes->iface ? hp_priv_device_read(&device, routes->iface, err) : 0;
+    int rc = routes->iface ? hp_priv_device_read(&self->device, routes->iface, err) : 0;
     if (!rc)
         rc = hp_priv_dpdk_find_device(self, err);
     if (!rc && !self->pool)
@@ -139,11 +136,12 @@ static int set_up(struct dpdk_port *self, const struct hp_routes *routes, struct
     if (!rc && routes->iface)
         rc = hp_priv_udp_open(&self->held, routes, err);
     if (!rc)
-        rc = prepare_sends(self, routes, routes->iface ? &device : NULL, err);
+        rc = prepare_sends(self, routes, routes->iface ? &self->device : NULL, err);
     if (rc)
         return rc;
 
     describe(self, routes);
+    hp_priv_dpdk_init_link(self);
     if (self->own_stack && !(rc = hp_priv_dpdk_resolve(self, err)))
         hp_priv_dpdk_join(self);
     return rc;

@@ -5,6 +5,7 @@
 #include "host/arena/arena.h"
 #include "net/frame.h"
 #include "net/routes.h"
+#include "net/tcp/link.h"
 
 #include <pcap/pcap.h>
 
@@ -20,13 +21,15 @@ struct sighting {
     uint64_t ticks;
     struct hp_endpoint from, to;
     bool sent;
+    bool is_frame; /* a TCP segment, with its real headers */
 };
 
 struct record_port {
     struct hp_port port;
     struct hp_port *inner;
     const struct hp_clock *clock;
-    const void *reserved;
+    const void *reserved, *reserved_frame;
+    struct hp_priv_link *link;
     uint64_t dropped;
     struct hp_msgring ring;
     struct hp_endpoint source;
@@ -75,7 +78,7 @@ static size_t record_receive(struct hp_port *port, struct hp_packet *packets, si
     size_t count = hp_port_receive(self->inner, packets, max_count);
     uint64_t ticks = count ? hp_clock_ticks(self->clock) : 0;
     for (const struct hp_packet *packet = packets; packet < packets + count; packet++) {
-        struct sighting sighting = {ticks, packet->from, self->lines[packet->line], false};
+        struct sighting sighting = {ticks, packet->from, self->lines[packet->line], false, false};
         keep(self, copy(self, sighting, packet->data, packet->size_bytes), packet->size_bytes);
     }
     return count;
@@ -98,9 +101,46 @@ static enum hp_send record_commit(struct hp_port *port, size_t destination, size
 {
     struct record_port *self = from_port(port);
     struct sighting sighting = {hp_clock_ticks(self->clock), self->source,
-                                self->destinations[destination], true};
+                                self->destinations[destination], true, false};
     bool copied = copy(self, sighting, self->reserved, size_bytes);
     enum hp_send answer = hp_port_commit(self->inner, destination, size_bytes);
+    if (answer == HP_SEND_SENT || answer == HP_SEND_QUEUED)
+        keep(self, copied, size_bytes);
+    mirror(self);
+    return answer;
+}
+
+static void observe(void *observer, const unsigned char *frame, size_t size_bytes)
+{
+    struct record_port *self = observer;
+    struct sighting sighting = {.ticks = hp_clock_ticks(self->clock), .is_frame = true};
+    keep(self, copy(self, sighting, frame, size_bytes), size_bytes);
+}
+
+static struct hp_priv_link *record_link(struct hp_port *port)
+{
+    struct record_port *self = from_port(port);
+    if (self->inner->ops->link && (self->link = self->inner->ops->link(self->inner))) {
+        self->link->observe = observe;
+        self->link->observer = self;
+    }
+    return self->link;
+}
+
+static unsigned char *record_reserve_frame(struct hp_port *port)
+{
+    struct record_port *self = from_port(port);
+    unsigned char *frame = self->inner->ops->reserve_frame(self->inner);
+    self->reserved_frame = frame;
+    return frame;
+}
+
+static enum hp_send record_commit_frame(struct hp_port *port, size_t size_bytes)
+{
+    struct record_port *self = from_port(port);
+    struct sighting sighting = {.ticks = hp_clock_ticks(self->clock), .is_frame = true};
+    bool copied = copy(self, sighting, self->reserved_frame, size_bytes);
+    enum hp_send answer = self->inner->ops->commit_frame(self->inner, size_bytes);
     if (answer == HP_SEND_SENT || answer == HP_SEND_QUEUED)
         keep(self, copied, size_bytes);
     mirror(self);
@@ -125,8 +165,8 @@ static void record_read_counters(struct hp_port *port, struct hp_port_counters *
         inner->ops->read_counters(inner, counters);
 }
 
-static void write_frame(struct record_port *self, const struct sighting *sighting,
-                        size_t payload_bytes)
+static size_t make_frame(struct record_port *self, const struct sighting *sighting,
+                         size_t payload_bytes)
 {
     struct hp_priv_frame_source source = {sighting->sent ? OUR_MAC : THEIR_MAC, 0, sighting->from};
     struct hp_priv_frame_template template;
@@ -134,15 +174,22 @@ static void write_frame(struct record_port *self, const struct sighting *sightin
     if (!template.next_hop_mac)
         template.next_hop_mac = sighting->sent ? THEIR_MAC : OUR_MAC;
     memcpy(self->frame + template.header_bytes, sighting + 1, payload_bytes);
-    uint32_t frame_bytes = (uint32_t)hp_priv_frame_finish(&template, self->frame, payload_bytes);
+    return hp_priv_frame_finish(&template, self->frame, payload_bytes);
+}
 
+static void write_frame(struct record_port *self, const struct sighting *sighting,
+                        size_t size_bytes)
+{
+    const unsigned char *frame = sighting->is_frame ? (const void *)(sighting + 1) : self->frame;
+    uint32_t frame_bytes =
+        (uint32_t)(sighting->is_frame ? size_bytes : make_frame(self, sighting, size_bytes));
     uint64_t wall_ns =
         hp_clock_to_wall_ns(self->clock, hp_clock_at_ns(self->clock, sighting->ticks));
     struct pcap_pkthdr header = {
         {(time_t)(wall_ns / 1000000000), (suseconds_t)(wall_ns % 1000000000)},
         frame_bytes,
         frame_bytes};
-    pcap_dump((unsigned char *)self->file, &header, self->frame);
+    pcap_dump((unsigned char *)self->file, &header, frame);
 }
 
 /* At most one ringful, so that a port that never pauses cannot keep the caller here. */
@@ -164,6 +211,8 @@ static int drain(struct record_port *self, struct hp_error *err)
 
 static void record_close(struct hp_port *port)
 {
+    if (from_port(port)->link)
+        from_port(port)->link->observe = NULL;
     drain(from_port(port), NULL);
     pcap_dump_close(from_port(port)->file);
 }
@@ -177,6 +226,9 @@ static const struct hp_port_ops record_ops = {
     .idle = record_idle,
     .read_counters = record_read_counters,
     .close = record_close,
+    .link = record_link,
+    .reserve_frame = record_reserve_frame,
+    .commit_frame = record_commit_frame,
 };
 
 int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err)

@@ -1,4 +1,6 @@
-/* The XDP program: hands our lines' datagrams to the AF_XDP socket, and all else to the kernel. */
+/* The XDP program: hands our lines' datagrams and our connections' segments to the AF_XDP socket,
+ * and all else to the kernel.
+ */
 #include "filter.h"
 
 #include <linux/bpf.h>
@@ -16,7 +18,7 @@
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, FILTER_MAX_LINES);
+    __uint(max_entries, FILTER_MAX_LINES + FILTER_MAX_CONNECTIONS);
     __uint(key_size, sizeof(struct filter_key));
     __uint(value_size, sizeof(struct filter_line));
 } lines SEC(".maps");
@@ -59,14 +61,16 @@ int hotpath_filter(struct xdp_md *context)
     }
 
     struct iphdr *ip = (struct iphdr *)network;
-    if (type != bpf_htons(ETH_P_IP) || (char *)(ip + 1) > end || ip->protocol != IPPROTO_UDP ||
+    if (type != bpf_htons(ETH_P_IP) || (char *)(ip + 1) > end ||
+        (ip->protocol != IPPROTO_UDP && ip->protocol != IPPROTO_TCP) ||
         ip->frag_off & bpf_htons(FRAGMENT_OFFSET))
         return XDP_PASS;
+    /* TCP has its ports in the same place. */
     struct udphdr *udp = (struct udphdr *)(network + (long)ip->ihl * 4);
     if ((char *)(udp + 1) > end)
         return XDP_PASS;
 
-    struct filter_key key = {ip->daddr, udp->dest};
+    struct filter_key key = {ip->daddr, udp->dest, ip->protocol};
     const struct filter_line *line = bpf_map_lookup_elem(&lines, &key);
     if (!line || (line->source_ip && line->source_ip != ip->saddr) ||
         (line->vlan_id && vlan_id && vlan_id != line->vlan_id))
@@ -78,11 +82,12 @@ int hotpath_filter(struct xdp_md *context)
         struct filter_counts *count = bpf_map_lookup_elem(&counts, &queue);
         if (count)
             __sync_fetch_and_add(fragment ? &count->fragments : &count->wrong_queue, 1);
-        return XDP_PASS;
+        return key.protocol == IPPROTO_TCP ? XDP_DROP : XDP_PASS;
     }
 
-    /* The frame has lost its addresses now, so it must never go on to the kernel. */
-    *(struct filter_note *)frame = (struct filter_note){bpf_ktime_get_ns(), line->index};
+    /* A datagram loses its addresses now, so it must never go on to the kernel. */
+    if (key.protocol == IPPROTO_UDP)
+        *(struct filter_note *)frame = (struct filter_note){bpf_ktime_get_ns(), line->index};
     return (int)bpf_redirect_map(&sockets, queue, XDP_DROP);
 }
 

@@ -5,21 +5,25 @@
 #include <linux/types.h>
 
 #define FILTER_MAX_LINES 256
+#define FILTER_MAX_CONNECTIONS 64
 #define FILTER_MAX_QUEUES 512
 
 /* Addresses and ports are in network byte order. */
 struct filter_key {
     __u32 ip;
-    __u32 port;
+    __u16 port;
+    __u16 protocol;
 };
 
+/* For a TCP connection, only the VLAN is set. */
 struct filter_line {
     __u32 source_ip;
     __u16 index;
     __u16 vlan_id; /* 0 takes any; a frame whose tag the NIC has stripped always matches */
 };
 
-/* Written over the MAC addresses of a frame that we take: not every driver has room for metadata.
+/* Written over the MAC addresses of a datagram that we take: not every driver has room for
+ * metadata.
  */
 struct __attribute__((packed)) filter_note {
     __u64 arrival_ns;

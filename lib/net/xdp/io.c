@@ -40,7 +40,10 @@ size_t hp_priv_xdp_receive(struct hp_port *port, struct hp_packet *packets, size
         __builtin_prefetch(bytes + HP_CACHE_LINE_BYTES);
         if (HP_UNLIKELY(parse_ethernet(&frame, bytes, descriptor->len, self->verify) !=
                         HP_PRIV_FRAME_UDP)) {
-            self->malformed++;
+            if (frame_is_tcp(&frame))
+                hp_priv_link_deliver(&self->link, bytes, descriptor->len, &frame);
+            else
+                self->malformed++;
             refill(self, bytes);
             continue;
         }
@@ -114,13 +117,9 @@ void *hp_priv_xdp_reserve(struct hp_port *port)
     return self->frames + self->free_tx[self->free_tx_count - 1] + self->header_bytes;
 }
 
-enum hp_send hp_priv_xdp_commit(struct hp_port *port, size_t destination, size_t size_bytes)
+static inline enum hp_send submit(struct xdp_port *self, uint64_t offset, size_t frame_bytes)
 {
-    struct xdp_port *self = from_port(port);
-    uint64_t offset = self->free_tx[--self->free_tx_count];
-    size_t frame_bytes =
-        hp_priv_frame_finish(&self->templates[destination], self->frames + offset, size_bytes);
-
+    struct hp_port *port = &self->port;
     uint32_t at = 0;
     xsk_ring_prod__reserve(&self->tx, 1, &at);
     *xsk_ring_prod__tx_desc(&self->tx, at) =
@@ -142,6 +141,33 @@ enum hp_send hp_priv_xdp_commit(struct hp_port *port, size_t destination, size_t
     return HP_SEND_FAILED;
 }
 
+enum hp_send hp_priv_xdp_commit(struct hp_port *port, size_t destination, size_t size_bytes)
+{
+    struct xdp_port *self = from_port(port);
+    uint64_t offset = self->free_tx[--self->free_tx_count];
+    return submit(
+        self, offset,
+        hp_priv_frame_finish(&self->templates[destination], self->frames + offset, size_bytes));
+}
+
+/* The second from the top, since a datagram may have the top reserved. */
+unsigned char *hp_priv_xdp_reserve_frame(struct hp_port *port)
+{
+    struct xdp_port *self = from_port(port);
+    if (HP_UNLIKELY(self->free_tx_count < 2))
+        push_queued(self);
+    return self->free_tx_count < 2 ? NULL : self->frames + self->free_tx[self->free_tx_count - 2];
+}
+
+enum hp_send hp_priv_xdp_commit_frame(struct hp_port *port, size_t size_bytes)
+{
+    struct xdp_port *self = from_port(port);
+    uint64_t *top = &self->free_tx[--self->free_tx_count];
+    uint64_t offset = top[-1];
+    top[-1] = *top;
+    return submit(self, offset, size_bytes);
+}
+
 void hp_priv_xdp_abort(struct hp_port *port)
 {
     (void)port;
@@ -151,7 +177,9 @@ void hp_priv_xdp_idle(struct hp_port *port)
 {
     struct xdp_port *self = from_port(port);
     push_queued(self);
-    if (self->opts.wait == HP_WAIT_BLOCK)
+    bool has_news = self->link.has_news;
+    self->link.has_news = false;
+    if (self->opts.wait == HP_WAIT_BLOCK && !has_news)
         poll(&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, HP_PRIV_BLOCK_MS);
     else if (self->opts.wait == HP_WAIT_BUSY_POLL || xsk_ring_prod__needs_wakeup(&self->fill))
         recvfrom(self->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);

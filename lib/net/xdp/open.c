@@ -49,6 +49,9 @@ static const struct hp_port_ops xdp_ops = {
     .idle = hp_priv_xdp_idle,
     .read_counters = xdp_read_counters,
     .close = xdp_close,
+    .link = hp_priv_xdp_link,
+    .reserve_frame = hp_priv_xdp_reserve_frame,
+    .commit_frame = hp_priv_xdp_commit_frame,
 };
 
 static int choose(struct hp_xdp_opts *chosen, const struct hp_xdp_opts *opts, struct hp_error *err)
@@ -161,6 +164,7 @@ static void finish(struct xdp_port *self, const struct hp_routes *routes)
     self->info.source = self->device.source.endpoint;
     self->header_bytes = (uint32_t)header_bytes_for(self->info.vlan_id);
     self->verify = HP_PRIV_VERIFY_IP | (opts->verify_udp_checksums ? HP_PRIV_VERIFY_UDP : 0);
+    hp_priv_xdp_init_link(self);
     self->free_tx = (uint64_t *)(self + 1);
     while (self->free_tx_count < opts->tx_frames) {
         self->free_tx[self->free_tx_count] =
@@ -234,17 +238,13 @@ const struct hp_xdp_info *hp_xdp_get_info(const struct hp_port *port)
 
 static int refresh_next_hops(struct xdp_port *self, struct hp_error *err)
 {
-    int rc = 0;
+    int rc = hp_priv_xdp_refresh_peers(self, err);
     for (size_t i = 0; i < self->port.destination_count; i++) {
-        uint64_t mac = 0;
         if (hp_endpoint_is_multicast(self->destinations[i]) || load_mac(self->opts.next_hop_mac))
             continue;
-        int failure =
-            hp_priv_device_next_hop(&self->device, self->destinations[i].ip, 0, &mac, err);
-        if (failure)
-            rc = failure;
-        else if (mac != self->templates[i].next_hop_mac)
-            __atomic_store_n(&self->templates[i].next_hop_mac, mac, __ATOMIC_RELAXED);
+        int failure = hp_priv_device_follow_next_hop(&self->device, self->destinations[i].ip,
+                                                     &self->templates[i].next_hop_mac, err);
+        rc = failure ? failure : rc;
     }
     return rc;
 }
@@ -262,7 +262,7 @@ static int check_steering(struct xdp_port *self, struct hp_error *err)
                  self->opts.queue);
     hp_priv_advise(err,
                    "ethtool -L %s combined 1; or ethtool -K %s ntuple on, then for each line: "
-                   "ethtool -N %s flow-type udp4 dst-ip ADDRESS dst-port PORT action %u",
+                   "ethtool -N %s flow-type udp4 (or tcp4) dst-ip ADDRESS dst-port PORT action %u",
                    name, name, name, self->opts.queue);
     return -EXDEV;
 }

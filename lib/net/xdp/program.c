@@ -10,7 +10,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-_Static_assert(FILTER_MAX_LINES == HP_MAX_LINES, "the program's map holds every line");
+_Static_assert(FILTER_MAX_LINES == HP_MAX_LINES && FILTER_MAX_CONNECTIONS == HP_TCP_MAX_PER_PORT,
+               "the program's map holds every line and connection");
 
 /* filter.bpf.c, compiled and turned into an array by the build. */
 extern const unsigned char hp_priv_xdp_filter[];
@@ -116,7 +117,7 @@ int hp_priv_xdp_steer(const struct xdp_program *program, const struct hp_routes 
     int rc = bpf_map_update_elem(program->sockets_fd, &queue, &socket_fd, BPF_ANY);
     for (uint32_t i = 0; !rc && i < routes->line_count; i++) {
         const struct hp_line *line = &routes->lines[i];
-        struct filter_key key = {htonl(line->to.ip), htons(line->to.port)};
+        struct filter_key key = {htonl(line->to.ip), htons(line->to.port), IPPROTO_UDP};
         struct filter_line value = {htonl(line->source_ip), (uint16_t)i, (uint16_t)vlan_id};
         rc = bpf_map_update_elem(program->lines_fd, &key, &value, BPF_ANY);
     }

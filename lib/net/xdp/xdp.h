@@ -5,8 +5,10 @@
 #include <hotpath/xdp.h>
 
 #include "net/device.h"
+#include "net/tcp/link.h"
 #include "net/udp.h"
 
+#include <pthread.h>
 #include <xdp/xsk.h>
 
 struct xdp_program {
@@ -28,6 +30,7 @@ struct xdp_port {
     struct xsk_ring_prod tx, fill;
     struct hp_xdp_opts opts;
     uint64_t kicks, send_dropped, malformed;
+    struct hp_priv_link link;
     struct hp_priv_frame_template templates[HP_MAX_DESTINATIONS];
 
     struct xsk_umem *umem;
@@ -36,6 +39,8 @@ struct xdp_port {
     struct xdp_program program;
     struct hp_priv_udp_sockets held;
     struct hp_endpoint destinations[HP_MAX_DESTINATIONS];
+    pthread_mutex_t peers_lock;             /* between hp_xdp_check() and opening a connection */
+    uint32_t peer_ips[HP_TCP_MAX_PER_PORT]; /* 0 for a free slot */
     struct hp_xdp_info info;
     char mode[48];
     uint64_t wrong_queue_reported; /* belongs to the thread that calls hp_xdp_check() */
@@ -49,6 +54,14 @@ void *hp_priv_xdp_reserve(struct hp_port *port);
 enum hp_send hp_priv_xdp_commit(struct hp_port *port, size_t destination, size_t size_bytes);
 void hp_priv_xdp_abort(struct hp_port *port);
 void hp_priv_xdp_idle(struct hp_port *port);
+unsigned char *hp_priv_xdp_reserve_frame(struct hp_port *port);
+enum hp_send hp_priv_xdp_commit_frame(struct hp_port *port, size_t size_bytes);
+
+/* tcp.c: steering for connections, and their next hops. */
+
+void hp_priv_xdp_init_link(struct xdp_port *self);
+struct hp_priv_link *hp_priv_xdp_link(struct hp_port *port);
+int hp_priv_xdp_refresh_peers(struct xdp_port *self, struct hp_error *err);
 
 /* program.c: the XDP program. */
 

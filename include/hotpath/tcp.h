@@ -1,0 +1,210 @@
+/* A TCP connection for order entry: past the kernel, over an AF_XDP or DPDK port, or on a kernel
+ * socket. opts.port chooses, and every call means the same on both.
+ *
+ * Nothing runs in the background. Past the kernel, hp_port_receive() takes the connection's
+ * segments in, along with the port's datagrams; hp_tcp_poll() runs the timers and acknowledges.
+ * Call both on every turn of the loop. Hot calls on a kernel socket make system calls, and wait in
+ * none. Nagle's algorithm is off.
+ *
+ * Threads: one at a time, and the same one as the port's.
+ * Lifetime: from hp_tcp_open() to hp_tcp_close(), within that of its arena and its port. It can
+ * connect any number of times in between.
+ */
+#ifndef HP_TCP_H
+#define HP_TCP_H
+
+#include <hotpath/arena.h>
+#include <hotpath/port.h>
+
+HP_BEGIN_DECLS
+
+#define HP_TCP_MAX_PER_PORT 64
+
+enum hp_tcp_state {
+    HP_TCP_CLOSED,      /* not connected yet, ended by both sides, or aborted */
+    HP_TCP_CONNECTING,  /* or listening */
+    HP_TCP_OPEN,        /* the only states that can send are this one */
+    HP_TCP_PEER_CLOSED, /* and this: the peer will send no more */
+    HP_TCP_CLOSING,     /* after hp_tcp_shutdown(); bytes can still arrive */
+    HP_TCP_FAILED,      /* error says why */
+};
+
+struct hp_tcp_opts {
+    struct hp_port *port;     /* AF_XDP or DPDK, or a tap on one; NULL means a kernel socket */
+    struct hp_endpoint local; /* an ip of 0 means the port's or the route's; a port of 0, any */
+    size_t send_bytes;        /* how many may wait to be acknowledged, 1 KiB to 1 GiB; 0: 64 KiB */
+    size_t receive_bytes;     /* how many may wait to be read; likewise */
+    uint64_t timeout_ns;      /* give up on a peer silent this long, 1 ms to a day; 0 means 15 s */
+    uint64_t min_resend_ns;   /* past the kernel, the least retransmission timeout; 0 means 5 ms */
+};
+
+/* Totals since hp_tcp_open(), then the present levels. Some can be HP_COUNT_UNKNOWN. */
+struct hp_tcp_counters {
+    uint64_t bytes_sent; /* committed */
+    uint64_t bytes_received;
+    uint64_t resends;      /* segments */
+    uint64_t bad_segments; /* cut, with a wrong checksum, or refused by RFC 5961's checks */
+    uint64_t send_full;
+    uint64_t round_trip_ns; /* smoothed */
+    uint64_t window_bytes;  /* the peer's */
+    uint64_t queued_bytes;  /* committed, and not on the wire yet */
+    uint64_t unacked_bytes; /* those included. After a failure or an abort, these may be lost */
+};
+
+struct hp_tcp;
+struct hp_counters;
+
+/* Holds up to capacity bytes, in one piece, somewhere in twice that room. */
+struct hp_priv_tcp_buffer {
+    unsigned char *bytes;
+    size_t start, end, capacity;
+};
+
+struct hp_priv_tcp_ops {
+    enum hp_send (*commit)(struct hp_tcp *tcp);
+    void (*poll)(struct hp_tcp *tcp, uint64_t now_ns);
+    void (*start)(struct hp_tcp *tcp, bool listens);
+    void (*shutdown)(struct hp_tcp *tcp);
+    void (*abort)(struct hp_tcp *tcp);
+    void (*read_counters)(struct hp_tcp *tcp, struct hp_tcp_counters *counters);
+    void (*close)(struct hp_tcp *tcp);
+};
+
+/* Users read the first five fields; the rest is private. */
+struct hp_tcp {
+    enum hp_tcp_state state;
+    int error; /* -ECONNREFUSED, -ECONNRESET, -ETIMEDOUT, -EHOSTUNREACH, or a socket's -errno */
+    struct hp_endpoint local, peer;
+    const char *name; /* "bypass" or "kernel" */
+
+    const struct hp_priv_tcp_ops *ops;
+    struct hp_priv_tcp_buffer out, in;
+    size_t reserved_bytes;
+    size_t early_bytes; /* past in.end, up to the last byte that came out of order */
+    uint64_t bytes_sent, send_full;
+};
+
+/* Cold. The arena bytes that hp_tcp_open() needs at most, or 0 if it would refuse opts. */
+size_t hp_tcp_footprint(const struct hp_tcp_opts *opts);
+
+/* Cold. Sets a connection up, and sends nothing yet. Past the kernel it also reserves the local
+ * port, steers it to opts.port, and finds the next hop. opts and err may be NULL. Returns 0, or
+ * leaves arena as it was and returns -errno, with err->cause one of HP_CAUSE_ARGUMENT, _NO_SPACE,
+ * _ADDRESS, _BUSY, or _UNSUPPORTED for a port that carries only datagrams.
+ */
+HP_MUST_USE int hp_tcp_open(struct hp_tcp **tcp, struct hp_arena *arena, struct hp_endpoint peer,
+                            const struct hp_tcp_opts *opts, struct hp_error *err);
+
+/* Hot. Aborts any connection that it has, drops the unread bytes, and starts to connect. */
+void hp_tcp_connect(struct hp_tcp *tcp);
+
+/* Hot. Likewise, but waits on opts.local for one connection from the peer's address. It is for
+ * test rigs: there is no backlog. A kernel socket takes a peer address of 0 to mean any.
+ */
+void hp_tcp_listen(struct hp_tcp *tcp);
+
+/* Hot. now_ns is from any one monotonic clock. Bytes are acknowledged by the next send, or else
+ * by the second poll after they came, so an order that answers them leaves first.
+ */
+enum hp_tcp_state hp_tcp_poll(struct hp_tcp *tcp, uint64_t now_ns);
+
+void hp_priv_tcp_compact(struct hp_priv_tcp_buffer *buffer, size_t extra_bytes);
+
+static inline bool hp_priv_tcp_can_send(const struct hp_tcp *tcp)
+{
+    return tcp->state == HP_TCP_OPEN || tcp->state == HP_TCP_PEER_CLOSED;
+}
+
+/* Hot. Room for size_bytes, or NULL if the state allows no sending or opts.send_bytes is used up.
+ * A reservation that is not committed needs no undoing.
+ */
+static inline void *hp_tcp_reserve(struct hp_tcp *tcp, size_t size_bytes)
+{
+    struct hp_priv_tcp_buffer *out = &tcp->out;
+    tcp->reserved_bytes = 0;
+    if (HP_UNLIKELY(!hp_priv_tcp_can_send(tcp)))
+        return NULL;
+    if (HP_UNLIKELY(size_bytes > out->capacity - (out->end - out->start))) {
+        tcp->send_full++;
+        return NULL;
+    }
+    /* Back to the front when empty, so that each order uses the same cache lines. */
+    if (out->start == out->end)
+        out->start = out->end = 0;
+    else if (HP_UNLIKELY(out->start > out->capacity))
+        hp_priv_tcp_compact(out, 0);
+    tcp->reserved_bytes = size_bytes;
+    return out->bytes + out->end;
+}
+
+/* Hot. Sends the first size_bytes of the reservation. HP_SEND_QUEUED means that a window holds
+ * some back; they leave from a later poll. HP_SEND_FAILED means that none were taken, since the
+ * connection has ended or they were not reserved.
+ */
+HP_MUST_USE static inline enum hp_send hp_tcp_commit(struct hp_tcp *tcp, size_t size_bytes)
+{
+    if (HP_UNLIKELY(size_bytes > tcp->reserved_bytes || !hp_priv_tcp_can_send(tcp)))
+        return HP_SEND_FAILED;
+    tcp->reserved_bytes = 0;
+    tcp->out.end += size_bytes;
+    tcp->bytes_sent += size_bytes;
+    return tcp->ops->commit(tcp);
+}
+
+/* Hot. Reserve, copy and commit: all of the bytes or none. More than opts.send_bytes can never
+ * fit, and is HP_SEND_FAILED rather than HP_SEND_FULL.
+ */
+HP_MUST_USE static inline enum hp_send hp_tcp_send(struct hp_tcp *tcp, const void *bytes,
+                                                   size_t size_bytes)
+{
+    void *room = hp_tcp_reserve(tcp, size_bytes);
+    if (HP_UNLIKELY(!room))
+        return hp_priv_tcp_can_send(tcp) && size_bytes <= tcp->out.capacity ? HP_SEND_FULL
+                                                                            : HP_SEND_FAILED;
+    memcpy(room, bytes, size_bytes);
+    return hp_tcp_commit(tcp, size_bytes);
+}
+
+/* Hot. All the unread bytes, in order and in one piece, until the next release. They can still
+ * be read after the connection has ended.
+ */
+static inline const unsigned char *hp_tcp_peek(const struct hp_tcp *tcp, size_t *size_bytes)
+{
+    *size_bytes = tcp->in.end - tcp->in.start;
+    return tcp->in.bytes + tcp->in.start;
+}
+
+/* Hot. Drops the first size_bytes of them, or all if there are fewer. */
+static inline void hp_tcp_release(struct hp_tcp *tcp, size_t size_bytes)
+{
+    struct hp_priv_tcp_buffer *in = &tcp->in;
+    in->start += size_bytes < in->end - in->start ? size_bytes : in->end - in->start;
+    if (in->start == in->end && !tcp->early_bytes)
+        in->start = in->end = 0;
+    else if (HP_UNLIKELY(in->start > in->capacity))
+        hp_priv_tcp_compact(in, tcp->early_bytes);
+}
+
+/* Hot. Ends our side once all that was committed has left. Poll until HP_TCP_CLOSED. */
+void hp_tcp_shutdown(struct hp_tcp *tcp);
+
+/* Hot. Resets the connection. What was queued never leaves. */
+void hp_tcp_abort(struct hp_tcp *tcp);
+
+/* Hot past the kernel; a kernel socket makes system calls for it. */
+void hp_tcp_read_counters(struct hp_tcp *tcp, struct hp_tcp_counters *counters);
+
+/* Cold. Adds HP_TCP_PUBLISHED_COUNTERS counters, NAME.resends and so on, for `hotpath top`. The
+ * polls then refresh them ten times a second, so poll no more once counters is destroyed.
+ * Returns 0 or hp_counters_add()'s error.
+ */
+#define HP_TCP_PUBLISHED_COUNTERS 9
+HP_MUST_USE int hp_tcp_publish(struct hp_tcp *tcp, struct hp_counters *counters, const char *name,
+                               struct hp_error *err);
+
+/* Cold. Aborts a connection that has not ended, and frees the local port. NULL is harmless. */
+void hp_tcp_close(struct hp_tcp *tcp);
+
+HP_END_DECLS
+
+#endif

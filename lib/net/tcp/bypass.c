@@ -1,0 +1,159 @@
+/* A connection's life past the kernel: its place on the port, and how it begins and ends. */
+#include "net/tcp/bypass.h"
+#include "base/bits.h"
+#include "base/fail.h"
+#include "net/routes.h"
+
+#include <linux/filter.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define FIRST_DYNAMIC_PORT 49152
+
+const size_t hp_priv_bypass_bytes = sizeof(struct bypass);
+
+/* SplitMix64, seeded by the kernel. */
+static uint32_t next_random(struct bypass *self)
+{
+    uint64_t bits = self->random += UINT64_C(0x9E3779B97F4A7C15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
+    return (uint32_t)(bits >> 32);
+}
+
+/* Each connection uses the same local port, so each begins well past the last one's sequence
+ * numbers: a peer in TIME-WAIT then takes the SYN, and no old segment fits the new window.
+ */
+static void bypass_start(struct hp_tcp *tcp, bool listens)
+{
+    struct bypass *self = (struct bypass *)tcp;
+    uint32_t iss = self->snd_max + 2 * MAX_WINDOW + next_random(self) % (UINT32_C(1) << 28);
+    memset(&self->snd_una, 0, sizeof *self - offsetof(struct bypass, snd_una));
+    self->snd_una = self->snd_nxt = self->snd_max = iss;
+    self->template.ip_id = (uint16_t)next_random(self);
+    self->phase = listens ? LISTEN : SYN_SENT;
+    bypass_prepare(self);
+}
+
+static void bypass_shutdown(struct hp_tcp *tcp)
+{
+    ((struct bypass *)tcp)->closes = true;
+    hp_priv_bypass_output(tcp);
+}
+
+static void bypass_abort(struct hp_tcp *tcp)
+{
+    struct bypass *self = (struct bypass *)tcp;
+    if (self->phase == SYN_RECEIVED || self->phase == SYNCHRONIZED)
+        hp_priv_bypass_send_reset(self);
+    bypass_end(self, CLOSED, 0);
+}
+
+static void bypass_read_counters(struct hp_tcp *tcp, struct hp_tcp_counters *counters)
+{
+    const struct bypass *self = (struct bypass *)tcp;
+    size_t unacked_bytes = buffered(&tcp->out);
+    counters->resends = self->resends;
+    counters->bad_segments = self->bad_segments;
+    counters->round_trip_ns = self->srtt_ns ? self->srtt_ns : HP_COUNT_UNKNOWN;
+    counters->window_bytes = self->phase == SYNCHRONIZED ? self->snd_wnd : HP_COUNT_UNKNOWN;
+    counters->queued_bytes = unacked_bytes - min_u64(self->snd_max - self->snd_una, unacked_bytes);
+    counters->unacked_bytes = unacked_bytes;
+}
+
+static void bypass_close(struct hp_tcp *tcp)
+{
+    struct bypass *self = (struct bypass *)tcp;
+    struct hp_priv_link *link = self->link;
+    if (link->ops->detach)
+        link->ops->detach(link, self->slot, tcp->local);
+    link->connections[self->slot] = NULL;
+    if (self->reservation >= 0)
+        close(self->reservation);
+}
+
+/* A listener that drops everything. The kernel gives the port to nobody else, and does not reset a
+ * segment that reaches it. When the process dies the listener goes, and then it does.
+ */
+static int reserve_from_kernel(struct bypass *self, struct hp_error *err)
+{
+    struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
+    const struct sock_fprog program = {1, &drop};
+    int fd = hp_priv_tcp_bind(&self->base.tcp.local, false, err);
+    if (fd < 0)
+        return fd;
+    self->reservation = fd;
+    if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) || listen(fd, 1))
+        return hp_priv_system(err, errno, "cannot reserve a TCP port from the kernel");
+    return 0;
+}
+
+static bool is_taken(const struct hp_priv_link *link, uint16_t port)
+{
+    for (size_t slot = 0; slot < link->slot_count; slot++)
+        if (link->connections[slot] && link->local_ports[slot] == port)
+            return true;
+    return false;
+}
+
+static int choose_local(struct bypass *self, struct hp_error *err)
+{
+    const struct hp_priv_link *link = self->link;
+    struct hp_endpoint *local = &self->base.tcp.local;
+    uint32_t own_ip = link->source.endpoint.ip;
+    if (!local->ip)
+        local->ip = own_ip;
+    if (!local->ip || (!link->has_kernel && local->ip != own_ip))
+        return hp_priv_fail(err, -EADDRNOTAVAIL, HP_CAUSE_ADDRESS, "give the port a unicast line",
+                            "TCP needs the port's own IPv4 address, which is %s",
+                            own_ip ? hp_priv_address(own_ip, 0).text : "unset");
+    if (local->port && is_taken(link, local->port))
+        return hp_priv_fail(err, -EADDRINUSE, HP_CAUSE_BUSY, NULL,
+                            "another connection of this port has the TCP port %u", local->port);
+    if (link->has_kernel)
+        return reserve_from_kernel(self, err);
+    while (!local->port || is_taken(link, local->port))
+        local->port = (uint16_t)(next_random(self) | FIRST_DYNAMIC_PORT);
+    return 0;
+}
+
+int hp_priv_bypass_open(struct tcp_base *base, struct hp_error *err)
+{
+    static const struct hp_priv_tcp_ops ops = {.commit = hp_priv_bypass_output,
+                                               .poll = hp_priv_bypass_poll,
+                                               .start = bypass_start,
+                                               .shutdown = bypass_shutdown,
+                                               .abort = bypass_abort,
+                                               .read_counters = bypass_read_counters,
+                                               .close = bypass_close};
+    struct bypass *self = (struct bypass *)base;
+    struct hp_port *port = self->port = base->opts.port;
+    struct hp_priv_link *link = self->link = port->ops->link ? port->ops->link(port) : NULL;
+    if (!link)
+        return hp_priv_fail(err, -ENOTSUP, HP_CAUSE_UNSUPPORTED,
+                            "use an AF_XDP or DPDK port, or no port for a kernel socket",
+                            "a %s port cannot carry TCP", port->name);
+    while (self->slot < HP_TCP_MAX_PER_PORT && link->connections[self->slot])
+        self->slot++;
+    if (self->slot == HP_TCP_MAX_PER_PORT)
+        return hp_priv_fail(err, -EMFILE, HP_CAUSE_BUSY, NULL,
+                            "the port has %d TCP connections already", HP_TCP_MAX_PER_PORT);
+    if (getrandom(&self->random, sizeof self->random, 0) != sizeof self->random)
+        return hp_priv_system(err, errno, "cannot get a random sequence number");
+
+    self->reservation = -1;
+    int rc = choose_local(self, err);
+    if (rc || (rc = link->ops->attach(link, self->slot, base->tcp.local, base->tcp.peer.ip, err))) {
+        if (self->reservation >= 0)
+            close(self->reservation);
+        return rc;
+    }
+    base->tcp.ops = &ops;
+    base->tcp.name = "bypass";
+    self->snd_max = next_random(self);
+    self->next_hop_mac = &link->next_hop_macs[self->slot];
+    link->local_ports[self->slot] = base->tcp.local.port;
+    link->connections[self->slot] = self;
+    link->slot_count = max_u64(link->slot_count, self->slot + 1);
+    return 0;
+}

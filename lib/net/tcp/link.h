@@ -1,0 +1,54 @@
+/* What a port that sees whole frames keeps for its TCP connections. */
+#ifndef HP_LIB_TCP_LINK_H
+#define HP_LIB_TCP_LINK_H
+
+#include <hotpath/tcp.h>
+
+#include "net/tcp/segment.h"
+
+struct bypass;
+
+/* The port's part. A slot is an index into the arrays below. The last two may be NULL. */
+struct link_ops {
+    /* Cold. Steers the local endpoint to the port, and finds or starts to find the next hop. */
+    int (*attach)(struct hp_priv_link *link, size_t slot, struct hp_endpoint local,
+                  uint32_t peer_ip, struct hp_error *err);
+    void (*detach)(struct hp_priv_link *link, size_t slot, struct hp_endpoint local);
+
+    /* Hot. Asks for the next hop's MAC, which is unknown or may have changed. */
+    void (*solicit)(struct hp_priv_link *link, size_t slot);
+};
+
+struct hp_priv_link {
+    /* Filled by the port. */
+    const struct link_ops *ops;
+    struct hp_port *port;
+    struct hp_priv_frame_source source;
+    size_t mtu;
+    bool has_kernel;    /* the kernel has this address too, so ports are reserved from it */
+    bool resets_strays; /* nothing else can be using this address */
+    uint64_t next_hop_macs[HP_TCP_MAX_PER_PORT]; /* 0 if unknown; another thread may store one */
+
+    /* Set by a tap, to see the frames that arrive. */
+    void (*observe)(void *observer, const unsigned char *frame, size_t size_bytes);
+    void *observer;
+
+    bool has_news;     /* a segment has come since the port last idled, so it must not sleep */
+    size_t slot_count; /* none is used past these */
+    uint16_t local_ports[HP_TCP_MAX_PER_PORT];
+    struct bypass *connections[HP_TCP_MAX_PER_PORT];
+
+    /* The latest segment that belongs to no connection, and is owed a reset. */
+    bool has_stray;
+    uint64_t stray_mac;
+    struct segment stray;
+};
+
+/* Hot. Takes a frame that frame_is_tcp(), and sends nothing. False if it is not for this link. */
+bool hp_priv_link_deliver(struct hp_priv_link *link, const unsigned char *bytes, size_t size_bytes,
+                          const struct hp_priv_frame *frame);
+
+/* Hot. Answers the stray segment, through port or one that wraps it. */
+void hp_priv_link_reset_stray(struct hp_priv_link *link, struct hp_port *port);
+
+#endif
