@@ -31,7 +31,7 @@ $first_steps. It changes no setting of the host.
   --seconds N            (5)
   --out DIR              gets run.json, report.html, the traces and the logs (${default_out#"$root"/})
   --recorder on|off      record the kernel's events, for \`hotpath explain\` (on)
-  --cpus TRADER,EXCHANGE (the last two that are allowed, on separate cores)
+  --cpus TRADER,EXCHANGE (two cores under one L3, isolated ones first)
   --trader 'OPTIONS'     more options for tick-to-trade
   --exchange 'OPTIONS'   more options for the exchange
   --bin DIR              use these programs, and install and build nothing
@@ -140,29 +140,15 @@ find_programs() {
     [[ -x $bin/tick-to-trade && -x $exchange_program ]] || fail "$bin lacks tick-to-trade or the exchange"
 }
 
-# The last allowed CPU of each core, from the highest down.
 choose_cpus() {
-    local cpu core seen=' '
-    free_cpus=()
-    while IFS=, read -r cpu core; do
-        if [[ $seen != *" $core "* ]] && taskset --cpu-list "$cpu" true 2>/dev/null; then
-            free_cpus+=("$cpu")
-            seen+="$core "
-        fi
-    done < <(lscpu --parse=CPU,CORE | grep -v '^#' | tac)
-    if [[ ! $cpus ]]; then
-        ((${#free_cpus[@]} >= 2)) || fail "two cores are needed, one for each program, and only one is allowed"
-        cpus=${free_cpus[0]},${free_cpus[1]}
-    fi
-    trader+=(--cpu "${cpus%,*}")
-    exchange+=(--cpu "${cpus#*,}")
+    local chosen=() placed
+    [[ ! $cpus ]] || chosen=(--trader-cpu "${cpus%,*}" --exchange-cpu "${cpus#*,}")
+    read -ra placed < <("$exchange_program" cpus "${chosen[@]}" 2>/dev/null) ||
+        fail "two cores are needed, one for each program, and only one is allowed"
+    trader+=(--cpu "${placed[0]}")
+    exchange+=(--cpu "${placed[1]}")
     # With a core to spare, housekeeping disturbs neither program.
-    for cpu in "${free_cpus[@]}"; do
-        if [[ ,$cpus, != *,$cpu,* ]]; then
-            trader+=(--housekeeping "$cpu")
-            break
-        fi
-    done
+    [[ ! ${placed[2]:-} ]] || trader+=(--housekeeping "${placed[2]}")
 }
 
 # use_addresses LINE_A LINE_B EXCHANGE TRADER

@@ -1,8 +1,8 @@
 #include "common/host.h"
 #include "common/report.h"
 
+#include <hotpath/placement.h>
 #include <hotpath/socket.h>
-#include <hotpath/topology.h>
 #ifdef WITH_XDP
 #include <hotpath/xdp.h>
 #endif
@@ -13,6 +13,8 @@
 #include <hotpath/pcap.h>
 #endif
 
+#include <sched.h>
+
 #define HUGE_PAGES_FROM_BYTES ((size_t)1 << 20)
 #define SOCKET_BUFFER_BYTES ((size_t)8 << 20)
 
@@ -21,18 +23,29 @@ void host_go_without(struct host *host, const char *what, const char *purpose)
     json_array_append_new(host->went_without, json_sprintf("%s for %s", what, purpose));
 }
 
+/* A missing interface is refused, with the reason, when the port is opened. On a host of one core
+ * there is nothing to choose.
+ */
 static int choose_cpu(struct host *host, struct hp_error *err)
+{
+    struct hp_placement placement;
+    host->cpu = (int)host->options.cpu;
+    if (host->options.cpu != ANY_CPU)
+        return 0;
+    int rc = hp_placement_propose(&placement, host->options.iface, 1, NULL, err);
+    if (rc && host->options.iface)
+        rc = hp_placement_propose(&placement, NULL, 1, NULL, err);
+    host->cpu = rc ? sched_getcpu() : hp_cpuset_next(&placement.hot, -1);
+    return rc == -ENOSPC ? 0 : rc;
+}
+
+/* A CPU that does not exist is refused, with the reason, when the thread is pinned. */
+static int find_node(struct host *host, struct hp_error *err)
 {
     struct hp_topology topology;
     int rc = hp_topology_read(&topology, NULL, err);
     if (rc)
         return rc;
-    host->cpu = (int)host->options.cpu;
-    for (size_t i = 0; host->options.cpu == ANY_CPU && i < topology.cpu_count; i++)
-        if (topology.cpus[i].allowed)
-            host->cpu = topology.cpus[i].id;
-
-    /* A CPU that does not exist is refused, with the reason, when the thread is pinned. */
     const struct hp_cpu *cpu = hp_topology_cpu(&topology, host->cpu);
     host->node = cpu && topology.node_count > 1 ? cpu->node : -1;
     hp_topology_destroy(&topology);
@@ -44,6 +57,8 @@ int host_open(struct host *host, const struct host_options *options, struct hp_e
     *host = (struct host){.options = *options, .went_without = json_array()};
     struct hp_clock_opts clock_opts = {.allow_system = options->allow_system_clock};
     int rc = choose_cpu(host, err);
+    if (!rc)
+        rc = find_node(host, err);
     if (!rc)
         rc = hp_clock_init(&host->clock, &clock_opts, err);
     if (!rc && host->clock.source == HP_CLOCK_SYSTEM)

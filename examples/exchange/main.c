@@ -1,11 +1,18 @@
 #include "common/options.h"
 #include "exchange.h"
 
+#include <hotpath/placement.h>
+
 static const char usage[] = "usage: exchange [OPTION...]\n"
                             "       exchange write FILE [OPTION...]\n"
-                            "       exchange summarize FOLDER [OPTION...]\n\n"
+                            "       exchange summarize FOLDER [OPTION...]\n"
+                            "       exchange cpus [OPTION...]\n\n"
                             "Sends an ITCH 5.0 feed on a schedule, takes the trader's orders, and\n"
                             "times each from when its tick was due.";
+
+static const char cpus_usage[] =
+    "usage: exchange cpus [OPTION...]\n\n"
+    "Prints the best CPUs for a run: the trader's, the exchange's, and any left for housekeeping.";
 
 static const char write_usage[] = "usage: exchange write FILE [OPTION...]\n\n"
                                   "Writes the messages that a run would send, as a BinaryFILE. "
@@ -70,6 +77,19 @@ static int write_messages(const struct source_options *options, const char *path
     return output_close(file, path, rc, err);
 }
 
+static int write_day(int argc, char **argv, struct source_options *source)
+{
+    struct hp_error err;
+    uint64_t count = 1000000;
+    const struct cli_option table[] = {
+        {"messages", "N", "how many", .number = &count, .min = 1, .max = 1e12},
+        SOURCE_OPTIONS(source),
+        {0},
+    };
+    const char *path = cli_parse(argc, argv, write_usage, "FILE", table);
+    return cli_finish(write_messages(source, path, count, &err), &err);
+}
+
 static int summarize(int argc, char **argv)
 {
     struct hp_error err;
@@ -82,6 +102,44 @@ static int summarize(int argc, char **argv)
     };
     const char *folder = cli_parse(argc, argv, summarize_usage, "FOLDER", table);
     return cli_finish(summarize_run(folder, link, commit, &err), &err);
+}
+
+/* With only two cores, the exchange takes the one that was proposed for housekeeping. */
+static int place(uint64_t cpus[2], struct hp_error *err)
+{
+    struct hp_placement placement;
+    bool has_three = !hp_placement_propose(&placement, NULL, 2, NULL, NULL);
+    int rc = has_three ? 0 : hp_placement_propose(&placement, NULL, 1, NULL, err);
+    if (rc)
+        return rc;
+    int other = hp_cpuset_next(has_three ? &placement.hot : &placement.housekeeping, -1);
+    cpus[0] = (uint64_t)hp_cpuset_next(&placement.hot, has_three ? other : -1);
+    cpus[1] = (uint64_t)other;
+    return 0;
+}
+
+static int print_cpus(int argc, char **argv)
+{
+    struct hp_error err;
+    uint64_t cpus[2] = {ANY_CPU, ANY_CPU};
+    const struct cli_option table[] = {
+        {"trader-cpu", "N", "if it is chosen already", .number = &cpus[0], .max = 1e9},
+        {"exchange-cpu", "N", "likewise", .number = &cpus[1], .max = 1e9},
+        {0},
+    };
+    cli_parse(argc, argv, cpus_usage, NULL, table);
+    int rc = cpus[0] == ANY_CPU || cpus[1] == ANY_CPU ? place(cpus, &err) : 0;
+    if (rc)
+        return cli_finish(rc, &err);
+
+    static char list[HP_MAX_CPUS * 5];
+    struct hp_placement placement = {.hot = {{0}}};
+    hp_cpuset_add(&placement.hot, (int)cpus[0]);
+    hp_cpuset_add(&placement.hot, (int)cpus[1]);
+    if (!hp_placement_complete(&placement, NULL, NULL))
+        hp_cpuset_format(&placement.housekeeping, list, sizeof list);
+    printf("%d %d %s\n", (int)cpus[0], (int)cpus[1], list);
+    return cli_finish(0, &err);
 }
 
 int main(int argc, char **argv)
@@ -101,17 +159,10 @@ int main(int argc, char **argv)
         .seconds = 5,
     };
 
-    if (argc > 1 && !strcmp(argv[1], "write")) {
-        uint64_t count = 1000000;
-        const struct cli_option table[] = {
-            {"messages", "N", "how many", .number = &count, .min = 1, .max = 1e12},
-            SOURCE_OPTIONS(&o.source),
-            {0},
-        };
-        const char *path = cli_parse(argc - 1, argv + 1, write_usage, "FILE", table);
-        return cli_finish(write_messages(&o.source, path, count, &err), &err);
-    }
-
+    if (argc > 1 && !strcmp(argv[1], "write"))
+        return write_day(argc - 1, argv + 1, &o.source);
+    if (argc > 1 && !strcmp(argv[1], "cpus"))
+        return print_cpus(argc - 1, argv + 1);
     if (argc > 1 && !strcmp(argv[1], "summarize"))
         return summarize(argc - 1, argv + 1);
 

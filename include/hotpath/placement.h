@@ -30,6 +30,10 @@ HP_MUST_USE int hp_placement_propose(struct hp_placement *placement, const char 
                                      size_t hot_count, const struct hp_placement_opts *opts,
                                      struct hp_error *err);
 
+/* Cold. Likewise, but proposes only the housekeeping, around the hot CPUs that placement has. */
+HP_MUST_USE int hp_placement_complete(struct hp_placement *placement,
+                                      const struct hp_placement_opts *opts, struct hp_error *err);
+
 #define HP_PLACEMENT_UNUSABLE 0x01u         /* a CPU is absent, offline, or outside the cpuset */
 #define HP_PLACEMENT_SHARED_CORE 0x02u      /* two hot CPUs are SMT siblings */
 #define HP_PLACEMENT_SPLIT_L3 0x04u         /* the hot CPUs are under different caches or nodes */

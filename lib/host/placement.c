@@ -40,6 +40,18 @@ static double cost_of(const struct hp_topology *topology, const double *costs,
     return cpu->isolated ? 0 : cpu->core != topology->cpus[0].core ? 1 : 2;
 }
 
+static struct hp_cpuset cpus_beside(const struct hp_topology *topology,
+                                    const struct hp_cpuset *hot_cores)
+{
+    struct hp_cpuset cpus = {{0}};
+    for (size_t i = 0; i < topology->cpu_count; i++) {
+        const struct hp_cpu *cpu = &topology->cpus[i];
+        if (cpu->allowed && !cpu->isolated && !hp_cpuset_has(hot_cores, cpu->core))
+            hp_cpuset_add(&cpus, cpu->id);
+    }
+    return cpus;
+}
+
 /* Takes up to hot_count cores under the anchor's cache, the cheapest first. */
 static struct candidate pick_beside(const struct hp_topology *topology, const double *costs,
                                     const struct hp_cpu *anchor, size_t hot_count)
@@ -59,9 +71,7 @@ static struct candidate pick_beside(const struct hp_topology *topology, const do
         hp_cpuset_add(&pick.placement.hot, best->id);
         pick.cost += cost_of(topology, costs, best);
     }
-    for (const struct hp_cpu *cpu = topology->cpus; cpu < end; cpu++)
-        if (cpu->allowed && !cpu->isolated && !hp_cpuset_has(&hot_cores, cpu->core))
-            hp_cpuset_add(&pick.placement.housekeeping, cpu->id);
+    pick.placement.housekeeping = cpus_beside(topology, &hot_cores);
     if (!hp_cpuset_count(&pick.placement.housekeeping))
         pick.cost += NO_HOUSEKEEPING_COST;
     return pick;
@@ -125,6 +135,26 @@ int hp_placement_propose(struct hp_placement *placement, const char *iface, size
     rc = propose(placement, &site, hot_count, err);
     hp_topology_destroy(&site.topology);
     return rc;
+}
+
+int hp_placement_complete(struct hp_placement *placement, const struct hp_placement_opts *opts,
+                          struct hp_error *err)
+{
+    struct site site;
+    struct hp_cpuset hot_cores = {{0}};
+    int rc = read_site(&site, NULL, opts, err);
+    if (rc)
+        return rc;
+    for (size_t i = 0; i < site.topology.cpu_count; i++)
+        if (hp_cpuset_has(&placement->hot, site.topology.cpus[i].id))
+            hp_cpuset_add(&hot_cores, site.topology.cpus[i].core);
+    struct hp_cpuset housekeeping = cpus_beside(&site.topology, &hot_cores);
+    hp_topology_destroy(&site.topology);
+    if (!hp_cpuset_count(&housekeeping))
+        return hp_priv_fail(err, -ENOSPC, HP_CAUSE_CPU, "widen the cpuset, or choose fewer",
+                            "the hot CPUs leave no core for housekeeping");
+    placement->housekeeping = housekeeping;
+    return 0;
 }
 
 struct findings {

@@ -3,7 +3,7 @@
 #include "measure/results.h"
 #include "orders/decisions.h"
 
-#include <hotpath/topology.h>
+#include <hotpath/placement.h>
 
 #include <signal.h>
 #include <stdlib.h>
@@ -13,22 +13,17 @@
 
 static const struct hp_log_opts log_opts = {.capacity_bytes = 65536};
 
-/* Off the hot core, SMT siblings included, wherever the host has another. */
 static int choose_housekeeping(struct app *app, struct hp_error *err)
 {
-    struct hp_topology topology;
-    int rc = hp_topology_read(&topology, NULL, err);
-    if (rc)
-        return rc;
-    const struct hp_cpu *hot = hp_topology_cpu(&topology, app->host.cpu);
-    for (const struct hp_cpu *cpu = topology.cpus; cpu < topology.cpus + topology.cpu_count; cpu++)
-        if (cpu->allowed && !cpu->isolated && !(hot && cpu->core == hot->core))
-            hp_cpuset_add(&app->housekeeping, cpu->id);
-    hp_topology_destroy(&topology);
-    if (!hp_cpuset_count(&app->housekeeping)) {
+    if (app->options.housekeeping)
+        return hp_cpuset_parse(&app->housekeeping, app->options.housekeeping, err);
+    struct hp_placement placement = {.hot = {{0}}};
+    hp_cpuset_add(&placement.hot, app->host.cpu);
+    if (hp_placement_complete(&placement, NULL, NULL)) {
         host_go_without(&app->host, "a core", "housekeeping");
-        hp_cpuset_add(&app->housekeeping, app->host.cpu);
+        placement.housekeeping = placement.hot;
     }
+    app->housekeeping = placement.housekeeping;
     return 0;
 }
 
@@ -125,8 +120,7 @@ int app_open(struct app *app, const struct options *options, struct hp_error *er
     if (!rc)
         rc = host_open(&app->host, &options->host, err);
     if (!rc)
-        rc = options->housekeeping ? hp_cpuset_parse(&app->housekeeping, options->housekeeping, err)
-                                   : choose_housekeeping(app, err);
+        rc = choose_housekeeping(app, err);
     if (!rc)
         rc = hp_thread_confine(&app->housekeeping, err);
     if (!rc)

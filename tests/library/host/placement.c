@@ -33,6 +33,17 @@ TEST(hot_threads_get_whole_cores_under_one_l3_on_the_nics_node)
     assert_string_equal(list(&placement.hot), "20-23");
 }
 
+TEST(housekeeping_is_proposed_around_cpus_that_are_already_chosen)
+{
+    const struct hp_placement_opts opts = {.root = test_folder()};
+    fake_two_socket_host();
+    assert_ok(hp_cpuset_parse(&placement.hot, "3,25", &err));
+    assert_ok(hp_placement_complete(&placement, &opts, &err));
+    assert_string_equal(list(&placement.housekeeping), "0-2,4-8,10-18,20-24,26-31");
+    assert_ok(hp_cpuset_parse(&placement.hot, "0-15", &err));
+    assert_error(hp_placement_complete(&placement, &opts, &err), -ENOSPC, HP_CAUSE_CPU, "no core");
+}
+
 TEST(isolated_cpus_come_first_and_never_do_housekeeping)
 {
     fake_two_socket_host();

@@ -1,6 +1,7 @@
 suite(unit tcp SOURCES segments.c)
 suite(unit tcp_simulation SOURCES simulation.c)
-file(GLOB sources RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib/net/tcp/*.c)
+set(sources bypass.c input.c link.c output.c segment.c timers.c)
+list(TRANSFORM sources PREPEND lib/net/tcp/)
 fuzzer(tcp ${sources})
 
 # against_linux(NAME BACKEND ARCHIVE DEFINITION...)

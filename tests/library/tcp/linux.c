@@ -93,11 +93,11 @@ static void open_venue(void)
 
 static void open_ours(struct hp_endpoint peer, struct hp_tcp_opts opts)
 {
-    /* Opening waits for ARP, which nothing would relay meanwhile. */
-    net_run(NEAR, "ip neigh replace 10.77.0.1 lladdr 02:00:00:00:00:01 dev near nud stale");
     const struct hp_routes routes = {
         .iface = "near", .lines = &(struct hp_line){LINE, 0}, .line_count = 1};
     opts.port = port = KERNEL_SOCKET ? NULL : backend_open(&routes);
+    /* Opening waits for ARP, which nothing would relay meanwhile. */
+    net_run(NEAR, "ip neigh replace 10.77.0.1 lladdr 02:00:00:00:00:01 dev near nud stale");
     struct hp_arena *arena = test_arena(hp_tcp_footprint(&opts));
     at_test_end(close_ours, NULL);
     assert_ok(hp_tcp_open(&tcp, arena, peer, &opts, &err));
@@ -398,9 +398,11 @@ TEST(a_long_transfer_under_loss_crosses_the_wrap_both_ways)
     relay_faults.loss_percent = 1;
     transfer_each_way(BULK_MB * UINT64_C(1000000));
     assert_true(relay_counts.lost > BULK_MB * UINT64_C(10));
+    if (KERNEL_SOCKET)
+        return;
     const struct bypass *self = (const struct bypass *)tcp;
-    assert_true(KERNEL_SOCKET ||
-                (self->rcv_nxt == BULK_MB * 500000 && self->snd_max == BULK_MB * 500000));
+    assert_int_equal(self->rcv_nxt, BULK_MB * 500000);
+    assert_int_equal(self->snd_max, BULK_MB * 500000);
 }
 
 #if !OWN_STACK

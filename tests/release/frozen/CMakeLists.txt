@@ -20,6 +20,8 @@ frozen(0.1 ports.c hotpath::xdp hotpath::dpdk hotpath::pcap)
 frozen(0.1 diagnosis.c hotpath::diag hotpath::guard)
 frozen(0.2 log.c)
 frozen(0.2 services.c hotpath::diag hotpath::pcap)
+frozen(0.2 host.c)
+frozen(0.2 tcp.c)
 
 foreach(name files interface programs)
     script(frozen ${name} ${name}.sh)
