@@ -47,8 +47,11 @@ hotpath_relation(CPACK_DEBIAN_HOTPATH_LIBRARY_PACKAGE_SUGGESTS "xdp;dpdk;pcap"
 if(TARGET hotpath-command)
     hotpath_package(hotpath_tools hotpath-tools)
     set(CPACK_DEBIAN_HOTPATH_TOOLS_PACKAGE_SECTION utils)
-    set(CPACK_DEBIAN_HOTPATH_TOOLS_DESCRIPTION
-        "The hotpath command, the benchmarks, and the example trader with its exchange.")
+    set(CPACK_DEBIAN_HOTPATH_TOOLS_DESCRIPTION "The hotpath command.")
+    if(TARGET tick-to-trade)
+        set(CPACK_DEBIAN_HOTPATH_TOOLS_DESCRIPTION
+            "The hotpath command, the benchmarks, and the example trader with its exchange.")
+    endif()
     set(CPACK_DEBIAN_HOTPATH_TOOLS_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_HOTPATH_TOOLS_PACKAGE_DEPENDS iproute2)
     set(CPACK_DEBIAN_HOTPATH_TOOLS_PACKAGE_RECOMMENDS ethtool)

@@ -33,19 +33,36 @@ for package in $wanted; do
     [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
         missing+=("$package")
 done
-((${#missing[@]})) || exit 0
+needs_promtool=false
+[[ " $* " != *" checkers "* ]] || command -v promtool >/dev/null || needs_promtool=true
+((${#missing[@]})) || $needs_promtool || exit 0
 
 as_root=()
 if ((EUID != 0)); then
     as_root=(sudo)
     [[ -t 0 ]] || as_root+=(-n)
 fi
-echo "Installing: ${missing[*]}"
 apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=120)
-if ! "${as_root[@]}" true 2>/dev/null; then
-    echo "That needs root. Run: apt-get install ${missing[*]}" >&2
-    exit 1
+
+# Only this program of the package is taken, since installing it whole would start a server.
+fetch_promtool() (
+    folder=$(mktemp -d)
+    trap 'rm -rf "$folder"' EXIT
+    cd "$folder" && apt-get -qq download prometheus && dpkg -x prometheus_*.deb . &&
+        "${as_root[@]}" install usr/bin/promtool /usr/local/bin
+)
+
+if ((${#missing[@]})); then
+    echo "Installing: ${missing[*]}"
+    if ! "${as_root[@]}" true 2>/dev/null; then
+        echo "That needs root. Run: apt-get install ${missing[*]}" >&2
+        exit 1
+    fi
+    # An index that cannot be refreshed may still be good enough; the install will say.
+    "${apt[@]}" update || true
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 fi
-# An index that cannot be refreshed may still be good enough; the install will say.
-"${apt[@]}" update || true
-"${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+if $needs_promtool; then
+    echo "Installing: /usr/local/bin/promtool"
+    fetch_promtool || { "${apt[@]}" update && fetch_promtool; } || echo "Going without promtool." >&2
+fi

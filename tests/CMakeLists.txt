@@ -35,11 +35,18 @@ function(suite label name)
 endfunction()
 
 # script(LABEL NAME FILE [ARGUMENT...]): a shell test, which gets the programs' folder first.
+# It runs alone.
 function(script label name file)
     add_test(NAME ${label}.${name}
         COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${PROJECT_BINARY_DIR}/bin ${ARGN})
     set_tests_properties(${label}.${name} PROPERTIES
         LABELS ${label} TIMEOUT 600 SKIP_RETURN_CODE 77 RUN_SERIAL TRUE)
+endfunction()
+
+# parallel_script(...): likewise, for one that spins on no core, and so may run beside another test.
+function(parallel_script label name)
+    script(${ARGV})
+    set_tests_properties(${label}.${name} PROPERTIES RUN_SERIAL FALSE)
 endfunction()
 
 # fuzzer(NAME SOURCE...): fuzz_NAME.c under libFuzzer, which comes with clang. It compiles the

@@ -6,8 +6,22 @@ need_root "a CPU quota"
 
 # Pages can go out only from a disk, which the temporary folder may not be on.
 out=$bin/../experiments
-"$root/bench/experiments.sh" --bin "$bin" --seconds 3 --out "$out" none strategy exchange quota paging neighbour
-holds "$out/experiments.json" '.results[1:] | length == 5 and all(.hit_first >= 5 and .right >= 0.7 * .hit_first)'
+experiments() {
+    "$root/bench/experiments.sh" --bin "$bin" --seconds 3 --out "$out" "$@"
+    jq -c '.results[]' "$out/experiments.json" >>rounds
+    jq -s 'group_by(.plant) | map(select(.[0].plant != "none") |
+        {plant: .[0].plant, hit_first: (map(.hit_first) | add), right: (map(.right) | add)})' rounds >totals.json
+    [[ $* != *neighbour* ]] || "$bin/hotpath" explain "$out/neighbour" --threshold-us 50 --json >>neighbour.json
+}
+
+experiments none strategy exchange quota paging neighbour
 holds "$out/experiments.json" '.results[0].causes | .throttled == 0 and .blocked == 0'
-"$bin/hotpath" explain "$out/neighbour" --threshold-us 50 --json >neighbour.json
-holds neighbour.json '.slow | map(select(.task == "neighbour" and .cause_ns > 0)) | length > 5'
+
+# How many requests a plant hits depends on the host, so each runs until it has hit enough.
+for _ in {1..10}; do
+    mapfile -t short < <(jq -r '.[] | select(.hit_first < 10) | .plant' totals.json)
+    ((${#short[@]} == 0)) || experiments "${short[@]}"
+done
+holds totals.json 'length == 5 and all(.hit_first >= 10 and .right >= 0.7 * .hit_first)'
+jq -s 'map(.slow[])' neighbour.json >slow.json
+holds slow.json 'map(select(.task == "neighbour" and .cause_ns > 0)) | length > 5'

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: trader.sh BIN dpdk|xdp
+# usage: guarded_trader.sh BIN dpdk|xdp
 # Under the guard, and through every rare branch, the trader makes no call but its port's own.
 # shellcheck source=tests/support/common.sh
 source "$(dirname "$0")/../support/common.sh"
@@ -13,32 +13,37 @@ ln -s "$bin/../tests/guard_trader" guarded/tick-to-trade
 # Every other reload lowers a limit below the size of the orders, so that risk refuses them.
 reload_with_limit() {
     printf '[limits]\norder_shares = %d\n' "$1" >next.ini
-    mv next.ini desk.ini
+    mv next.ini trader.ini
     [[ ! -s pid ]] || kill -HUP "$(<pid)"
 }
 
 has_reloaded() {
-    (($(grep -c "reloaded desk.ini" out/trader.log) == $1))
+    (($(grep -c "reloaded trader.ini" out/trader.log) == $1))
 }
 
-# run PORT SECONDS RATE [TRADER_OPTIONS]
+# run PORT MESSAGES [TRADER_OPTIONS]: the feed comes through a pipe, a fifth after each reload, and
+# the loop is closed. So the run ends at that count of messages, however fast the host is.
 run() {
-    local runner round
-    rm -rf pid out
+    local runner round feed
+    rm -rf pid out feed
+    mkfifo feed
+    "$bin/exchange" write day --messages "$2" "${small[@]}"
     reload_with_limit 1000
     rig_start setpriv --pdeathsig TERM "$root/examples/run.sh" --bin guarded --out out \
-        --port "$1" --seconds "$2" --rate "$3" --exchange "--drop-both 0.1 --reject 5" \
-        --trader "--config desk.ini --findings guard.json --pid-file pid ${4:-}"
+        --port "$1" --seconds 500 --rate 200000 --exchange "--feed feed --window 64 --drop-both 0.1 --reject 5" \
+        --trader "--config trader.ini --findings guard.json --pid-file pid ${3:-}"
     runner=$rig_pid
+    exec {feed}>feed
+    split --number 1/5 day >&"$feed"
     await test -s pid
-    await grep -qs ,100, out/decisions.csv
     for round in 1 2 3 4; do
         reload_with_limit $((round % 2 ? 50 : 1000))
         await has_reloaded "$round"
-        sleep 0.1
+        split --number $((round + 1))/5 day >&"$feed"
     done
-    # A noisy host may lose packets at this rate, which fails the run but leaves the findings good.
-    rig_wait "$runner" || true
+    exec {feed}>&-
+    rig_wait "$runner"
+    holds out/run.json ".messages == $2 and .window_wait.count > 0"
     jq -c '.trader | {feed_packets: .feed.wins_a, messages, gaps: .feed.gaps, rejects: .orders.rejects,
         refused: (.orders.refused | add), reloads}' out/run.json
     jq -c 'del(.sources)' guard.json
@@ -49,13 +54,13 @@ run() {
 }
 
 if [[ $2 == dpdk ]]; then
-    run dpdk 11 200000
+    run dpdk 1010000
     holds out/run.json '.trader | .feed.wins_a >= 1000000 and .messages >= 1000000'
     holds guard.json '.syscalls == 0 and .allowed_syscalls == 0'
     never_faulted guard.json .voluntary_switches
 else
-    run xdp 4 20000
+    run xdp 200000
     holds guard.json '.syscalls > 100 and .syscalls >= .send_kicks and (.sources | all(test("lib/net/xdp/io.c:")))'
-    run xdp 4 20000 --allow-port
+    run xdp 200000 --allow-port
     holds guard.json '.syscalls == 0 and .send_kicks > 100 and .allowed_syscalls >= .send_kicks'
 fi

@@ -1,44 +1,115 @@
 #!/usr/bin/env bash
-# Modules depend only downward, and the programs use nothing private.
+# Each folder includes and calls only what lies below it, and no files call each other in a circle.
 # shellcheck source=tests/support/common.sh
 source "$(dirname "$0")/../support/common.sh"
 cd "$root"
 
-# Each layer may use those before it, and itself. An optional archive may use only the core.
-layers=(
-    "arch error version fail bits"
-    "os"
-    "cpuset topology placement affinity arena resident clock skew"
-    "ring_common ring msgring pool hist"
-    "live log log_c log_cxx log_format log_site pacer trace counters endpoint port socket hotpath"
-)
-archives=(xdp dpdk pcap guard "doctor hlog recorder")
-declare -A layer_of
-index=0
-for modules in "${layers[@]}" "${archives[@]}"; do
-    for module in $modules; do layer_of[$module]=$index; done
-    index=$((index + 1))
-done
+# A part may use itself and those named with it. A file is in the part with the longest path.
+declare -A uses=()
+stack() {
+    local part below=$1
+    for part in "${@:2}"; do
+        uses[$part]=$below
+        below+=" $part"
+    done
+}
+core=(lib/{base,os,host,primitives,runtime,net})
+template=examples/tick_to_trade
+stack "" "${core[@]}"
+for part in lib/net/{xdp,dpdk,pcap} lib/diag lib/diag/guard; do stack "${core[*]}" "$part"; done
+stack "${core[*]} lib/diag" lib/tool/{commands.h,common}
+for part in lib/tool/*/main.c; do stack "${uses[lib/tool/common]} lib/tool/common" "${part%/*}"; done
+stack "$(echo lib/tool/*) lib/base" lib/tool/main.c
+stack "" examples/common $template/{book,nasdaq,orders,strategies,measure} $template $template/{app,replay,main.c}
+stack "" examples/starters
+stack "examples/common $(echo $template/{book,nasdaq})" $template/measure/probe.h examples/exchange
+uses[$template/measure]+=" $template/measure/probe.h"
+for part in examples/layouts bench; do stack "${uses[$template/main.c]} examples/exchange" "$part"; done
 
-# From a path under lib/ or include/hotpath/.
-layer() {
-    local module=${1%%[/.]*}
-    [[ ${layer_of[$module]:-} ]] || fail "the module $module is in no layer: add it to this test"
-    echo "${layer_of[$module]}"
+# A public header is in the lowest part that defines a function of it. One that declares none is in
+# the highest part that it includes. So a new header needs no line here.
+declare -A part_of=()
+find_part() {
+    part=${part_of[$1]:-$1}
+    until [[ -v uses[$part] ]]; do
+        [[ $part == */* ]] || fail "$1 is in no layer: add its folder to this test"
+        part=${part%/*}
+    done
 }
 
-checked=0
-while IFS=: read -r file included; do
-    own=${file#lib/} own=${own#include/hotpath/}
-    [[ -f lib/$included || -f include/hotpath/$included ]] || included=${own%/*}/$included
-    from=$(layer "$own") to=$(layer "$included")
-    ((to == from || (to < from && to < ${#layers[@]}))) || fail "$file may not use $included"
-    checked=$((checked + 1))
-done < <(grep -rE '^#include (<hotpath/|")' include lib | sed -E 's/#include (<hotpath\/|")([^>"]*).*/\2/')
-((checked > 300)) || fail "only $checked includes were found"
+# Whoever may use a part may also use a file of it that is a part of its own.
+may_use() {
+    [[ $1 == "$2" || " ${uses[$1]} " == *" $2 "* || ($2 == *.h && " ${uses[$1]} " == *" ${2%/*} "*) ]]
+}
 
+# Prints "FILE INCLUDED" for each include of one of our files.
+list_includes() {
+    local file name folder
+    grep -rE --include='*.[ch]' --include='*.[ch]pp' '^ *# *include *(<hotpath/|")' include lib examples bench |
+        sed -E 's/:[^<"]*[<"]([^>"]*).*/ \1/' | while read -r file name; do
+        for folder in "${file%/*}" include lib examples $template examples/exchange; do
+            [[ -f $folder/$name ]] || continue
+            [[ $name == *..* ]] && name=$(realpath --relative-to . "$folder/$name") || name=$folder/$name
+            echo "$file $name"
+            break
+        done
+    done
+}
+
+# list_symbols PATTERN: prints "FILE SYMBOL TYPE" for the objects of the sources that match.
+list_symbols() {
+    jq -r --arg root "$root/" --arg pattern "$1" '.[] | (.file | ltrimstr($root)) as $file | select($file | test($pattern)) |
+        "\($file) \(.directory)/\(.command | capture(" -o (?<o>[^ ]+)").o)"' "$bin/../compile_commands.json" |
+        while read -r file object; do nm -gP "$object" | sed "s|^|$file |"; done
+}
+
+# From those lines, prints "FILE CALLED".
+list_calls() {
+    awk '$3 == "U" { wanted[$1 " " $2] } $3 ~ /^[TDBR]$/ { home[$2] = $1 }
+         END { for (pair in wanted) if (split(pair, p) && p[2] in home) print p[1], home[p[2]] }' | sort -u
+}
+
+place_header() {
+    local file best=''
+    [[ ! ${part_of[$1]:-} ]] || return 0
+    while read -r file; do
+        find_part "$file"
+        [[ $best ]] && ! may_use "$best" "$part" || best=$part
+    done < <(grep -E '^[A-Za-z]' "$1" | grep -oE '\bhp_[a-z0-9_]+\(' | tr -d '(' |
+        awk 'FILENAME == "-" { declared[$1]; next } $3 == "T" && $2 in declared { print $1 }' - "$work/symbols")
+    if [[ ! $best ]]; then
+        best=lib/base
+        while read -r file; do
+            place_header "$file"
+            may_use "$best" "${part_of[$file]}" || best=${part_of[$file]}
+        done < <(sed -n "s|^$1 ||p" "$work/includes")
+    fi
+    part_of[$1]=$best
+}
+
+list_includes >"$work/includes"
+list_symbols '^lib/' >"$work/symbols"
+list_calls <"$work/symbols" >"$work/calls"
+for program in "examples/(common|tick_to_trade)" examples/exchange bench/micro; do
+    list_symbols "^$program/" | list_calls >>"$work/calls"
+done
+for header in include/hotpath/*; do place_header "$header"; done
+(($(wc -l <"$work/includes") > 500 && $(wc -l <"$work/calls") > 200)) || fail "too few includes or calls were found"
+
+while read -r file used; do
+    [[ $file == include/* || $file == lib/* || $used != include/* ]] || continue
+    # The one exception: published counters hold the struct of a port's counts.
+    [[ "$file $used" != "include/hotpath/counters.h include/hotpath/port.h" ]] || continue
+    find_part "$file" && from=$part && find_part "$used"
+    may_use "$from" "$part" && [[ $file != include/* || $used == include/* ]] || echo "$file may not use $used"
+done < <(sort -u "$work"/{includes,calls}) >"$work/faults"
+[[ ! -s $work/faults ]] || fail "$(cat "$work/faults")"
+
+# The guard's hooks and signal handlers call back into it, as DPDK's ARP and IGMP do into its sending.
+grep -Ev '^lib/(diag/guard|net/dpdk)/' "$work/calls" | tsort >/dev/null || fail "those files call each other in a circle"
+
+(($(find $template -maxdepth 1 -regex '.*\.[ch]\(pp\)?' | wc -l) <= 8)) || fail "$template has over 8 sources at its top"
 ! grep -rniE 'hp_priv_' examples bench || fail "a program uses a private name"
-! grep -rnE '#include "(\.\./)+lib/' examples bench || fail "a program uses a private header"
 ! grep -rniwE 'itch|mold|moldudp64|ouch' include lib || fail "the library knows a market"
 ! grep -rhE '^#include <' include | grep -vE '<(hotpath/|std[a-z]+\.h|string\.h|errno\.h|pthread\.h|[a-z_]+>)' ||
     fail "a public header includes a dependency's"

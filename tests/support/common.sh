@@ -2,6 +2,7 @@
 # Sourced by each test script, whose first argument is the folder of the programs.
 set -euo pipefail
 
+started_in=$PWD arguments=("$@")
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 bin=$(cd "$1" && pwd)
 shared=$root/../shared
@@ -50,13 +51,18 @@ pages_moved() {
 }
 moved_before=$(pages_moved)
 
-# never_faulted FILE JQ_COUNT...: each count of faults or sleeps is 0. Compaction moves even locked
-# pages, and a touch meanwhile faults and may sleep, so a few pass if the host has been moving any.
+# never_faulted FILE JQ_COUNT...: each count of faults or sleeps is 0; none is ever excused.
+# Compaction moves even locked pages, and a touch meanwhile faults. So if the host has moved any, the
+# whole test starts again, at most twice: a fault of our own comes back, and fails it.
 never_faulted() {
-    local count most=0
-    [[ $(pages_moved) == "$moved_before" ]] || most=20
+    local count attempt=${HOTPATH_ATTEMPT:-1}
     for count in "${@:2}"; do
-        holds "$1" "$count | . >= 0 and . <= $most"
+        if jq -e "$count > 0" "$1" >/dev/null && ((attempt < 3)) && [[ $(pages_moved) != "$moved_before" ]]; then
+            echo "$count is $(jq "$count" "$1") while the host was moving pages: starting again"
+            rig_close && cd "$started_in" && rm -rf "$work"
+            HOTPATH_ATTEMPT=$((attempt + 1)) exec bash "$0" "${arguments[@]}"
+        fi
+        holds "$1" "$count == 0"
     done
 }
 
@@ -96,10 +102,11 @@ start_exchange() {
     exchange_pid=$rig_pid
 }
 
+# Writes run.json, and fails if the run did.
 finish_both() {
     rig_wait "$exchange_pid"
     rig_wait "$trader_pid"
-    "$bin/exchange" summarize . >table || true
+    "$bin/exchange" summarize . >table
 }
 
 run_example() {

@@ -6,25 +6,13 @@ source "$(dirname "$0")/../support/common.sh"
 source "$root/tests/tool/planted.sh"
 rig_open || skip "this host refuses network namespaces"
 
-# Unpacked, since installing the package would start a server.
-fetch_promtool() {
-    apt-get -qq download prometheus 2>/dev/null && dpkg -x prometheus_*.deb unpacked
-}
-
-promtool=$(command -v promtool) || promtool=$(dirname "$bin")/promtool
-if [[ ! -x $promtool ]]; then
-    fetch_promtool || { apt-get -qq update && fetch_promtool; } || fail "cannot download Debian's prometheus"
-    cp unpacked/usr/bin/promtool "$promtool"
-fi
-
 # Two programs have one name, and the trader's histograms are empty.
 plant
 plant --trouble ring
 start_trader --wait spin
 look scrape top --prometheus
-"$promtool" check metrics <scrape || fail "promtool refuses the metrics"
+cp scrape running
 [[ ! $(grep -v '^#' scrape | cut -d ' ' -f 1 | sort | uniq -d) ]] || fail "a series comes twice"
-! sed 's/_total/_sum/' scrape | "$promtool" check metrics 2>/dev/null || fail "promtool accepts anything"
 
 own="program=\"$planted_name\",pid=\"$planted_pid\""
 while read -r family labels value; do
@@ -48,7 +36,13 @@ END
 says scrape "^hotpath_events_total.program=\"trader\",pid=\"$trader_pid\",name=\"messages\". 0$"
 
 look scrape top --prometheus "$root/tests/release/golden/counters.v1"
-"$promtool" check metrics <scrape || fail "promtool refuses a dead program's metrics"
+cp scrape dead
 says scrape '^hotpath_running.program="golden",pid="0". 0$'
 look scrape top --prometheus "absent-$$"
 [[ ! -s scrape ]] || fail "no program gave $(cat scrape)"
+
+command -v promtool >/dev/null ||
+    HOTPATH_NO_SKIP='' skip "the figures are right, but promtool is absent: cmake/install-packages.sh checkers fetches it"
+promtool check metrics <running || fail "promtool refuses the metrics"
+promtool check metrics <dead || fail "promtool refuses a dead program's metrics"
+! sed 's/_total/_sum/' running | promtool check metrics 2>/dev/null || fail "promtool accepts anything"

@@ -1,2 +1,2 @@
-script(model protocols protocols.sh)
-script(model weaken weaken.sh)
+parallel_script(model protocols protocols.sh)
+parallel_script(model weaken weaken.sh)

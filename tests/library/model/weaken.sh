@@ -12,11 +12,12 @@ declare -A models=([HIST]=snapshot [CLOCK]=clock)
 
 mkdir tree
 cp -r "$root"/{CMakeLists.txt,cmake,include,lib,tests} tree
+cmake -S tree -B tsan -DHOTPATH_TESTS=ON -DHOTPATH_SANITIZE=thread -DHOTPATH_{PROGRAMS,INSTALL,XDP,DPDK,PCAP}=OFF \
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1 >/dev/null
 
 # Prints "race" or "clean".
 under_tsan() {
-    tree/cmake/build.sh tsan -DHOTPATH_TESTS=ON -DHOTPATH_SANITIZE=thread -DHOTPATH_{PROGRAMS,INSTALL,XDP,DPDK,PCAP}=OFF \
-        -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS=-O1 -- "unit_$1" >/dev/null
+    cmake --build tsan --parallel "$(nproc)" --target "unit_$1" >build.log 2>&1 || fail "$(tail -n 40 build.log)"
     if TSAN_OPTIONS=halt_on_error=1 "tsan/tests/unit_$1" >tsan.log 2>&1; then
         echo clean
     elif grep -q 'ThreadSanitizer: data race' tsan.log; then

@@ -23,4 +23,4 @@ fi
 
 "$root/cmake/build.sh" "$folder/build" --toolchain "$root/tests/release/aarch64/toolchain.cmake" \
     -DHOTPATH_TESTS=ON -DHOTPATH_WERROR=ON -DHOTPATH_PROGRAMS=OFF -DHOTPATH_{XDP,DPDK,PCAP}=OFF -- unit_tests
-ctest --test-dir "$folder/build" --label-regex '^unit$' --no-tests=error --output-on-failure
+ctest --test-dir "$folder/build" --label-regex '^unit$' --no-tests=error --output-on-failure --parallel 2
