@@ -3,7 +3,7 @@
  * Each back end has an open call in a header of its own. To write another, begin a struct with a
  * zeroed struct hp_port, fill the fields marked so, and supply a struct hp_port_ops.
  *
- * Threads: one at a time, for every call here.
+ * Threads: one at a time, for every call here but hp_port_check().
  * Lifetime: from the back end's open call to hp_port_close(), within that of its arena.
  */
 #ifndef HP_PORT_H
@@ -90,6 +90,8 @@ struct hp_port_ops {
     struct hp_priv_link *(*link)(struct hp_port *port);
     unsigned char *(*reserve_frame)(struct hp_port *port);
     enum hp_send (*commit_frame)(struct hp_port *port, size_t size_bytes);
+
+    int (*check)(struct hp_port *port, struct hp_error *err);
 };
 
 /* Users read any field. */
@@ -183,6 +185,14 @@ static inline void hp_port_idle(struct hp_port *port)
 
 /* Cold: may enter the kernel. */
 void hp_port_read_counters(struct hp_port *port, struct hp_port_counters *counters);
+
+/* Cold, and safe beside the port's own thread. Call it once a second or more often, from one
+ * housekeeping thread: it follows a next hop whose MAC has changed, and looks for faults that give
+ * no other sign. It never waits. err may be NULL. Returns 0 or, with the fix in err:
+ *   -ENOLINK  the port is down or deaf: stop trading
+ *   another   a warning, as the back end's header lists them; the port goes on working
+ */
+HP_MUST_USE int hp_port_check(struct hp_port *port, struct hp_error *err);
 
 /* Cold. Ends the port and the packets still held. NULL is harmless. The arena keeps the memory. */
 void hp_port_close(struct hp_port *port);

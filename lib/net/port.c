@@ -12,6 +12,11 @@ void hp_port_read_counters(struct hp_port *port, struct hp_port_counters *counte
         port->ops->read_counters(port, counters);
 }
 
+int hp_port_check(struct hp_port *port, struct hp_error *err)
+{
+    return port->ops->check ? port->ops->check(port, err) : 0;
+}
+
 void hp_port_close(struct hp_port *port)
 {
     if (port && port->ops->close)

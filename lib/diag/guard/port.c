@@ -86,6 +86,11 @@ static void read_counters(struct hp_port *port, struct hp_port_counters *counter
         inner->ops->read_counters(inner, counters);
 }
 
+static int check_inner(struct hp_port *port, struct hp_error *err)
+{
+    return hp_port_check(((struct hp_guard_port *)port)->inner, err);
+}
+
 static void close_inner(struct hp_port *port)
 {
     hp_port_close(((struct hp_guard_port *)port)->inner);
@@ -103,7 +108,8 @@ struct hp_port *hp_guard_allow_port(struct hp_guard_port *wrapper, struct hp_por
                                            .close = close_inner,
                                            .link = link_of,
                                            .reserve_frame = allowed_reserve_frame,
-                                           .commit_frame = allowed_commit_frame};
+                                           .commit_frame = allowed_commit_frame,
+                                           .check = check_inner};
     *wrapper = (struct hp_guard_port){*inner, inner};
     wrapper->port.ops = &ops;
     return &wrapper->port;

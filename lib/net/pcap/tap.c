@@ -165,6 +165,11 @@ static void record_read_counters(struct hp_port *port, struct hp_port_counters *
         inner->ops->read_counters(inner, counters);
 }
 
+static int record_check(struct hp_port *port, struct hp_error *err)
+{
+    return hp_port_check(from_port(port)->inner, err);
+}
+
 static size_t make_frame(struct record_port *self, const struct sighting *sighting,
                          size_t payload_bytes)
 {
@@ -229,6 +234,7 @@ static const struct hp_port_ops record_ops = {
     .link = record_link,
     .reserve_frame = record_reserve_frame,
     .commit_frame = record_commit_frame,
+    .check = record_check,
 };
 
 int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err)

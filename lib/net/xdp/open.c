@@ -52,6 +52,7 @@ static const struct hp_port_ops xdp_ops = {
     .link = hp_priv_xdp_link,
     .reserve_frame = hp_priv_xdp_reserve_frame,
     .commit_frame = hp_priv_xdp_commit_frame,
+    .check = hp_xdp_check,
 };
 
 static int choose(struct hp_xdp_opts *chosen, const struct hp_xdp_opts *opts, struct hp_error *err)

@@ -74,6 +74,7 @@ TEST(a_port_of_your_own_gets_checked_arguments_and_counters_for_free)
     assert_int_equal(counters.send_full, 1);
     assert_int_equal(counters.send_failed, 2);
     assert_int_equal(counters.rx_dropped, HP_COUNT_UNKNOWN);
+    assert_ok(hp_port_check(port, &err));
     assert_null(hp_socket_get_info(port));
     hp_port_close(port);
 }

@@ -274,7 +274,7 @@ TEST(queued_sends_leave_exactly_once_and_a_dropped_one_is_a_failure)
 
     net_run(NEAR, "ip link delete near");
     assert_int_equal(hp_port_send(port, 0, "gone", 4), HP_SEND_FAILED);
-    assert_error(hp_xdp_check(port, &err), -ENOLINK, HP_CAUSE_INTERFACE, "near");
+    assert_error(hp_port_check(port, &err), -ENOLINK, HP_CAUSE_INTERFACE, "near");
 }
 
 /* Sends, and returns the frame that carried it. */

@@ -22,6 +22,7 @@ frozen(0.2 log.c)
 frozen(0.2 services.c hotpath::diag hotpath::pcap)
 frozen(0.2 host.c)
 frozen(0.2 tcp.c)
+frozen(0.2 nic.c)
 
 foreach(name files interface programs)
     script(frozen ${name} ${name}.sh)
