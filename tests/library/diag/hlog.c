@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 
+#include <unistd.h>
 #include <zlib.h>
 
 static char *text;
@@ -189,4 +190,18 @@ TEST(old_encodings_are_refused_by_name_and_inflating_is_capped)
     assert_int_equal(hp_hlog_reader_next(&reader, &interval, &hist, &err), 1);
     assert_error(hp_hlog_reader_next(&reader, &interval, &hist, &err), -EFBIG, HP_CAUSE_FORMAT,
                  "line 2: the file");
+}
+
+TEST(a_line_is_refused_for_a_zero_byte_and_past_its_limit)
+{
+    struct hp_hist hist;
+    make(&hist, 3, 0);
+    for (off_t over = 0; over < 2; over++) {
+        read_text("", 0);
+        assert_int_equal(
+            truncate(text_of("%s/log", test_folder()), (off_t)HP_HLOG_MAX_LINE_BYTES + over), 0);
+        assert_error(hp_hlog_reader_next(&reader, &interval, &hist, &err), over ? -EFBIG : -EPROTO,
+                     HP_CAUSE_FORMAT,
+                     over ? "line 1 is longer than" : "line 1: it has a zero byte");
+    }
 }
