@@ -18,9 +18,15 @@ int main(int argc, char **argv)
     struct options options = DEFAULT_OPTIONS;
     struct hp_error err;
     if (argc > 1 && !strcmp(argv[1], "replay")) {
-        const struct cli_option table[] = {REPLAY_OPTIONS(&options), {0}};
+        const char *session = NULL;
+        const struct cli_option table[] = {
+            {"session", "NAME", "the Mold session to read, if a capture has several",
+             .text = &session},
+            REPLAY_OPTIONS(&options),
+            {0},
+        };
         const char *path = cli_parse(argc - 1, argv + 1, replay_usage, "FILE", table);
-        return cli_finish(run_replay(&options, path, &err), &err);
+        return cli_finish(run_replay(&options, path, session, &err), &err);
     }
 
     const struct cli_option table[] = {LIVE_OPTIONS(&options), {0}};

@@ -26,6 +26,7 @@ size_t hp_pcap_footprint(const struct hp_pcap_opts *opts);
 /* Cold. Opens a pcap or pcapng file, plain or gzip, of Ethernet, raw IP or Linux cooked frames. Its
  * receive reads the file, and stamps are HP_STAMP_CAPTURE. It touches no network: sends are counted
  * and go nowhere. If routes is NULL or has no lines, every UDP datagram arrives on line 0.
+ * A pcapng may have up to 4,096 interfaces of any link types; frames of others count as rx_other.
  * Returns 0, -ENOENT and the like, or -EPROTO for a file that is empty or of another kind.
  */
 HP_MUST_USE int hp_pcap_open(struct hp_port **port, struct hp_arena *arena, const char *path,

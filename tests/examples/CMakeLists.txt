@@ -1,6 +1,6 @@
 add_subdirectory(parts)
 
-foreach(name books captures cleanup controls dpdk faults refusals tshark two_threads unprivileged)
+foreach(name books captures cleanup controls dpdk faults refusals replays tshark two_threads unprivileged)
     script(programs ${name} ${name}.sh)
 endforeach()
 foreach(port socket xdp dpdk)

@@ -27,8 +27,8 @@ for seed in 1 2; do
     same books wanted
 done
 
-# A length of 0 ends the session, and what follows is not read.
-{ cat wild && printf '\0\0trailer'; } >ended
+# A length of 0 ends the session.
+{ cat wild && printf '\0\0'; } >ended
 replay ended "${small[@]}" >books
 same books wanted
 

@@ -16,7 +16,7 @@ int source_open(struct source *source, const struct source_options *options, str
     struct stat status;
     source->repeats = options->feed && strcmp(options->feed, "-") != 0 &&
                       !stat(options->feed, &status) && S_ISREG(status.st_mode);
-    int rc = options->feed ? itch_file_open(&source->file, options->feed, err) : 0;
+    int rc = options->feed ? itch_file_open(&source->file, options->feed, NULL, err) : 0;
     size_t references_bytes = source->repeats ? capacities.orders * sizeof(uint64_t) : 0;
     size_t total_bytes =
         references_bytes + market_footprint(&capacities) + generator_footprint(generated);
@@ -65,7 +65,7 @@ static int next_of_file(struct source *source, struct span *message, struct hp_e
     source->deleting = false;
     source->reference_count = 0;
     itch_file_close(&source->file);
-    int rc = itch_file_open(&source->file, source->options.feed, err);
+    int rc = itch_file_open(&source->file, source->options.feed, NULL, err);
     return rc ? rc : itch_file_next(&source->file, message, err);
 }
 

@@ -1,19 +1,55 @@
 #include "nasdaq/capture.h"
+#include "nasdaq/itch.h"
 
 #ifdef WITH_PCAP
 #include <hotpath/pcap.h>
 #endif
 
-int capture_open(struct capture *capture, FILE *stream, const char *path, struct hp_error *err)
+#include <errno.h>
+#include <inttypes.h>
+#include <zlib.h>
+
+#define FINGERPRINTS 65536
+
+/* Of a recent message. Lines differ in address as feeds do, so only content tells them apart. */
+struct fingerprint {
+    uint32_t lap; /* its sequence number over FINGERPRINTS, plus one */
+    uint32_t crc;
+};
+
+struct session_text {
+    char text[MOLD_SESSION_BYTES + 1];
+};
+
+/* As it is shown and typed: without padding, and with ? for what cannot be printed. */
+static struct session_text text_of_session(const void *session)
 {
+    struct session_text shown = {{0}};
+    const char *start = session, *end = start + MOLD_SESSION_BYTES;
+    while (start < end && *start == ' ')
+        start++;
+    while (end > start && (end[-1] == ' ' || !end[-1]))
+        end--;
+    for (char *to = shown.text; start < end; start++)
+        *to++ = (char)(*start >= ' ' && *start <= '~' ? *start : '?');
+    return shown;
+}
+
+int capture_open(struct capture *capture, FILE *stream, const char *path, const char *session,
+                 struct hp_error *err)
+{
+    capture->path = path;
+    capture->wanted = session;
 #ifdef WITH_PCAP
+    const size_t table_bytes = FINGERPRINTS * sizeof(struct fingerprint);
     struct hp_pcap_opts opts = {.max_payload_bytes = 65507, .rx_packets = 1, .stream = stream};
-    int rc = hp_arena_create(&capture->arena, hp_pcap_footprint(&opts),
+    int rc = hp_arena_create(&capture->arena, table_bytes + hp_pcap_footprint(&opts),
                              &(struct hp_arena_opts){.allow = HP_ALLOW_UNLOCKED}, err);
-    if (!rc)
+    if (!rc) {
+        capture->fingerprints = hp_arena_alloc(&capture->arena, table_bytes, sizeof(uint32_t));
         return hp_pcap_open(&capture->port, &capture->arena, path, NULL, &opts, err);
+    }
 #else
-    (void)capture;
     int rc =
         hp_error_set(err, -ENOTSUP, HP_CAUSE_UNSUPPORTED, "install libpcap-dev and build again",
                      "%s is a capture, and this build cannot read one", path);
@@ -22,54 +58,119 @@ int capture_open(struct capture *capture, FILE *stream, const char *path, struct
     return rc;
 }
 
-/* A packet without messages starts no session: other traffic can look like one. */
-static int sequence(struct capture *capture, struct hp_error *err)
+/* Other traffic can look like a heartbeat, and now and then like a packet of empty messages. */
+static bool is_feed(struct mold run, struct span packet)
 {
-    struct mold *run = &capture->run;
-    struct capture_session *session = capture->sessions;
-    struct capture_session *end = session + capture->session_count;
-    while (session < end && memcmp(session->name, capture->packet.data, MOLD_SESSION_BYTES) != 0)
-        session++;
-    if (session == end && !run->count)
-        return 0;
-    if (session == end) {
-        if (capture->session_count++ == CAPTURE_SESSIONS)
-            return hp_error_set(err, -E2BIG, HP_CAUSE_FORMAT, "filter it with tcpdump -r",
-                                "the capture has more than %d Mold sessions", CAPTURE_SESSIONS);
-        memcpy(session->name, capture->packet.data, MOLD_SESSION_BYTES);
-        session->next = run->sequence;
+    bool readable = false, filled = run.count;
+    while (run.count) {
+        struct span message = mold_take(&run);
+        readable |= itch_is_readable(message);
+        filled &= message.size > 0;
     }
-    while (run->count && run->sequence < session->next)
-        mold_take(run);
-    if (run->sequence >= session->next) {
-        capture->messages_missing += run->sequence - session->next;
-        session->next = run->sequence + run->count;
+    return readable || (filled && run.next == packet.data + packet.size && packet.data[0] >= ' ');
+}
+
+/* Returns 1 for a packet of the session, 0 for one to skip, or -EPROTO. */
+static int judge(struct capture *capture, const struct mold *run, struct span packet,
+                 struct hp_error *err)
+{
+    if (capture->started && !memcmp(capture->session, packet.data, MOLD_SESSION_BYTES))
+        return 1;
+    if (!is_feed(*run, packet))
+        return 0;
+    struct session_text name = text_of_session(packet.data);
+    if (capture->wanted && strcmp(capture->wanted, name.text) != 0) {
+        memcpy(capture->other_session, packet.data, MOLD_SESSION_BYTES);
+        capture->has_others = true;
+        return 0;
+    }
+    capture->ambiguous = capture->started;
+    if (capture->ambiguous)
+        return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT,
+                            "pick one with replay's --session NAME, or filter it with tcpdump -r",
+                            "%s has more than one Mold session: \"%s\" and \"%s\"", capture->path,
+                            text_of_session(capture->session).text, name.text);
+    memcpy(capture->session, packet.data, MOLD_SESSION_BYTES);
+    capture->started = true;
+    return 1;
+}
+
+static int check_copies(struct capture *capture, struct mold run, struct hp_error *err)
+{
+    while (run.count) {
+        struct fingerprint *known = &capture->fingerprints[run.sequence % FINGERPRINTS];
+        uint32_t lap = (uint32_t)(run.sequence / FINGERPRINTS + 1);
+        struct span message = mold_take(&run);
+        uint32_t crc = (uint32_t)crc32_z(0, message.data, message.size);
+        capture->ambiguous = known->lap == lap && known->crc != crc;
+        if (capture->ambiguous)
+            return hp_error_set(
+                err, -EPROTO, HP_CAUSE_FORMAT,
+                "keep one feed: filter by address with tcpdump -r, or by time with editcap",
+                "%s has two feeds, or a damaged copy, of the session \"%s\": they differ in "
+                "message %" PRIu64,
+                capture->path, text_of_session(capture->session).text, run.sequence - 1);
+        if (lap >= known->lap)
+            *known = (struct fingerprint){lap, crc};
     }
     return 0;
 }
 
-int capture_next(struct capture *capture, struct span *message, struct hp_error *err)
+static int file_status(const struct capture *capture, struct hp_error *err)
 {
-    struct hp_packet *packet = &capture->packet;
-    while (!capture->run.count) {
-        int rc = 0;
-        if (packet->data)
-            hp_port_release(capture->port, packet, 1);
-        packet->data = NULL;
-        if (!hp_port_receive(capture->port, packet, 1)) {
 #ifdef WITH_PCAP
-            rc = hp_pcap_status(capture->port, err);
+    return hp_pcap_status(capture->port, err);
+#else
+    (void)capture, (void)err;
+    return 0;
 #endif
-            if (rc <= 0)
-                return rc;
-        } else if (!mold_open(&capture->run, (struct span){packet->data, packet->size_bytes})) {
-            capture->run.count = 0;
-            capture->not_mold++;
-        } else if ((rc = sequence(capture, err))) {
-            return rc;
-        }
+}
+
+/* Leaves in run the messages that the next frame brings, if any. */
+static int read_frame(struct capture *capture, struct mold *run, struct hp_error *err)
+{
+    if (capture->packet.data)
+        hp_port_release(capture->port, &capture->packet, 1);
+    capture->packet.data = NULL;
+    if (!hp_port_receive(capture->port, &capture->packet, 1)) {
+        capture->ended = file_status(capture, NULL) <= 0;
+        return 0;
     }
-    *message = mold_take(&capture->run);
+    struct span packet = {capture->packet.data, capture->packet.size_bytes};
+    int rc = mold_open(run, packet) ? judge(capture, run, packet, err) : 0;
+    if (rc <= 0) {
+        run->count = 0;
+        capture->not_ours++;
+        return rc;
+    }
+    if (!(rc = check_copies(capture, *run, err)) &&
+        !sequencer_accept(&capture->sequencer, run, packet))
+        rc = hp_error_set(err, -ENOMEM, HP_CAUSE_NO_SPACE, NULL,
+                          "no memory for the packets beyond a gap in %s", capture->path);
+    return rc;
+}
+
+/* What is held comes out before an error of the file, since it lay before the damage. */
+static int explain_end(const struct capture *capture, struct hp_error *err)
+{
+    int rc = file_status(capture, err);
+    if (rc || capture->started || !capture->has_others)
+        return rc;
+    return hp_error_set(err, -ENOENT, HP_CAUSE_NOT_FOUND, NULL,
+                        "%s has no Mold session \"%s\", but has \"%s\"", capture->path,
+                        capture->wanted, text_of_session(capture->other_session).text);
+}
+
+int capture_next(struct capture *capture, struct mold *run, struct hp_error *err)
+{
+    run->count = 0;
+    while (!run->count && !sequencer_resume(&capture->sequencer, run, capture->ended)) {
+        if (capture->ended)
+            return explain_end(capture, err);
+        int rc = read_frame(capture, run, err);
+        if (rc)
+            return rc;
+    }
     return 1;
 }
 
@@ -77,11 +178,25 @@ uint64_t capture_skipped(const struct capture *capture)
 {
     struct hp_port_counters counters;
     hp_port_read_counters(capture->port, &counters);
-    return counters.rx_other + counters.rx_malformed + capture->not_mold;
+    return counters.rx_other + counters.rx_malformed + capture->not_ours;
+}
+
+int capture_check_whole(const struct capture *capture, struct hp_error *err)
+{
+    const struct sequencer *found = &capture->sequencer;
+    if (!found->missing)
+        return 0;
+    return hp_error_set(
+        err, -ENODATA, HP_CAUSE_FORMAT, NULL,
+        "%s %s, so the books are not those of a live run: %" PRIu64
+        " messages are missing, in %" PRIu64 " %s from message %" PRIu64,
+        capture->path, found->first_missing == 1 ? "starts late" : "has a gap that nothing fills",
+        found->missing, found->gaps, found->gaps == 1 ? "gap" : "gaps", found->first_missing);
 }
 
 void capture_close(struct capture *capture)
 {
+    sequencer_free(&capture->sequencer);
     hp_port_close(capture->port);
     hp_arena_destroy(&capture->arena);
     capture->port = NULL;

@@ -1,31 +1,31 @@
-/* The ITCH messages in a capture of MoldUDP64, whatever their addresses.
- *
- * A file cannot be asked again, so this is simpler than the live feed: each session runs from its
- * first packet, old messages are dropped, and gaps are counted and jumped.
+/* The messages of one MoldUDP64 session in a capture, whatever their addresses, each once and in
+ * order. Other traffic is skipped. Two feeds are never mixed.
  */
 #ifndef CAPTURE_H
 #define CAPTURE_H
 
-#include "nasdaq/mold.h"
+#include "nasdaq/sequencer.h"
 
 #include <hotpath/arena.h>
 #include <hotpath/port.h>
 
 #include <stdio.h>
 
-#define CAPTURE_SESSIONS 256
-
 struct capture {
     struct hp_port *port;
     struct hp_arena arena;
     struct hp_packet packet;
-    struct mold run;
-    uint64_t messages_missing, not_mold;
-    size_t session_count;
-    struct capture_session {
-        char name[MOLD_SESSION_BYTES];
-        uint64_t next;
-    } sessions[CAPTURE_SESSIONS];
+    const char *path;
+    const char *wanted; /* a session's name, so that others are skipped rather than refused */
+    bool has_others;
+    bool started;   /* a packet of the session has come */
+    bool ended;     /* the file has no more frames */
+    bool ambiguous; /* it was refused for having two feeds */
+    char session[MOLD_SESSION_BYTES];
+    char other_session[MOLD_SESSION_BYTES]; /* the latest that was skipped, for a message */
+    struct fingerprint *fingerprints;
+    struct sequencer sequencer;
+    uint64_t not_ours;
 };
 
 /* By a file's first four bytes: pcap in either byte order and precision, or pcapng. */
@@ -35,11 +35,16 @@ static inline bool is_capture(uint32_t magic)
            magic == 0x4D3CB2A1 || magic == 0x0A0D0D0A;
 }
 
-/* Needs a zeroed capture, and takes over the stream. The other calls are as those of itch_file.h.
- */
-int capture_open(struct capture *capture, FILE *stream, const char *path, struct hp_error *err);
-int capture_next(struct capture *capture, struct span *message, struct hp_error *err);
-uint64_t capture_skipped(const struct capture *capture);
+/* Needs a zeroed capture, and takes over the stream. These are as the calls of itch_file.h. */
+int capture_open(struct capture *capture, FILE *stream, const char *path, const char *session,
+                 struct hp_error *err);
+int capture_next(struct capture *capture, struct mold *run, struct hp_error *err);
 void capture_close(struct capture *capture);
+
+/* Frames that were not of the session. */
+uint64_t capture_skipped(const struct capture *capture);
+
+/* At the end: 0, or -ENODATA if any message of the session so far was missing. */
+int capture_check_whole(const struct capture *capture, struct hp_error *err);
 
 #endif

@@ -1,7 +1,6 @@
 #include "nasdaq/itch.h"
 #include "book/update.h"
 
-#define PREFETCHED 16
 #define MOST_REORDERED 80 /* a packet of 1,472 bytes has at most 78 references */
 
 enum kind {
@@ -144,9 +143,9 @@ bool itch_apply(struct market *market, struct span message, struct market_event 
  */
 void itch_prefetch(const struct market *market, const struct mold *packet)
 {
-    const struct book *books[PREFETCHED];
+    const struct book *books[ITCH_PREFETCHED];
     size_t count = 0;
-    for (struct mold rest = *packet; rest.count && count < PREFETCHED;) {
+    for (struct mold rest = *packet; rest.count && count < ITCH_PREFETCHED;) {
         struct span message = mold_take(&rest);
         const struct book *book =
             message.size < ITCH_REFERENCE + 8 ? NULL : market_book_of(market, itch_locate(message));

@@ -58,7 +58,9 @@ static inline int itch_is_readable(struct span message)
 /* Hot. Returns false, with every book as it was before the message, once a capacity is reached. */
 bool itch_apply(struct market *market, struct span message, struct market_event *event);
 
-/* Hot. Starts to fetch what a packet's messages will touch, so that their cache misses overlap. */
+#define ITCH_PREFETCHED 16
+
+/* Hot. Starts to fetch what a packet's first messages will touch, so that their misses overlap. */
 void itch_prefetch(const struct market *market, const struct mold *packet);
 
 /* Hot. The same for one message. It waits for no load, and so fetches less. */

@@ -4,6 +4,8 @@
 
 #include "app/options.h"
 
-int run_replay(const struct options *options, const char *path, struct hp_error *err);
+/* session may be NULL. Fails, after printing the books, if any message is missing from them. */
+int run_replay(const struct options *options, const char *path, const char *session,
+               struct hp_error *err);
 
 #endif

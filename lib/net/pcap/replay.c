@@ -4,34 +4,24 @@
 #include "base/fail.h"
 #include "host/arena/arena.h"
 #include "net/frame.h"
+#include "net/pcap/file.h"
 #include "net/routes.h"
 #include "os/os.h"
-
-#include <pcap/pcap.h>
-#include <zlib.h>
 
 #define MAX_RX_PACKETS 65536
 
 struct replay_port {
     struct hp_port port;
-    pcap_t *capture;
-    int link_type;
+    struct hp_priv_capture *capture;
     int status;            /* what hp_pcap_status() returns */
     struct hp_packet next; /* read, and waiting for its time if it has a handle */
     uint64_t first_stamp_ns, start_ns;
-    uint64_t frames, malformed, other, no_buffer;
+    uint64_t malformed, other, no_buffer;
     unsigned char *outgoing;
     struct hp_pool buffers;
     struct hp_pcap_opts opts;
     size_t line_count;
     struct hp_line lines[HP_MAX_LINES];
-
-    /* libpcap reads through this, which unpacks and counts. */
-    gzFile packed;
-    uint64_t offset;
-    off_t frame_offset; /* -1 if the caller's stream cannot tell */
-    FILE *stream;
-    char path[256];
 };
 
 static struct replay_port *from_port(const struct hp_port *port)
@@ -39,65 +29,30 @@ static struct replay_port *from_port(const struct hp_port *port)
     return (struct replay_port *)port;
 }
 
-static ssize_t read_bytes(void *context, char *bytes, size_t size)
-{
-    struct replay_port *self = context;
-    int got = gzread(self->packed, bytes, (unsigned)size);
-    int status = Z_OK;
-    if (got <= 0)
-        gzerror(self->packed, &status);
-    if (status != Z_OK && status != Z_ERRNO)
-        errno = EBADMSG;
-    if (status != Z_OK)
-        return -1;
-    self->offset += (uint64_t)got;
-    return got;
-}
-
-/* Just enough of a seek for ftello(). */
-static int tell_offset(void *context, off64_t *offset, int whence)
-{
-    if (whence != SEEK_CUR || *offset)
-        return -1;
-    *offset = (off64_t)((struct replay_port *)context)->offset;
-    return 0;
-}
-
-static bool is_readable(int link_type)
-{
-    return link_type == DLT_EN10MB || link_type == DLT_LINUX_SLL || link_type == DLT_LINUX_SLL2 ||
-           link_type == DLT_RAW || link_type == DLT_IPV4;
-}
-
 /* Checksums are not checked: a capture taken before the offload has wrong ones. */
-static enum hp_priv_frame_kind parse(struct hp_priv_frame *frame, int link_type,
+static enum hp_priv_frame_kind parse(struct hp_priv_frame *frame, unsigned link_type,
                                      const unsigned char *bytes, size_t size)
 {
-    if (link_type == DLT_EN10MB)
+    if (link_type == LINK_ETHERNET)
         return parse_ethernet(frame, bytes, size, 0);
-    size_t header_bytes = link_type == DLT_LINUX_SLL ? 16 : link_type == DLT_LINUX_SLL2 ? 20 : 0;
-    if (size <= header_bytes || (!header_bytes && bytes[0] >> 4 != 4))
+    size_t header_bytes = link_type == LINK_COOKED ? 16 : link_type == LINK_COOKED_2 ? 20 : 0;
+    if (!is_readable_link(link_type) || size <= header_bytes ||
+        (!header_bytes && bytes[0] >> 4 != 4))
         return HP_PRIV_FRAME_OTHER;
-    uint16_t type =
-        header_bytes ? load16(bytes + (link_type == DLT_LINUX_SLL ? 14 : 0)) : TYPE_IPV4;
+    uint16_t type = header_bytes ? load16(bytes + (link_type == LINK_COOKED ? 14 : 0)) : TYPE_IPV4;
     return hp_priv_frame_parse_network(frame, type, bytes + header_bytes, size - header_bytes, 0);
 }
 
 /* Fills self->next if the frame is for one of the lines. Needs a free buffer. */
 static void read_frame(struct replay_port *self)
 {
-    struct pcap_pkthdr *header;
-    const unsigned char *bytes;
+    struct hp_priv_captured captured;
     struct hp_priv_frame frame;
-    self->frame_offset = self->frame_offset < 0 ? -1 : ftello(self->stream);
-    int rc = pcap_next_ex(self->capture, &header, &bytes);
-    if (rc != 1) {
-        self->status = rc == PCAP_ERROR_BREAK ? 0 : -EPROTO;
+    if ((self->status = hp_priv_capture_next(self->capture, &captured)) <= 0)
         return;
-    }
-    self->frames++;
 
-    enum hp_priv_frame_kind kind = parse(&frame, self->link_type, bytes, header->caplen);
+    enum hp_priv_frame_kind kind =
+        parse(&frame, captured.link_type, captured.bytes, captured.size_bytes);
     bool ours = kind == HP_PRIV_FRAME_UDP;
     size_t line = ours ? find_line(self->lines, self->line_count, frame.from, frame.to) : 0;
     if (kind == HP_PRIV_FRAME_OTHER || (ours && self->line_count && line == self->line_count)) {
@@ -111,7 +66,7 @@ static void read_frame(struct replay_port *self)
             .size_bytes = frame.payload_bytes,
             .line = (uint16_t)line,
             .stamp_clock = HP_STAMP_CAPTURE,
-            .stamp_ns = (uint64_t)header->ts.tv_sec * 1000000000 + (uint64_t)header->ts.tv_usec,
+            .stamp_ns = captured.stamp_ns,
             .from = frame.from,
             .handle = buffer,
         };
@@ -184,13 +139,7 @@ static void replay_read_counters(struct hp_port *port, struct hp_port_counters *
 
 static void replay_close(struct hp_port *port)
 {
-    struct replay_port *self = from_port(port);
-    if (self->capture)
-        pcap_close(self->capture);
-    else if (self->stream)
-        fclose(self->stream);
-    if (self->packed)
-        gzclose(self->packed);
+    hp_priv_capture_close(from_port(port)->capture);
 }
 
 static const struct hp_port_ops replay_ops = {
@@ -228,31 +177,6 @@ size_t hp_pcap_footprint(const struct hp_pcap_opts *opts)
            hp_pool_footprint(chosen.max_payload_bytes, chosen.rx_packets + 1, NULL);
 }
 
-static int open_capture(struct replay_port *self, const char *path, struct hp_error *err)
-{
-    snprintf(self->path, sizeof self->path, "%s", path);
-    self->stream = self->opts.stream;
-    if (!self->stream && (self->packed = gzopen(path, "rbe")))
-        self->stream = fopencookie(
-            self, "r", (cookie_io_functions_t){.read = read_bytes, .seek = tell_offset});
-    if (!self->stream)
-        return hp_priv_system(err, errno, "cannot open %s", path);
-
-    char why[PCAP_ERRBUF_SIZE];
-    self->capture =
-        pcap_fopen_offline_with_tstamp_precision(self->stream, PCAP_TSTAMP_PRECISION_NANO, why);
-    if (!self->capture)
-        return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "%s is no whole capture file: %s",
-                            path,
-                            ftello(self->stream) || ferror(self->stream) ? why : "it is empty");
-    self->link_type = pcap_datalink(self->capture);
-    if (!is_readable(self->link_type))
-        return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, "capture Ethernet, raw IP or \"any\"",
-                            "%s has frames of the link type %s", path,
-                            pcap_datalink_val_to_description_or_dlt(self->link_type));
-    return 0;
-}
-
 int hp_pcap_open(struct hp_port **port, struct hp_arena *arena, const char *path,
                  const struct hp_routes *routes, const struct hp_pcap_opts *opts,
                  struct hp_error *err)
@@ -277,7 +201,7 @@ int hp_pcap_open(struct hp_port **port, struct hp_arena *arena, const char *path
 
     struct replay_port *self = memset(memory, 0, sizeof *self);
     self->opts = chosen;
-    rc = open_capture(self, path, err);
+    rc = hp_priv_capture_open(&self->capture, path, chosen.stream, err);
     if (!rc)
         rc = hp_pool_init(&self->buffers, arena, chosen.max_payload_bytes, chosen.rx_packets + 1,
                           NULL, err);
@@ -304,12 +228,5 @@ int hp_pcap_status(const struct hp_port *port, struct hp_error *err)
     if (port->ops != &replay_ops)
         return hp_priv_invalid(err, "a %s port replays no file", port->name);
     const struct replay_port *self = from_port(port);
-    if (self->status >= 0)
-        return self->status;
-    char where[48] = "";
-    if (self->frame_offset >= 0)
-        snprintf(where, sizeof where, " at byte %lld", (long long)self->frame_offset);
-    return hp_priv_fail(err, self->status, HP_CAUSE_FORMAT, NULL,
-                        "%s is cut short or damaged%s, after %llu frames: %s", self->path, where,
-                        (unsigned long long)self->frames, pcap_geterr(self->capture));
+    return self->status >= 0 ? self->status : hp_priv_capture_explain(self->capture, err);
 }

@@ -7,6 +7,7 @@
 #include <hotpath/pcap.h>
 #include <hotpath/socket.h>
 
+#include <byteswap.h>
 #include <unistd.h>
 
 #define PAUSE_NS 60000000
@@ -109,4 +110,65 @@ TEST(a_cut_file_gives_what_it_has_and_the_offset_and_others_are_refused)
     assert_error(replay(write_text("text", "Neither pcap nor pcapng."), 0), -EPROTO,
                  HP_CAUSE_FORMAT, "no whole capture");
     assert_error(replay("missing", 0), -ENOENT, HP_CAUSE_NOT_FOUND, "missing");
+}
+
+/* A pcapng as words. Raw IP on interface 1, which counts in 1/1024 s from 100 s, after a radio. */
+static size_t make_pcapng(uint32_t *file, bool big_endian)
+{
+    const uint32_t one = big_endian ? 1 << 16 : 1, two = big_endian ? 1 : 1 << 16;
+    /* clang-format off */
+    const uint32_t words[] = {
+        0x0A0D0D0A, 28, 0x1A2B3C4D, one, ~0u, ~0u, 28,
+        1, 20, 105 * one, 64, 20,
+        1, 40, 101 * one, 9000, 9 * one + two, 0x8A8A8A8A, 14 * one + 8 * two, big_endian ? 0 : 100, big_endian ? 100 : 0, 40,
+        0xBAD, 12, 12,
+        6, 64, 0, 0, 0, 29, 29, 0, 0, 0, 0, 0, 0, 0, 0, 64,
+        6, 64, 1, 0, 1536, 29, 29, 0, 0, 0, 0, 0, 0, 0, 0, 64,
+    };
+    /* clang-format on */
+    const unsigned char datagram[] = {0x45, [3] = 29, [9] = 17, [16] = 127, [25] = 9, [28] = 'x'};
+    const size_t count = sizeof words / sizeof *words;
+    for (size_t i = 0; i < count; i++)
+        file[i] = big_endian ? bswap_32(words[i]) : words[i];
+    memcpy(file + count - 9, datagram, sizeof datagram);
+    memcpy(file + count - 25, datagram, sizeof datagram);
+    return sizeof words;
+}
+
+TEST(each_frame_of_a_pcapng_has_its_own_interface_in_either_byte_order)
+{
+    uint32_t file[128];
+    uint64_t count;
+    size_t size = make_pcapng(file, false);
+    size += make_pcapng(file + size / 4, true);
+    assert_ok(hp_pcap_open(&port, test_arena(hp_pcap_footprint(NULL)),
+                           write_file("two", file, size), NULL, NULL, &err));
+    for (int section = 0; section < 2; section++) {
+        struct hp_packet packet = await_packet(port);
+        assert_int_equal(packet.size_bytes, 1);
+        assert_int_equal(packet.stamp_ns, 101500000000);
+    }
+    assert_int_equal(count_to_the_end(&count), 0);
+    assert_int_equal(count, 2);
+}
+
+TEST(a_pcapng_with_any_word_wrong_is_read_or_refused_and_a_cut_one_is_never_whole)
+{
+    static const uint32_t wrong[] = {0, 1, 3, 12, 16, 0x7FFFFFFC, UINT32_MAX};
+    uint32_t file[64];
+    uint64_t count;
+    struct hp_arena *arena = test_arena(hp_pcap_footprint(NULL));
+    const size_t size = make_pcapng(file, false), cases = sizeof wrong / sizeof *wrong;
+    for (size_t i = 0; i < size / 4 * cases + size; i++) {
+        struct hp_arena fresh = *arena;
+        bool cuts = i < size;
+        make_pcapng(file, false);
+        if (!cuts)
+            file[(i - size) / cases] = wrong[(i - size) % cases];
+        int rc =
+            hp_pcap_open(&port, &fresh, write_file("bad", file, cuts ? i : size), NULL, NULL, &err);
+        rc = rc ? rc : count_to_the_end(&count);
+        bool between_blocks = i == 88 || i == 100 || i == 164;
+        assert_true(rc == -EPROTO ? !between_blocks : !rc && (!cuts || between_blocks));
+    }
 }
