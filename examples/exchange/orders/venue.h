@@ -4,9 +4,9 @@
 #ifndef VENUE_H
 #define VENUE_H
 
+#include "common/resting.h"
 #include "feed/publisher.h"
 #include "nasdaq/stream.h"
-#include "orders/resting.h"
 
 #define KEPT_REPLIES 65536
 #define MAX_RESTING 65536

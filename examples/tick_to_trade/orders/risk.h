@@ -3,8 +3,8 @@
 #define RISK_H
 
 #include "book/market.h"
+#include "common/resting.h"
 #include "nasdaq/ouch.h"
-#include "orders/resting.h"
 
 #define MAX_OPEN_ORDERS 4096
 
