@@ -2,7 +2,7 @@
 #include <hotpath/affinity.h>
 #include <hotpath/skew.h>
 
-#include "tool/common/text.h"
+#include "tool/common/lists.h"
 #include "tool/doctor/doctor.h"
 
 #include <math.h>
@@ -27,15 +27,9 @@
 
 static struct hp_clock timer;
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 static double median_ns(uint64_t *ticks, size_t count)
 {
-    qsort(ticks, count, sizeof *ticks, by_value);
+    qsort(ticks, count, sizeof *ticks, by_rising_u64);
     return count ? (double)hp_clock_span_ns(&timer, ticks[count / 2]) : NAN;
 }
 

@@ -37,21 +37,18 @@ struct results {
  */
 static void find_code(struct results *results, uint64_t pid)
 {
-    char path[64], *line = NULL;
+    char path[64], *maps;
     snprintf(path, sizeof path, "/proc/%" PRIu64 "/maps", pid);
-    FILE *maps = fopen(path, "re");
-    if (!maps)
-        return;
-    for (size_t room = 0; getline(&line, &room, maps) > 0;) {
+    hp_priv_read_file(&maps, HP_PRIV_MAX_FILE_BYTES, path);
+    for (char *unread = maps, *line; (line = strsep(&unread, "\n")) && *line;) {
         char *rest, *file = strpbrk(line, "/[");
         uint64_t from = strtoull(line, &rest, 16), to = strtoull(rest + 1, &rest, 16);
         if (!file || rest[3] != 'x')
             continue;
         APPEND(results->code, results->code_count,
-               (struct code){from, to, allocated(strndup(file, strcspn(file, "\n")))});
+               (struct code){from, to, allocated(strdup(file))});
     }
-    free(line);
-    fclose(maps);
+    free(maps);
 }
 
 static void push_frame(const struct results *results, struct flame_stack *stack, const char *line)
