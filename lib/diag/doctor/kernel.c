@@ -1,4 +1,4 @@
-/* The kernel's own chores. */
+/* The kernel's periodic work. */
 #include "diag/doctor/scan.h"
 
 static void workqueues(struct scan *scan)
