@@ -32,3 +32,12 @@ same wanted out/books.csv
 same decisions.csv out/decisions.csv
 (($(tshark -r seen.pcap -Y 'udp.payload[2:2] == "UO"' 2>/dev/null | wc -l) == $(jq .orders_sent out/run.json))) ||
     fail "the recording lacks orders"
+
+# So does that of a run whose gaps were filled by line B and by re-requests.
+run_example --port socket --seconds 1 --rate 10000 --lines 2 --out lossy --trader "--record $work/lossy.pcap" \
+    --exchange '--drop-a 5 --drop-both 1 --repack'
+holds lossy/run.json '.trader.port_counters.unrecorded == 0'
+"$bin/tick-to-trade" replay lossy.pcap --books "${small[@]}" >books
+same books lossy/books.csv
+reference lossy.pcap >jumped
+! cmp -s jumped books || fail "no gap was filled late"

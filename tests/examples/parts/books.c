@@ -153,6 +153,16 @@ TEST(no_pattern_of_references_makes_searches_long)
         assert_int_equal(market_order_count(&market), 20000);
         assert_in_range(passes, 0, 2000);
     }
+
+    /* Nor do references that were chosen to collide in another run. */
+    uint64_t seed = market.orders.seed, crowded = 0;
+    open_market(&market, (struct capacities){1, 500, 10});
+    for (uint64_t reference = 0; market_order_count(&market) < 500; reference++)
+        if (!hash_below(reference, seed, 500))
+            APPLY('A', .reference = reference, .shares = 1);
+    for (size_t at = 0; at < 500; at++)
+        crowded += market.orders.buckets[at].passed;
+    assert_in_range(crowded, 0, 5000);
 }
 
 TEST(an_event_tells_what_a_message_did)
