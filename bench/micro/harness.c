@@ -245,7 +245,8 @@ static int run_cases(const struct harness_options *options, json_t *results, str
     }
     if (!rc && !json_array_size(results))
         rc = hp_error_set(err, -ENOENT, HP_CAUSE_ARGUMENT,
-                          "try ring, msgring, pool, clock, hist, log, book, cold or effect",
+                          "try ring, msgring, broadcast, latest, fanin, timer, journal, pool,"
+                          "  clock, hist, log, book, cold or effect",
                           "no case begins with \"%s\"", options->filter);
     return rc;
 }

@@ -44,8 +44,8 @@ struct hp_ring_stats {
     enum hp_end_state consumer;
 };
 
-/* Cold. Removes the name of a ring of either kind; open ends go on working. A name is a file in
- * /dev/shm ("ticks" or "/ticks"), or a path if it has a further slash.
+/* Cold. Removes the name of a ring, a broadcast or latest values; open ends go on working. A name
+ * is a file in /dev/shm ("ticks" or "/ticks"), or a path if it has a further slash.
  * Returns 0, -ENOENT, or -EPROTO for a file that is no ring, which it leaves alone.
  */
 HP_MUST_USE int hp_ring_unlink(const char *name, struct hp_error *err);

@@ -1,6 +1,6 @@
 add_subdirectory(parts)
 
-foreach(name books captures cleanup controls dpdk faults refusals replays tshark two_threads unprivileged)
+foreach(name books captures cleanup controls dpdk faults refusals replays six_threads tshark two_threads unprivileged)
     script(programs ${name} ${name}.sh)
 endforeach()
 foreach(port socket xdp dpdk)

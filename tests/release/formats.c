@@ -1,7 +1,9 @@
 /* Files that earlier versions wrote. Add a golden file for a new version; never change one. */
 #include "test.h"
 
+#include <hotpath/broadcast.h>
 #include <hotpath/hist.h>
+#include <hotpath/latest.h>
 #include <hotpath/msgring.h>
 #include <hotpath/ring.h>
 #include <hotpath/trace.h>
@@ -107,4 +109,33 @@ TEST(a_version_1_trace_opens_whole)
     }
     assert_int_equal(hp_trace_reader_next(&reader, &record, &err), 0);
     hp_trace_reader_close(&reader);
+}
+
+/* Four slots of 8 bytes. The writer died within position 6, having written 0 to 5. */
+TEST(a_version_1_broadcast_opens_and_goes_on)
+{
+    struct hp_broadcast broadcast;
+    struct hp_broadcast_reader reader;
+    const char *path = write_file("broadcast", golden, read_golden("broadcast.v1"));
+    assert_ok(hp_broadcast_open(&broadcast, path, HP_END_PRODUCER, 8, 4, NULL, &err));
+    assert_int_equal(hp_broadcast_join(&reader, &broadcast, HP_JOIN_OLDEST), 3);
+    assert_true(hp_broadcast_write(&broadcast.writer, &(uint64_t){6}, 8));
+    for (uint64_t wanted = 3, value = 0, lost = 0; wanted <= 6; wanted++)
+        assert_true(hp_broadcast_read(&reader, &value, 8, &lost) && value == wanted && !lost);
+    hp_broadcast_close(&broadcast);
+}
+
+/* Three slots of 8 bytes. The writer died within its second write of the last. */
+TEST(version_1_latest_values_open_whole)
+{
+    const uint64_t values[] = {0, 11, 20}, versions[] = {0, 2, 1};
+    struct hp_latest latest;
+    const char *path = write_file("latest", golden, read_golden("latest.v1"));
+    assert_ok(hp_latest_open(&latest, path, HP_END_CONSUMER, 8, 3, NULL, &err));
+    assert_int_equal(hp_latest_writer_state(&latest), HP_END_DEAD);
+    for (uint64_t index = 0, value = 1; index < 3; index++) {
+        assert_int_equal(hp_latest_read(&latest, index, &value, 8), versions[index]);
+        assert_int_equal(value, values[index]);
+    }
+    hp_latest_close(&latest);
 }

@@ -32,7 +32,11 @@ clang -std=c11 "${flags[@]}" ./*.c
 # A template is checked only where it is used, so every member of hotpath.hpp is.
 cat >hotpath.cpp <<'END'
 #include <hotpath/hotpath.hpp>
+#include <hotpath/plumbing.hpp>
 struct plain { int a, b; };
+template class hp::broadcast<plain>;
+template class hp::latest<plain>;
+template class hp::fanin<plain>;
 template class hp::ring<plain>;
 template class hp::pool<plain>;
 bool use(hp::ring<plain> &ring, hp::pool<plain> &pool, hp::port &port, int (*call)(hp_port **))

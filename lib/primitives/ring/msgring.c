@@ -77,8 +77,8 @@ static bool is_sound(struct hp_priv_ring_header *header)
     return !damaged;
 }
 
-static const struct hp_priv_ring_kind kind = {HP_PRIV_MSGRING_MAGIC, "a message ring", plan, clear,
-                                              is_sound};
+static const struct hp_priv_ring_kind kind = {
+    HP_PRIV_MSGRING_MAGIC, "a message ring", plan, clear, is_sound, false};
 
 static void attach_ends(struct hp_msgring *ring)
 {

@@ -24,6 +24,7 @@
 
 struct file {
     const struct hp_priv_ring_request *request;
+    enum hp_end end; /* the one to hold: HP_END_OBSERVER for one of many consumers */
     struct hp_ring_opts opts;
     char path[PATH_MAX];
     int node;
@@ -80,9 +81,9 @@ static int refuse(const struct file *file, const char *why)
 static bool is_ring(int fd, struct hp_priv_ring_header *header)
 {
     memset(header, 0, sizeof *header);
-    return pread(fd, header, sizeof *header, 0) > 0 &&
-           (!memcmp(header->magic, HP_PRIV_RING_MAGIC, sizeof header->magic) ||
-            !memcmp(header->magic, HP_PRIV_MSGRING_MAGIC, sizeof header->magic));
+    /* The kinds differ in their magic's last letter. */
+    return pread(fd, header, sizeof *header, 0) > 0 && !memcmp(header->magic, "HPRING", 6) &&
+           header->magic[6] && strchr("FMBL", header->magic[6]) && !header->magic[7];
 }
 
 static int check_header(struct file *file)
@@ -93,7 +94,7 @@ static int check_header(struct file *file)
     if (fstat(file->fd, &status) || !is_ring(file->fd, &header))
         return refuse(file, "it is not a ring file");
     if (memcmp(header.magic, kind->magic, sizeof header.magic) != 0)
-        return refuse(file, "it is a ring of the other kind");
+        return refuse(file, "it is a ring of another kind");
     if ((size_t)status.st_size < sizeof header)
         return refuse(file, "it is cut short");
     if (header.version > HP_PRIV_RING_VERSION)
@@ -126,7 +127,7 @@ static int check_wanted(const struct file *file)
 
 static int claim_end(const struct file *file, int fd)
 {
-    enum hp_end end = file->request->end;
+    enum hp_end end = file->end;
     if (end == HP_END_OBSERVER || !hp_priv_shared_hold(fd, (int)end))
         return 0;
     if (errno != EAGAIN && errno != EACCES)
@@ -136,17 +137,26 @@ static int claim_end(const struct file *file, int fd)
                         file->path, end == HP_END_PRODUCER ? "producer" : "consumer");
 }
 
-static int map_as_end(struct file *file)
+static int touch(const struct hp_arena *memory, bool read_only)
 {
-    bool observer = file->request->end == HP_END_OBSERVER;
-    int fd = hp_priv_shared_reopen(file->fd, observer ? O_RDONLY : O_RDWR);
+    if (!read_only)
+        return hp_priv_touch(memory->base, memory->size_bytes);
+    for (size_t at = 0; at < memory->size_bytes; at += hp_priv_page_bytes())
+        __atomic_load_n((volatile uint64_t *)(void *)(memory->base + at), __ATOMIC_RELAXED);
+    return 0;
+}
+
+static int map_as_end(struct file *file, bool read_only)
+{
+    int fd = hp_priv_shared_reopen(file->fd, read_only ? O_RDONLY : O_RDWR);
     if (fd < 0)
         return hp_priv_system(file->err, errno, "cannot open %s", file->path);
 
     /* Locked last and briefly open, to leave a fork() on another thread little time to inherit it.
      */
     size_t size_bytes = file->memory.size_bytes;
-    void *base = mmap(NULL, size_bytes, PROT_READ | (observer ? 0 : PROT_WRITE), MAP_SHARED, fd, 0);
+    void *base =
+        mmap(NULL, size_bytes, PROT_READ | (read_only ? 0 : PROT_WRITE), MAP_SHARED, fd, 0);
     int rc = base == MAP_FAILED || madvise(base, size_bytes, MADV_DONTFORK)
                  ? hp_priv_system(file->err, errno, "cannot map %s", file->path)
                  : claim_end(file, fd);
@@ -155,9 +165,9 @@ static int map_as_end(struct file *file)
     file->memory.used_bytes = file->shape.total_bytes;
     file->memory.node = HP_NODE_UNVERIFIED;
     file->memory.owner_pid = getpid();
-    if (rc || observer)
+    if (rc || file->request->end == HP_END_OBSERVER)
         return rc;
-    if (hp_priv_touch(base, file->memory.size_bytes))
+    if (touch(&file->memory, read_only))
         return refuse(file, "it has holes that its file system cannot fill");
     return hp_priv_arena_secure(&file->memory, file->node, file->opts.memory.allow, file->path,
                                 file->err);
@@ -171,7 +181,7 @@ static int attach(struct file *file)
     if (!rc)
         rc = find_pages(file);
     if (!rc)
-        rc = map_as_end(file);
+        rc = map_as_end(file, file->end == HP_END_OBSERVER);
     if (!rc && !file->request->kind->is_sound((struct hp_priv_ring_header *)file->memory.base))
         rc = refuse(file, "its messages are damaged");
     return rc;
@@ -196,7 +206,7 @@ static int create(struct file *file)
     if (!rc)
         rc = hp_priv_arena_on_node(file->node, file->opts.memory.allow, allocate, file, file->err);
     if (!rc)
-        rc = map_as_end(file);
+        rc = map_as_end(file, false);
     if (rc)
         return rc;
     hp_priv_ring_format(request->kind, (struct hp_priv_ring_header *)file->memory.base,
@@ -236,7 +246,9 @@ static void set_state(const struct hp_priv_ring_link *link, enum hp_end_state st
 int hp_priv_ring_open(const struct hp_priv_ring_request *request, struct hp_priv_ring_link *link,
                       struct hp_arena *memory, struct hp_error *err)
 {
-    struct file file = {.request = request, .err = err};
+    struct file file = {.request = request, .end = request->end, .err = err};
+    if (request->kind->many_consumers && request->end == HP_END_CONSUMER)
+        file.end = HP_END_OBSERVER;
     if (request->opts)
         file.opts = *request->opts;
     if ((unsigned)request->end > HP_END_OBSERVER)
@@ -256,7 +268,7 @@ int hp_priv_ring_open(const struct hp_priv_ring_request *request, struct hp_priv
         return rc;
 
     *memory = file.memory;
-    *link = (struct hp_priv_ring_link){(void *)memory->base, file.fd, request->end};
+    *link = (struct hp_priv_ring_link){(void *)memory->base, file.fd, file.end};
     set_state(link, HP_END_ALIVE);
     return 0;
 }
@@ -274,7 +286,7 @@ static bool is_held(const struct hp_priv_ring_link *link, enum hp_end end)
     return hp_priv_shared_is_held(link->fd, (int)end);
 }
 
-static enum hp_end_state state_of(const struct hp_priv_ring_link *link, enum hp_end end)
+enum hp_end_state hp_priv_ring_state(const struct hp_priv_ring_link *link, enum hp_end end)
 {
     if (link->fd < 0)
         return HP_END_ALIVE;
@@ -295,8 +307,8 @@ void hp_priv_ring_read_stats(const struct hp_priv_ring_link *link, struct hp_rin
 {
     *stats = (struct hp_ring_stats){
         .full_count = __atomic_load_n(&link->header->full_count, __ATOMIC_RELAXED),
-        .producer = state_of(link, HP_END_PRODUCER),
-        .consumer = state_of(link, HP_END_CONSUMER),
+        .producer = hp_priv_ring_state(link, HP_END_PRODUCER),
+        .consumer = hp_priv_ring_state(link, HP_END_CONSUMER),
     };
 }
 

@@ -4,8 +4,8 @@
 #include "base/fail.h"
 #include "primitives/ring/shape.h"
 
-static int plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t count,
-                struct hp_error *err)
+int hp_priv_ring_plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t count,
+                      struct hp_error *err)
 {
     if (!size_bytes || size_bytes > HP_RING_MAX_SIZE_BYTES || !count)
         return hp_priv_invalid(err,
@@ -69,8 +69,8 @@ static bool is_sound(struct hp_priv_ring_header *header)
     return !ahead || ahead == header->capacity || hp_priv_ring_released(header) != released;
 }
 
-static const struct hp_priv_ring_kind kind = {HP_PRIV_RING_MAGIC, "a fixed-size ring", plan, clear,
-                                              is_sound};
+static const struct hp_priv_ring_kind kind = {
+    HP_PRIV_RING_MAGIC, "a fixed-size ring", hp_priv_ring_plan, clear, is_sound, false};
 
 /* The producer's position is stored nowhere. Marks are written in order, so bisection finds it. */
 static uint64_t committed_since(struct hp_priv_ring_header *header, uint64_t released)

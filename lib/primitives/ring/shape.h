@@ -1,4 +1,5 @@
-/* What the two kinds of ring ask of the code that finds them memory. */
+/* What the kinds of ring, the broadcast and the latest values ask of the code that finds them
+ * memory. */
 #ifndef HP_LIB_RING_SHAPE_H
 #define HP_LIB_RING_SHAPE_H
 
@@ -7,6 +8,8 @@
 #define HP_PRIV_RING_VERSION 1
 #define HP_PRIV_RING_MAGIC "HPRINGF"
 #define HP_PRIV_MSGRING_MAGIC "HPRINGM"
+#define HP_PRIV_BROADCAST_MAGIC "HPRINGB"
+#define HP_PRIV_LATEST_MAGIC "HPRINGL"
 
 struct hp_priv_ring_shape {
     uint64_t size_bytes;
@@ -24,12 +27,17 @@ struct hp_priv_ring_kind {
     void (*clear)(struct hp_priv_ring_header *header);
     /* Whether the data agrees with a valid header. The ends may be running. */
     bool (*is_sound)(struct hp_priv_ring_header *header);
+    bool many_consumers; /* which then hold no end, and only read */
 };
 
 static inline unsigned char *data_of(const struct hp_priv_ring_header *header)
 {
     return (unsigned char *)(header + 1);
 }
+
+/* ring.c: a power of two of slots, each with room for a message and a mark. */
+int hp_priv_ring_plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t count,
+                      struct hp_error *err);
 
 /* local.c */
 
@@ -55,6 +63,8 @@ struct hp_priv_ring_request {
 int hp_priv_ring_open(const struct hp_priv_ring_request *request, struct hp_priv_ring_link *link,
                       struct hp_arena *memory, struct hp_error *err);
 void hp_priv_ring_close(struct hp_priv_ring_link *link, struct hp_arena *memory);
+
+enum hp_end_state hp_priv_ring_state(const struct hp_priv_ring_link *link, enum hp_end end);
 
 /* Fills all but the depth. */
 void hp_priv_ring_read_stats(const struct hp_priv_ring_link *link, struct hp_ring_stats *stats);

@@ -4,8 +4,12 @@
 #include "os/os.h"
 
 #include <hotpath/affinity.h>
+#include <hotpath/broadcast.h>
 #include <hotpath/counters.h>
+#include <hotpath/fanin.h>
 #include <hotpath/hist.h>
+#include <hotpath/journal.h>
+#include <hotpath/latest.h>
 #include <hotpath/live.h>
 #include <hotpath/log.h>
 #include <hotpath/pacer.h>
@@ -13,6 +17,7 @@
 #include <hotpath/pool.h>
 #include <hotpath/resident.h>
 #include <hotpath/ring.h>
+#include <hotpath/timers.h>
 #include <hotpath/trace.h>
 
 #include <fcntl.h>
@@ -204,6 +209,53 @@ static void use_everything(void)
 TEST(an_ordinary_user_can_use_it_all_and_no_hot_call_faults_or_enters_the_kernel)
 {
     in_child(use_everything);
+}
+
+static void use_the_plumbing(void)
+{
+    static struct hp_broadcast broadcast;
+    static struct hp_fanin fanin;
+    static struct hp_journal journal;
+    struct hp_broadcast_reader reader;
+    struct hp_latest latest;
+    struct hp_timers timers;
+    uint64_t value = 0, lost = 0, expired = 0;
+    become_ordinary(8 * MIB);
+    assert_ok(hp_arena_create(&arena, MIB, NULL, &err));
+    assert_ok(hp_broadcast_init(&broadcast, &arena, 8, 4, &err));
+    assert_ok(hp_latest_init(&latest, &arena, 8, 1000, &err));
+    assert_ok(hp_fanin_init(&fanin, &arena, 64, 8, 4, &err));
+    assert_ok(hp_timers_init(&timers, &arena, 1000, 0, &err));
+    assert_ok(hp_journal_open(&journal, text_of("%s/journal", test_folder()), NULL, &err));
+    assert_ok(hp_resident_lock(NULL, NULL, &err));
+
+    refuse_syscalls(SCMP_ACT_KILL_PROCESS, SCMP_ACT_ALLOW,
+                    (const char *[]){"exit_group", "getrusage", NULL});
+    uint64_t before = page_faults();
+    hp_broadcast_join(&reader, &broadcast, HP_JOIN_NEXT);
+    for (uint64_t i = 0; i < 100000; i++) {
+        hp_broadcast_write(&broadcast.writer, &i, 8);
+        assert_true(i % 8 || hp_broadcast_read(&reader, &value, 8, &lost));
+        assert_true(hp_latest_write(&latest, i % 1000, &i, 8) &&
+                    hp_latest_read(&latest, 0, &value, 8));
+        assert_true(hp_ring_push(&fanin.lanes[i % 64].producer, &i, 8) &&
+                    hp_fanin_pop(&fanin, &value, 8));
+        assert_true(hp_timers_set(&timers, i + 500, i, NULL));
+        expired += hp_timers_expire(&timers, i, &value);
+        assert_int_equal(hp_journal_append(&journal, &i, 8), i < 16384 ? HP_ROOM_OK : HP_ROOM_FULL);
+    }
+    assert_true(lost && expired == 99500);
+    assert_int_equal(page_faults(), before);
+}
+
+TEST(nor_does_any_hot_call_of_the_plumbing_between_threads)
+{
+    struct hp_journal journal;
+    assert_int_equal(chmod(test_folder(), 0777), 0);
+    in_child(use_the_plumbing);
+    assert_ok(hp_journal_open(&journal, text_of("%s/journal", test_folder()), NULL, &err));
+    assert_int_equal(journal.recovery.recovered, 16384);
+    assert_ok(hp_journal_close(&journal, &err));
 }
 
 static void open_as_nobody(void)

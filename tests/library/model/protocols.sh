@@ -5,7 +5,7 @@ source "$(dirname "$0")/../../support/common.sh"
 # shellcheck source=tests/library/model/spin.sh
 source "$root/tests/library/model/spin.sh"
 
-for model in ring msgring snapshot clock; do
+for model in ring msgring snapshot clock broadcast latest; do
     [[ $(verdict $model) == holds ]] || fail "$model: $(cat pan.log)"
     echo "$model holds in$(grep -o ' [0-9.e+]* states' pan.log | head -n 1)"
 done
@@ -23,4 +23,9 @@ msgring RELEASE_DATA=RELAXED
 msgring ACQUIRE_DATA=RELAXED
 msgring RELEASE_FREE=RELAXED
 msgring NO_GUARD
+latest BOTH_AT_ONCE
+latest RELEASE_MARK=RELAXED
+latest ACQUIRE_MARK=RELAXED
+latest RELEASE_WORD=RELAXED
+latest ACQUIRE_WORD=RELAXED
 END

@@ -7,8 +7,9 @@ source "$(dirname "$0")/../../support/common.sh"
 source "$root/tests/library/model/spin.sh"
 
 # The name in an ordering's comment leads to the suites that use it, and to its model.
-declare -A suites=([DATA]="ring msgring" [FREE]="ring msgring" [NEW]=live [OLD]=live [HIST]=hist [CLOCK]=clock)
-declare -A models=([HIST]=snapshot [CLOCK]=clock)
+declare -A suites=([DATA]="ring msgring" [FREE]="ring msgring" [NEW]=live [OLD]=live [HIST]=hist [CLOCK]=clock
+    [MARK]=latest [WORD]=latest)
+declare -A models=([HIST]=snapshot [CLOCK]=clock [MARK]=broadcast [WORD]=broadcast)
 
 mkdir tree
 cp -r "$root"/{CMakeLists.txt,cmake,include,lib,tests} tree
@@ -27,7 +28,7 @@ under_tsan() {
     fi
 }
 
-for suite in ring msgring live hist clock; do
+for suite in ring msgring live hist clock latest; do
     [[ $(under_tsan $suite) == clean ]] || fail "$suite has a race as shipped: $(cat tsan.log)"
 done
 

@@ -110,7 +110,7 @@ TEST(a_second_live_end_and_a_different_shape_are_refused)
     assert_error(open_ring(&other, HP_END_CONSUMER, 8, 5), -EEXIST, HP_CAUSE_ARGUMENT,
                  "not 8 and 8");
     assert_error(hp_msgring_open(&messages, name, HP_END_CONSUMER, 0, 0, NULL, &err), -EPROTO,
-                 HP_CAUSE_FORMAT, "other kind");
+                 HP_CAUSE_FORMAT, "another kind");
     assert_invalid(hp_ring_open(&other, "/", HP_END_CONSUMER, 8, 4, NULL, &err), "empty");
 }
 

@@ -1,0 +1,104 @@
+/* Up to 64 producers to one consumer. Wait-free at both ends, with no atomic read-modify-write.
+ *
+ * Each producer has a lane, which is a ring (ring.h): it sends with any of the ring's calls, on
+ * &fanin.lanes[its number].producer. So its order holds, and one that stalls or fills its lane
+ * holds up no other. The consumer takes one message from each lane in turn, so none is starved.
+ * There is no order between lanes.
+ *
+ * Threads: one at a time sends on each lane, and one makes the calls below.
+ * Lifetime: the arena, or whoever opened the lanes, owns the memory. There is nothing to destroy.
+ */
+#ifndef HP_FANIN_H
+#define HP_FANIN_H
+
+#include <hotpath/ring.h>
+
+HP_BEGIN_DECLS
+
+#define HP_FANIN_MAX_LANES 64
+
+/* What shows that a lane has a message. Kept together, so that an idle poll touches few lines. */
+struct hp_priv_fanin_watch {
+    const uint64_t *mark;
+    uint64_t wanted;
+};
+
+/* Read lanes and lane_count, and lane on the consumer's thread. The rest is private. */
+struct hp_fanin {
+    struct hp_ring *lanes;
+    size_t lane_count;
+    HP_ALIGNED(HP_APART_BYTES) size_t lane; /* of the message last peeked or popped */
+    size_t turn;                            /* the lane to look at first */
+    struct hp_priv_fanin_watch watches[HP_FANIN_MAX_LANES];
+};
+
+/* Cold. The arena bytes that hp_fanin_init() needs at most, or 0 if it would refuse the values. */
+size_t hp_fanin_footprint(size_t lane_count, size_t size_bytes, size_t count);
+
+/* Cold. Makes 1 to 64 lanes, each of at least count messages of size_bytes. Returns as
+ * hp_ring_init() does.
+ */
+HP_MUST_USE int hp_fanin_init(struct hp_fanin *fanin, struct hp_arena *arena, size_t lane_count,
+                              size_t size_bytes, size_t count, struct hp_error *err);
+
+/* Cold. Makes a fan-in of an array of rings that you own, such as named ones from other processes.
+ * It is their consumer from now on. Returns 0, or -EINVAL if one lacks that end or differs in size.
+ */
+HP_MUST_USE int hp_fanin_gather(struct hp_fanin *fanin, struct hp_ring *lanes, size_t lane_count,
+                                struct hp_error *err);
+
+static inline void hp_priv_fanin_watch_lane(struct hp_fanin *fanin, size_t lane)
+{
+    const struct hp_priv_ring_cursor *at = &fanin->lanes[lane].consumer.at;
+    fanin->watches[lane].mark = hp_priv_ring_mark(at, at->slot);
+    fanin->watches[lane].wanted = at->next + 1;
+}
+
+/* The first lane from `from` that has a message, or `until`. The ring's own peek does the ordering.
+ */
+static inline size_t hp_priv_fanin_find(const struct hp_fanin *fanin, size_t from, size_t until)
+{
+    const struct hp_priv_fanin_watch *watches = fanin->watches;
+    while (from < until &&
+           __atomic_load_n(watches[from].mark, __ATOMIC_RELAXED) != watches[from].wanted)
+        from++;
+    return from;
+}
+
+/* Hot. The next message in turn, or NULL if every lane is empty. It is the same message, and stays
+ * valid, until the release.
+ */
+static inline const void *hp_fanin_peek(struct hp_fanin *fanin)
+{
+    size_t turn = fanin->turn;
+    size_t lane = hp_priv_fanin_find(fanin, turn, fanin->lane_count);
+    if (lane == fanin->lane_count && (lane = hp_priv_fanin_find(fanin, 0, turn)) == turn)
+        return NULL;
+    fanin->lane = fanin->turn = lane;
+    return hp_ring_peek(&fanin->lanes[lane].consumer);
+}
+
+/* Hot. Frees the message that was peeked. */
+static inline void hp_fanin_release(struct hp_fanin *fanin)
+{
+    size_t lane = fanin->lane;
+    hp_ring_release(&fanin->lanes[lane].consumer);
+    hp_priv_fanin_watch_lane(fanin, lane);
+    fanin->turn = lane + 1 == fanin->lane_count ? 0 : lane + 1;
+}
+
+/* Hot. Copies one message out. False if there is none, or size_bytes is above the lanes'. */
+HP_MUST_USE static inline bool hp_fanin_pop(struct hp_fanin *fanin, void *message,
+                                            size_t size_bytes)
+{
+    const void *slot = size_bytes <= fanin->lanes->size_bytes ? hp_fanin_peek(fanin) : NULL;
+    if (!slot)
+        return false;
+    memcpy(message, slot, size_bytes);
+    hp_fanin_release(fanin);
+    return true;
+}
+
+HP_END_DECLS
+
+#endif
