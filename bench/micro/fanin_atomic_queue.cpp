@@ -4,6 +4,7 @@
 #include <atomic_queue/atomic_queue.h>
 
 #define SUBJECT "atomic_queue"
+#define BLOCKING
 #if SHUFFLED
 #define SETTING "shuffled, "
 #endif

@@ -6,6 +6,7 @@
  *   STREAM_CASE  it holds a producer back when full, so it can be timed flat out
  *   NEWEST_ONLY  it may skip items; queue_next_round() is called before each round
  *   LANES        how many producers there are
+ *   BLOCKING     its calls wait by themselves
  *   SETTING      which of its forms this is
  */
 #include <stdlib.h>
@@ -13,16 +14,26 @@
 #ifndef LANES
 #define LANES 1
 #endif
+#ifndef SETTING
+#define SETTING ""
+#endif
 #define GAP_NS 5000
 #define SAMPLES 2000
 
 /* Nothing is to pay for a call because the compiler thought its code long. */
 #define LOOP __attribute__((flatten)) static bool
 
-enum {
-    SENDER_PAUSES = 1,
-    RECEIVER_PAUSES = 2
+/* How often each side pauses after "full" or "empty". A variant is an index here. */
+static const struct manner {
+    int sender, receiver;
+    const char *setting;
+} manners[] = {
+    {0, 0, SETTING "no pause"},         {1, 1, SETTING "pause"},
+    {32, 0, SETTING "32 and 0 pauses"}, {32, 1, SETTING "32 and 1 pauses"},
+    {1, 32, SETTING "1 and 32 pauses"}, {32, 32, SETTING "32 pauses"},
 };
+
+#define PACED_MANNERS 2
 
 static void *open_queue(const struct bench_round *round)
 {
@@ -39,7 +50,7 @@ static inline void send_item(struct queue *queue, uint64_t number, uint64_t tick
 {
     const struct item item = {{number, ticks, ticks, ticks, ticks, ticks, number}};
     while (!try_push(queue, number % LANES, &item))
-        if (variant & SENDER_PAUSES)
+        for (int left = manners[variant].sender; left; left--)
             hp_cpu_relax();
 }
 
@@ -47,7 +58,7 @@ static inline struct item receive_item(struct queue *queue, int variant)
 {
     struct item item;
     while (!try_pop(queue, &item))
-        if (variant & RECEIVER_PAUSES)
+        for (int left = manners[variant].receiver; left; left--)
             hp_cpu_relax();
     /* Or else the compiler would copy only the words that are checked. */
     __asm__ __volatile__("" : "+m"(item));
@@ -137,19 +148,14 @@ LOOP receive_stream(struct bench_round *round)
 }
 #endif
 
-#ifndef SETTING
-#define SETTING ""
-#endif
-
 BENCH_SUBJECTS
 {
-    static const char *const settings[] = {SETTING "no pause", SETTING "sender pauses",
-                                           SETTING "receiver pauses", SETTING "both pause"};
-    for (int variant = 0; variant < 4; variant++) {
-        struct bench_subject subject = {PACED_CASE,    SUBJECT,   settings[variant], variant,
-                                        SAMPLES,       0,         open_queue,        close_queue,
-                                        receive_paced, send_paced};
-        if (!(variant & SENDER_PAUSES))
+    for (int variant = 0; variant < (int)(sizeof manners / sizeof *manners); variant++) {
+        struct bench_subject subject = {PACED_CASE, SUBJECT,     manners[variant].setting,
+                                        variant,    SAMPLES,     0,
+                                        open_queue, close_queue, receive_paced,
+                                        send_paced};
+        if (variant < PACED_MANNERS)
             bench_add(subject);
 #ifdef STREAM_CASE
         subject.bench_case = STREAM_CASE;
@@ -157,6 +163,9 @@ BENCH_SUBJECTS
         subject.run = receive_stream;
         subject.partner = send_stream;
         bench_add(subject);
+#endif
+#ifdef BLOCKING
+        break;
 #endif
     }
 }

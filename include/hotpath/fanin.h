@@ -59,9 +59,10 @@ static inline void hp_priv_fanin_watch_lane(struct hp_fanin *fanin, size_t lane)
 static inline size_t hp_priv_fanin_find(const struct hp_fanin *fanin, size_t from, size_t until)
 {
     const struct hp_priv_fanin_watch *watches = fanin->watches;
-    while (from < until &&
-           __atomic_load_n(watches[from].mark, __ATOMIC_RELAXED) != watches[from].wanted)
-        from++;
+#pragma GCC unroll 4
+    for (; from < until; from++)
+        if (__atomic_load_n(watches[from].mark, __ATOMIC_RELAXED) == watches[from].wanted)
+            break;
     return from;
 }
 
