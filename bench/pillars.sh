@@ -34,7 +34,7 @@ run_variant() {
     [[ $on != *tuning* ]] || wait=spin
     [[ $on != *pool* ]] || memory=pool
     HOTPATH_PILLARS=$on run_once "$out/runs/${labels[$1]}/round-$2" "hotpath-pillars-$memory" exchange \
-        --port xdp --recorder off --trader "--port $port --wait $wait"
+        --port xdp --orders udp --recorder off --trader "--port $port --wait $wait"
 }
 
 folders=("${labels[@]/#/$out/runs/}" "$out/runs/$apart")
@@ -45,7 +45,7 @@ for ((round = 1; round <= rounds; round++)); do
         run_variant $(((index + 3 * round) % ${#labels[@]})) "$round"
         printf .
     done
-    run_once "$out/runs/$apart/round-$round" tick-to-trade exchange --port dpdk --recorder off
+    run_once "$out/runs/$apart/round-$round" tick-to-trade exchange --port dpdk --orders udp --recorder off
     echo " done"
 done
 

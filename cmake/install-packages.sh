@@ -8,7 +8,7 @@ packages_of() {
     core) echo gcc libc6-dev make cmake pkg-config libnuma-dev liburcu-dev ;;
     unit) echo libcmocka-dev ;;
     example) echo libjansson-dev libinih-dev zlib1g-dev libpcap-dev iproute2 util-linux ;;
-    xdp) echo libxdp-dev libbpf-dev clang ;;
+    xdp) echo libxdp-dev libbpf-dev clang ethtool ;;
     dpdk) echo libdpdk-dev ;;
     guard) echo libdw-dev ;;
     tests) echo libmimalloc-dev libjemalloc2 libbz2-dev g++ clang libclang-rt-14-dev jq python3 tshark ethtool procps strace gzip libseccomp-dev git dpkg-dev file ;;

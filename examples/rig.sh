@@ -87,3 +87,21 @@ END
     on_trader=("${trader[@]}")
     HOTPATH_RIG=$exchange_pid,$trader_pid
 }
+
+# veth leaves the kernel's checksums unfinished, and a TCP past the kernel would refuse them.
+rig_finish_checksums() {
+    "${on_exchange[@]}" ethtool -K exchange tx off >/dev/null 2>&1
+}
+
+# Prints settings under which the checks all run, and no limit refuses a simulated order.
+rig_limits() {
+    cat <<END
+[limits]
+order_dollars = 1000000000
+collar_bps = 1000000
+position_shares = 1000000000
+position_dollars = 1000000000000000
+orders_per_second = 10000000
+price_tick = 1
+END
+}

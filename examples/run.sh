@@ -25,7 +25,11 @@ $first_steps. It changes no setting of the host.
   --feed FILE            an ITCH 5.0 BinaryFILE or a capture, plain or gzip (a generated day)
   --port xdp|socket|dpdk what carries the packets; a named one is never swapped for another
                          (xdp as root, else socket). dpdk runs over shared memory, not veth
-  --orders udp|tcp       through the port, or in a SoupBinTCP session beside it (udp)
+  --orders udp|tcp|bypass
+                         datagrams through the port; or a SoupBinTCP session, on a kernel socket or
+                         through the port (bypass over xdp and dpdk, else tcp)
+  --strategy NAME        one of those in tick_to_trade/strategies (follow)
+  --venue ouch42|ouch50  the order protocol (ouch42)
   --lines 1|2            send the feed on line A, or on A and B (1)
   --rate PACKETS_PER_S   half are feed and half are probes (20000)
   --seconds N            (5)
@@ -59,7 +63,7 @@ fail() {
     exit "${2:-1}"
 }
 
-feed='' port='' orders=udp lines=1 rate=20000 seconds=5 out='' cpus='' bin='' recorder=on
+feed='' port='' orders='' strategy=follow venue=ouch42 lines=1 rate=20000 seconds=5 out='' cpus='' bin='' recorder=on
 trader_extra=() exchange_extra=()
 
 parse_options() {
@@ -69,7 +73,8 @@ parse_options() {
         case $name in
         -h | --help) usage && exit 0 ;;
         --version) version && exit 0 ;;
-        --feed | --port | --orders | --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin | --recorder) ;;
+        --feed | --port | --orders | --strategy | --venue) ;;
+        --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin | --recorder) ;;
         *) fail "there is no option $1 (see --help)" 2 ;;
         esac
         if [[ $1 == *=* ]]; then value=${1#*=}; else value=${2:-} && shift; fi
@@ -86,7 +91,8 @@ parse_options() {
 
 check_options() {
     [[ $port =~ ^(xdp|socket|dpdk|)$ ]] || fail "--port takes xdp, socket or dpdk, not \"$port\"" 2
-    [[ $orders =~ ^(udp|tcp)$ ]] || fail "--orders takes udp or tcp, not \"$orders\"" 2
+    [[ $orders =~ ^(udp|tcp|bypass|)$ ]] || fail "--orders takes udp, tcp or bypass, not \"$orders\"" 2
+    [[ $venue =~ ^ouch(42|50)$ ]] || fail "--venue takes ouch42 or ouch50, not \"$venue\"" 2
     [[ $recorder =~ ^(on|off)$ ]] || fail "--recorder takes on or off, not \"$recorder\"" 2
     [[ $lines =~ ^[12]$ ]] || fail "--lines takes 1 or 2, not \"$lines\"" 2
     if ! [[ $rate =~ ^[1-9][0-9]{0,7}$ ]] || ((rate > 10000000)); then
@@ -118,6 +124,16 @@ choose_port() {
     elif [[ ! $port ]]; then
         port=socket
         echo "Going without AF_XDP, which needs root: using sockets."
+    fi
+}
+
+choose_orders() {
+    if [[ $port != socket ]]; then
+        orders=${orders:-bypass}
+    elif [[ $orders == bypass ]]; then
+        fail "--orders bypass needs --port xdp or --port dpdk" 2
+    else
+        orders=${orders:-tcp}
     fi
 }
 
@@ -177,6 +193,11 @@ choose_link() {
         link="a veth pair"
         use_addresses 239.77.0.1 239.77.0.2 10.77.0.1 10.77.0.2
         [[ $port == dpdk ]] || { trader+=(--iface trader) && exchange+=(--iface exchange); }
+        # Over veth the far end is Linux's own TCP, as a venue's would be.
+        if [[ $port == xdp && $orders == bypass ]]; then
+            exchange+=(--orders tcp)
+            rig_finish_checksums || fail "--orders bypass over veth needs ethtool"
+        fi
     else
         [[ $port != xdp ]] || fail "--port xdp needs network namespaces and veth, which this host refuses"
         echo "Going without multicast, since this host refuses network namespaces: using loopback."
@@ -239,6 +260,7 @@ write_report() {
 parse_options "$@"
 check_options
 choose_port
+choose_orders
 
 scratch=$(mktemp -d)
 trap 'rig_close; rm -rf "$scratch"' EXIT
@@ -253,7 +275,9 @@ fi
 { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
 rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader.events,report.html}
 
-both=(--port "$port" --orders "$orders" --allow-unlocked --allow-system-clock) trader=() exchange=()
+both=(--port "$port" --orders "$orders" --venue "$venue" --allow-unlocked --allow-system-clock)
+trader=(--strategy "$strategy" --probes --config "$scratch/limits.ini") exchange=()
+rig_limits >"$scratch/limits.ini"
 may_use_xdp || both+=(--small-pages)
 [[ $recorder == off ]] || trader+=(--events "$out/trader.events")
 choose_cpus

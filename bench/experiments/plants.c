@@ -141,20 +141,17 @@ static void strike(void)
 }
 
 /* The linker dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
-__typeof__(strategy_decide) __real_strategy_decide, __wrap_strategy_decide;
+__typeof__(strategy_place) __real_strategy_place, __wrap_strategy_place;
 __typeof__(gateway_poll) __real_gateway_poll, __wrap_gateway_poll;
 __typeof__(publisher_publish) __real_publisher_publish, __wrap_publisher_publish;
 
-bool __wrap_strategy_decide(const struct strategy *strategy, const struct market_event *event,
-                            struct order *order)
+order_handle __wrap_strategy_place(struct context *context, const struct book *book, enum side side,
+                                   uint32_t shares, uint32_t price, uint32_t time_in_force_s)
 {
     static uint64_t orders;
-    bool trades = __real_strategy_decide(strategy, event, order);
-    bool is_rehearsal = event->print_shares == UINT32_MAX;
-    if (trades && !is_rehearsal && (plant == STRATEGY || plant == PAGING) &&
-        ++orders % ORDERS_PER_STRIKE == 0)
+    if ((plant == STRATEGY || plant == PAGING) && ++orders % ORDERS_PER_STRIKE == 0)
         strike();
-    return trades;
+    return __real_strategy_place(context, book, side, shares, price, time_in_force_s);
 }
 
 /* A quota's stops are by far the longest gaps between two polls of the gateway. */

@@ -4,8 +4,35 @@
 #include "app/options.h"
 #include "common/report.h"
 #include "measure/probe.h"
+#include "nasdaq/session.h"
 
 #include <hotpath/affinity.h>
+
+static struct host host;
+static struct session session; /* all zero where answers go by UDP */
+
+static int open_session(const struct options *options, struct hp_endpoint gateway,
+                        struct hp_error *err)
+{
+    static struct hp_arena arena;
+    static struct hp_log log; /* nobody reads it */
+    const struct session_options chosen = {"session", options->user, "", gateway,
+                                           options->orders == ORDERS_BYPASS ? host.port : NULL};
+    int rc =
+        host_arena(&host, &arena, session_footprint() + hp_log_footprint(NULL), "the session", err);
+    if (!rc && !(rc = hp_log_init(&log, &arena, &host.clock, NULL, err)) &&
+        !(rc = session_open(&session, &arena, &chosen, &log, err)))
+        session_start(&session);
+    return rc;
+}
+
+static void poll_session(void)
+{
+    uint64_t now_ns = hp_clock_now_ns(&host.clock);
+    session_poll(&session, now_ns);
+    for (struct span message; session_next(&session, now_ns, &message);) {
+    }
+}
 
 /* Until the session ends, or a signal comes. */
 static void echo(struct hp_port *port)
@@ -14,13 +41,13 @@ static void echo(struct hp_port *port)
         struct hp_packet packet;
         if (!hp_port_receive(port, &packet, 1)) {
             hp_port_idle(port);
+            if (session.tcp)
+                poll_session();
             continue;
         }
         struct span payload = {packet.data, packet.size_bytes};
-        void *answer =
-            is_probe(payload) && probe_wants_answer(payload) ? hp_port_reserve(port) : NULL;
-        if (answer)
-            (void)!hp_port_commit(port, 0, probe_write_answer(answer, probe_number(payload)));
+        if (is_probe(payload) && probe_wants_answer(payload))
+            probe_answer(session.tcp ? &session.port : port, probe_number(payload));
         ended = payload.size == MOLD_HEADER_BYTES &&
                 get16(payload.data + MOLD_COUNT) == MOLD_END_OF_SESSION;
         hp_port_release(port, &packet, 1);
@@ -29,7 +56,6 @@ static void echo(struct hp_port *port)
 
 int main(int argc, char **argv)
 {
-    static struct host host;
     struct options options = DEFAULT_OPTIONS;
     struct hp_error err;
     struct hp_line lines[2] = {0};
@@ -47,6 +73,8 @@ int main(int argc, char **argv)
         rc = hp_endpoint_parse(&gateway, options.gateway, &err);
     if (!rc && !(rc = host_open(&host, &options.host, &err)))
         rc = host_open_port(&host, (struct hp_routes){NULL, lines, 2, &gateway, 1, 0}, &err);
+    if (!rc && options.orders != ORDERS_UDP)
+        rc = open_session(&options, gateway, &err);
     if (!rc && !(rc = hp_thread_pin(host.cpu, &err)))
         rc = host_lock_thread(&host, &err);
     if (!rc && !(rc = output_open(&ready, options.ready, &err)) &&
@@ -56,6 +84,7 @@ int main(int argc, char **argv)
             cli_linger();
         rc = report_write(host_report(&host), options.report, &err);
     }
+    hp_port_close(session.tcp ? &session.port : NULL);
     host_close(&host);
     return cli_finish(rc, &err);
 }

@@ -152,10 +152,11 @@ struct cli_signals cli_signals;
 
 static void note_signal(int number)
 {
-    bool *flag = number == SIGHUP    ? &cli_signals.reload
-                 : number == SIGUSR1 ? &cli_signals.kill
-                                     : &cli_signals.stop;
-    __atomic_store_n(flag, true, __ATOMIC_RELAXED);
+    if (number == SIGHUP)
+        __atomic_add_fetch(&cli_signals.reloads, 1, __ATOMIC_RELAXED);
+    else
+        __atomic_store_n(number == SIGUSR1 ? &cli_signals.kill : &cli_signals.stop, true,
+                         __ATOMIC_RELAXED);
 }
 
 void cli_catch_signals(void)

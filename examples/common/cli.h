@@ -55,9 +55,10 @@ int output_open(FILE **file, const char *path, struct hp_error *err);
 /* Closes file, unless it is NULL. Returns rc if that is an error, or else any error in writing. */
 int output_close(FILE *file, const char *path, int rc, struct hp_error *err);
 
-/* Set from now on by SIGINT or SIGTERM, by SIGHUP, and by SIGUSR1. Read them atomically. */
+/* Set from now on by SIGINT or SIGTERM, and by SIGUSR1; SIGHUP is counted. Read them atomically. */
 extern struct cli_signals {
-    bool stop, reload, kill;
+    bool stop, kill;
+    unsigned reloads;
 } cli_signals;
 void cli_catch_signals(void);
 

@@ -13,7 +13,9 @@
 #include <hotpath/pcap.h>
 #endif
 
+#include <arpa/inet.h>
 #include <sched.h>
+#include <stdlib.h>
 
 #define HUGE_PAGES_FROM_BYTES ((size_t)1 << 20)
 #define SOCKET_BUFFER_BYTES ((size_t)8 << 20)
@@ -122,6 +124,20 @@ static int open_xdp(struct host *host, const struct hp_routes *routes, struct hp
 #endif
 
 #ifdef WITH_DPDK
+static int parse_router(struct hp_dpdk_opts *opts, const char *text, struct hp_error *err)
+{
+    char address[INET_ADDRSTRLEN] = "", digits[3] = "", rest;
+    struct in_addr ip;
+    if (sscanf(text, "%15[0-9.]/%2[0-9]%c", address, digits, &rest) != 2 ||
+        !inet_pton(AF_INET, address, &ip))
+        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                            "--router takes an address and a prefix, like 10.0.0.1/24, not \"%s\"",
+                            text);
+    opts->gateway_ip = ntohl(ip.s_addr);
+    opts->prefix_length = (unsigned)strtoul(digits, NULL, 10);
+    return 0;
+}
+
 static int open_dpdk(struct host *host, const struct hp_routes *routes, struct hp_error *err)
 {
     static char words[4096];
@@ -136,7 +152,9 @@ static int open_dpdk(struct host *host, const struct hp_routes *routes, struct h
     struct hp_dpdk_opts opts = {.device = host->options.device,
                                 .vlan_id = (unsigned)host->options.vlan,
                                 .allow = host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
-    int rc = hp_dpdk_start(arguments, NULL, err);
+    int rc = host->options.router ? parse_router(&opts, host->options.router, err) : 0;
+    if (!rc)
+        rc = hp_dpdk_start(arguments, NULL, err);
     if (!rc || rc == -EALREADY)
         rc = host_arena(host, &host->port_arena, hp_dpdk_footprint(&opts), "the port", err);
     if (!rc)
@@ -184,13 +202,13 @@ int host_open_port(struct host *host, struct hp_routes routes, struct hp_error *
 #endif
 }
 
-int host_drain(struct host *host, struct hp_error *err)
+int host_add_recording(struct host *host, struct hp_housekeeper *keeper, struct hp_error *err)
 {
 #ifdef WITH_PCAP
     if (host->port != host->bare_port)
-        return hp_pcap_drain(host->port, &host->unrecorded, err);
+        return hp_housekeeper_add_tap(keeper, host->port, err);
 #endif
-    (void)host, (void)err;
+    (void)host, (void)keeper, (void)err;
     return 0;
 }
 
@@ -209,27 +227,22 @@ int host_lock_thread(struct host *host, struct hp_error *err)
     return rc;
 }
 
-int host_check_port(struct host *host, struct hp_error *err)
-{
-#ifdef WITH_XDP
-    if (hp_xdp_get_info(host->bare_port))
-        return hp_xdp_check(host->bare_port, err);
-#endif
-    (void)host, (void)err;
-    return 0;
-}
-
 json_t *host_report(struct host *host)
 {
     struct hp_port_counters counts;
+    uint64_t unrecorded = 0;
     hp_port_read_counters(host->port, &counts);
+#ifdef WITH_PCAP
+    if (host->port != host->bare_port)
+        (void)!hp_pcap_drain(host->port, &unrecorded, NULL);
+#endif
     json_t *counters = REPORT_COUNTS(
         {"received", counts.received}, {"sent", counts.sent}, {"send_full", counts.send_full},
         {"send_failed", counts.send_failed}, {"send_dropped", counts.send_dropped},
         {"send_kicks", counts.send_kicks}, {"rx_dropped", counts.rx_dropped},
         {"rx_ring_full", counts.rx_ring_full}, {"rx_no_buffer", counts.rx_no_buffer},
         {"rx_malformed", counts.rx_malformed}, {"rx_wrong_queue", counts.rx_wrong_queue},
-        {"rx_other", counts.rx_other}, {"unrecorded", host->unrecorded});
+        {"rx_other", counts.rx_other}, {"unrecorded", unrecorded});
     return json_pack("{ss ss so si sI sO}", "port", host->port->name, "mode", host->port->mode,
                      "port_counters", counters, "cpu", host->cpu, "clock_hz",
                      (json_int_t)hp_clock_hz(&host->clock), "went_without", host->went_without);

@@ -4,6 +4,7 @@
 
 #include <hotpath/arena.h>
 #include <hotpath/clock.h>
+#include <hotpath/housekeeper.h>
 #include <hotpath/port.h>
 #include <hotpath/resident.h>
 
@@ -30,6 +31,7 @@ struct host_options {
     uint64_t vlan;
     const char *eal;
     const char *device;
+    const char *router;
     const char *record;
 };
 
@@ -46,7 +48,8 @@ struct host_options {
     {"queue", "N", "the NIC queue to read", .number = &(o)->queue, .max = 65535}, \
     {"vlan", "ID", "tag what bypasses the kernel", .number = &(o)->vlan, .max = 4094}, \
     {"eal", "'ARGUMENTS'", "for DPDK's EAL", .text = &(o)->eal}, \
-    {"device", "NAME[,ARGUMENTS]", "DPDK's device (the only one)", .text = &(o)->device}
+    {"device", "NAME[,ARGUMENTS]", "DPDK's device (the only one)", .text = &(o)->device}, \
+    {"router", "IP/PREFIX", "for a DPDK device of our own: the way to addresses outside that prefix", .text = &(o)->router}
 /* clang-format on */
 
 struct host {
@@ -57,7 +60,6 @@ struct host {
     struct hp_arena port_arena, record_arena;
     struct hp_port *port; /* the one to use: the tap, if there is one */
     struct hp_port *bare_port;
-    uint64_t unrecorded;
     json_t *went_without; /* sentences, for the report */
 };
 
@@ -76,11 +78,8 @@ int host_open_port(struct host *host, struct hp_routes routes, struct hp_error *
 /* On the hot thread, once it is pinned. */
 int host_lock_thread(struct host *host, struct hp_error *err);
 
-/* From a cold thread, about once a second. An error is worth a warning; the port still works. */
-int host_check_port(struct host *host, struct hp_error *err);
-
-/* From a cold thread, often: writes what has been recorded. */
-int host_drain(struct host *host, struct hp_error *err);
+/* Has the housekeeper write what --record captures. */
+int host_add_recording(struct host *host, struct hp_housekeeper *keeper, struct hp_error *err);
 
 /* The port and its counters, the CPU, the clock and what was gone without. */
 json_t *host_report(struct host *host);

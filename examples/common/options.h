@@ -10,10 +10,21 @@
 
 enum {
     ORDERS_UDP,
-    ORDERS_TCP
+    ORDERS_TCP,
+    ORDERS_BYPASS
+};
+
+enum {
+    VENUE_OUCH42,
+    VENUE_OUCH50
 };
 
 /* clang-format off */
+#define ORDER_OPTIONS(orders, venue) \
+    {"orders", "udp|tcp|bypass", "datagrams, or SoupBinTCP on a kernel socket or through the port (udp)", \
+     .choice = (orders)}, \
+    {"venue", "ouch42|ouch50", "the order protocol (ouch42)", .choice = (venue)}
+
 #define CAPACITY_OPTIONS(c) \
     {"max-symbols", "N", "books", .number = &(c)->symbols, .min = 1, .max = 65536}, \
     {"max-orders", "N", "resting orders", .number = &(c)->orders, .min = 1, .max = 1e9}, \

@@ -38,12 +38,32 @@ static int keep_history(struct exchange *exchange, struct hp_error *err)
     const struct hp_arena_opts memory = {.pages = HP_PAGES_TRANSPARENT,
                                          .allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES};
     struct hp_arena *arena = &exchange->kept_arena;
-    int rc = hp_arena_create(arena, publisher_footprint() + venue_footprint(), &memory, err);
+    int rc = hp_arena_create(
+        arena, publisher_footprint() + venue_footprint() + 2 * server_footprint(), &memory, err);
     if (rc)
         return rc;
     publisher_init(&exchange->publisher, arena, exchange->host.port, &options->faults,
                    options->source.seed + 1);
-    return venue_init(&exchange->venue, arena, &options->venue, options->source.seed + 2, err);
+    venue_init(&exchange->venue, arena, &options->venue, options->source.seed + 2);
+    return 0;
+}
+
+/* As the trader does, it leaves snapshots to the kernel wherever the kernel has the link. */
+static int open_servers(struct exchange *exchange, struct hp_endpoint gateway, uint32_t trader_ip,
+                        struct hp_error *err)
+{
+    const struct exchange_options *options = exchange->options;
+    struct hp_port *port = exchange->host.port;
+    struct hp_endpoint snapshot;
+    int rc = options->orders == ORDERS_UDP
+                 ? 0
+                 : server_open(&exchange->server, &exchange->kept_arena, gateway,
+                               options->orders == ORDERS_BYPASS ? port : NULL, trader_ip, err);
+    if (rc || !options->snapshot || (rc = hp_endpoint_parse(&snapshot, options->snapshot, err)))
+        return rc;
+    bool has_kernel = options->host.port != PORT_DPDK || options->host.iface;
+    return server_open(&exchange->snapshot.server, &exchange->kept_arena, snapshot,
+                       has_kernel ? NULL : port, trader_ip, err);
 }
 
 static int set_up(struct exchange *exchange, struct hp_error *err)
@@ -72,8 +92,8 @@ static int set_up(struct exchange *exchange, struct hp_error *err)
         rc = host_open_port(&exchange->host, routes, err);
     if (!rc)
         rc = keep_history(exchange, err);
-    if (!rc && options->orders == ORDERS_TCP)
-        rc = venue_listen(&exchange->venue, gateway.to, err);
+    if (!rc)
+        rc = open_servers(exchange, gateway.to, destinations[TO_TRADER].ip, err);
     return rc ? rc : host_lock_thread(&exchange->host, err);
 }
 
@@ -85,14 +105,14 @@ static json_t *count_faults(const struct publisher *publisher)
         {"replies_dropped", publisher->replies_dropped});
 }
 
-static json_t *count_orders(const struct venue *venue)
+static json_t *count_orders(const struct venue *venue, const struct server *server)
 {
     return REPORT_COUNTS(
-        {"repeats", venue->repeats}, {"accepts", venue->accepts}, {"fills", venue->fills},
-        {"cancels", venue->cancels}, {"rejects", venue->rejects},
-        {"open", hp_pool_in_use(&venue->resting.pool)}, {"cancel_requests", venue->cancel_requests},
-        {"shares_bought", venue->shares_bought}, {"shares_sold", venue->shares_sold},
-        {"logins", venue->logins});
+        {"repeats", venue->repeats}, {"accepts", venue->accepts}, {"replaces", venue->replaces},
+        {"fills", venue->fills}, {"changed_fills", venue->changed_fills},
+        {"cancels", venue->cancels}, {"rejects", venue->rejects}, {"open", venue->live_count},
+        {"cancel_requests", venue->cancel_requests}, {"shares_bought", venue->shares_bought},
+        {"shares_sold", venue->shares_sold}, {"logins", server->logins});
 }
 
 static json_t *describe_load(const struct exchange_options *options)
@@ -131,6 +151,7 @@ static json_t *make_report(struct exchange *exchange)
                                              hp_trace_dropped(&exchange->echo.trace)},
                       {"packets_unknown", exchange->packets_unknown},
                       {"orders_received", exchange->orders_received},
+                      {"orders_uncaused", exchange->orders_uncaused},
                       {"orders_untimed", exchange->orders_untimed},
                       {"orders_while_stale", exchange->orders_while_stale},
                       {"answers_wanted", exchange->answers_wanted},
@@ -144,7 +165,7 @@ static json_t *make_report(struct exchange *exchange)
     if (options->window)
         json_object_set_new(report, "window_wait", report_summary(&exchange->window_wait));
     json_object_set_new(report, "lines", count_faults(&exchange->publisher));
-    json_object_set_new(report, "orders", count_orders(&exchange->venue));
+    json_object_set_new(report, "orders", count_orders(&exchange->venue, &exchange->server));
     return report;
 }
 
@@ -164,7 +185,8 @@ int exchange_run(const struct exchange_options *options, struct hp_error *err)
     closed = hp_trace_close(&exchange.echo.trace, rc ? NULL : err);
     if (!(rc = rc ? rc : closed))
         rc = report_write(make_report(&exchange), options->report, err);
-    venue_close(&exchange.venue);
+    server_close(&exchange.server);
+    snapshot_close(&exchange.snapshot);
     hp_arena_destroy(&exchange.kept_arena);
     host_close(&exchange.host);
     source_close(&exchange.source);

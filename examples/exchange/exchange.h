@@ -3,8 +3,10 @@
 #define EXCHANGE_H
 
 #include "common/host.h"
+#include "feed/publisher.h"
+#include "feed/snapshot.h"
 #include "feed/source.h"
-#include "orders/venue.h"
+#include "orders/outbox.h"
 #include "timing/ledger.h"
 #include "timing/timing.h"
 
@@ -16,7 +18,7 @@ struct exchange_options {
     struct source_options source;
     struct faults faults;
     struct venue_options venue;
-    const char *line, *line_b, *gateway, *trader;
+    const char *line, *line_b, *gateway, *trader, *snapshot;
     int orders;
     uint64_t rate;
     int pace;
@@ -46,7 +48,8 @@ struct exchange {
     uint64_t packets_planned;
     uint64_t packets_done; /* by their receipts */
     uint64_t orders_received;
-    uint64_t orders_untimed; /* their token names no tick, or one that the ledger has forgotten */
+    uint64_t orders_uncaused;    /* by any tick, so there is nothing to time them from */
+    uint64_t orders_untimed;     /* their tick was never sent, or the ledger has forgotten it */
     uint64_t orders_while_stale; /* they came while an earlier message had never been sent */
     uint64_t probes;
     uint64_t answers_wanted;
@@ -54,6 +57,11 @@ struct exchange {
     uint64_t packets_unknown;
     struct publisher publisher;
     struct venue venue;
+    struct server server; /* open only where orders come by TCP */
+    uint64_t polled_ns;
+    uint64_t cause; /* of the next order */
+    uint64_t replies_sent;
+    struct snapshot snapshot;
 };
 
 /* schedule.c: warms up, runs for the time asked, and ends the session. */
@@ -61,6 +69,9 @@ int exchange_send_feed(struct exchange *exchange, struct hp_error *err);
 
 /* inbox.c: takes what has arrived, or else, if it may idle, calls hp_port_idle(). */
 void exchange_poll(struct exchange *exchange, bool may_idle);
+
+/* inbox.c: sends the replies, and the part of a snapshot, that are waiting. */
+void exchange_reply(struct exchange *exchange, uint64_t now_ns);
 
 /* exchange.c */
 int exchange_run(const struct exchange_options *options, struct hp_error *err);

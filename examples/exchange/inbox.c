@@ -1,28 +1,33 @@
-/* What arrives at the exchange: orders, cancels, re-requests, and answers to probes. */
+/* What arrives at the exchange: requests, re-requests, and answers to probes. */
 #include "exchange.h"
 #include "measure/probe.h"
 
 #define BURST 16
 
-static void on_order(struct exchange *exchange, const unsigned char *order, uint64_t now_ns)
+/* The bits of a cause above these count the orders of one tick. */
+#define SEQUENCE_BITS ((UINT64_C(1) << 48) - 1)
+
+static void on_order(struct exchange *exchange, uint64_t cause, enum hp_outcome outcome,
+                     uint64_t now_ns)
 {
-    uint64_t sequence;
+    uint64_t sequence = cause & SEQUENCE_BITS;
     struct ledger_entry *entry = NULL;
-    uint64_t rejects = exchange->venue.rejects;
     exchange->orders_received++;
-    venue_enter(&exchange->venue, order, now_ns);
-    if (ouch_read_token(order + OUCH_REQUEST_TOKEN, &sequence) &&
-        sequence < exchange->publisher.published) {
+    if (!cause) {
+        exchange->orders_uncaused++;
+        return;
+    }
+    if (sequence < exchange->publisher.published) {
         entry = ledger_find(&exchange->ledger, sequence);
-        exchange->orders_while_stale += sequence >= exchange->publisher.whole;
+        exchange->orders_while_stale +=
+            sequence >= exchange->publisher.whole && !exchange->snapshot.server.logins;
     }
     if (!entry || entry->is_probe) {
         exchange->orders_untimed++;
         return;
     }
     entry->answered = true;
-    timing_record(&exchange->wire_to_wire, sequence, entry, now_ns,
-                  exchange->venue.rejects > rejects ? HP_OUTCOME_REJECTED : HP_OUTCOME_COMPLETED);
+    timing_record(&exchange->wire_to_wire, cause, entry, now_ns, outcome);
 }
 
 static void on_answer(struct exchange *exchange, const unsigned char *text, uint64_t now_ns)
@@ -42,41 +47,90 @@ static void on_answer(struct exchange *exchange, const unsigned char *text, uint
     timing_record(&exchange->echo, number, entry, now_ns, HP_OUTCOME_COMPLETED);
 }
 
-static void on_packet(struct exchange *exchange, struct span packet, uint64_t now_ns)
+/* A cause belongs to the packet that follows it. */
+static void on_soup(struct exchange *exchange, const struct soup_packet *packet, uint64_t now_ns)
 {
-    const unsigned char *payload = packet.data + SOUP_HEADER_BYTES;
-    unsigned char type = is_soup(packet) ? packet.data[SOUP_TYPE] : 0;
-    size_t size = packet.size - SOUP_HEADER_BYTES;
+    uint64_t cause = exchange->cause;
+    enum request_kind kind = packet->type == 'U'
+                                 ? venue_request(&exchange->venue, packet->payload, now_ns)
+                                 : UNKNOWN_REQUEST;
     exchange->heard_ns = now_ns;
-    if (type == 'U' && size == OUCH_ENTER_BYTES && payload[0] == 'O')
-        on_order(exchange, payload, now_ns);
-    else if (type == '+' && size == OUCH_ENTER_BYTES)
-        on_answer(exchange, payload, now_ns);
-    else if (type == 'U' && size == OUCH_CANCEL_BYTES && payload[0] == 'X')
-        venue_cancel(&exchange->venue, payload, now_ns);
-    else if (packet.size == MOLD_HEADER_BYTES && !memcmp(packet.data, SESSION, MOLD_SESSION_BYTES))
-        publisher_serve(&exchange->publisher, packet);
-    else
+    exchange->cause = 0;
+    if (kind == ORDER_TAKEN || kind == ORDER_REJECTED)
+        on_order(exchange, cause, kind == ORDER_TAKEN ? HP_OUTCOME_COMPLETED : HP_OUTCOME_REJECTED,
+                 now_ns);
+    else if (packet->type == '+' && packet->payload.size == ANSWER_BYTES)
+        on_answer(exchange, packet->payload.data, now_ns);
+    else if (packet->type == '+' && packet->payload.size == CAUSE_BYTES &&
+             ouch_read_token(packet->payload.data, &cause))
+        exchange->cause = cause;
+    else if (kind == UNKNOWN_REQUEST)
         exchange->packets_unknown++;
+}
+
+static void on_datagram(struct exchange *exchange, struct span rest, uint64_t now_ns)
+{
+    if (rest.size == MOLD_HEADER_BYTES && !memcmp(rest.data, SESSION, MOLD_SESSION_BYTES)) {
+        exchange->heard_ns = now_ns;
+        publisher_serve(&exchange->publisher, rest);
+        return;
+    }
+    for (struct soup_packet packet; !exchange->server.tcp && soup_parse(rest, &packet);) {
+        on_soup(exchange, &packet, now_ns);
+        rest = (struct span){rest.data + packet.size, rest.size - packet.size};
+    }
+    exchange->packets_unknown += rest.size > 0;
+}
+
+/* What was read together arrived together, and gets one stamp. */
+static void poll_session(struct exchange *exchange)
+{
+    struct server *server = &exchange->server;
+    struct venue *venue = &exchange->venue;
+    server_poll(server, exchange->polled_ns);
+    uint64_t now_ns = exchange->polled_ns = hp_clock_now_ns(&exchange->host.clock);
+    for (enum server_event event; (event = server_next(server, now_ns));) {
+        if (event == SERVER_LOGIN)
+            outbox_on_login(venue, &exchange->replies_sent, server);
+        else
+            on_soup(exchange, &server->packet, now_ns);
+        if (venue->options.cut_after && venue->order_count >= venue->options.cut_after) {
+            venue->options.cut_after = 0;
+            server_hang_up(server);
+        }
+    }
 }
 
 void exchange_poll(struct exchange *exchange, bool may_idle)
 {
-    const struct hp_clock *clock = &exchange->host.clock;
     struct hp_port *port = exchange->host.port;
     struct hp_packet packets[BURST];
-    for (struct span packet;
-         exchange->venue.stream.fd >= 0 && venue_read(&exchange->venue, &packet);)
-        on_packet(exchange, packet, hp_clock_now_ns(clock));
-
     size_t count = hp_port_receive(port, packets, BURST);
-    if (!count) {
-        if (may_idle)
-            hp_port_idle(port);
-        return;
-    }
-    uint64_t now_ns = hp_clock_now_ns(clock);
+    uint64_t now_ns = count ? hp_clock_now_ns(&exchange->host.clock) : 0;
     for (size_t i = 0; i < count; i++)
-        on_packet(exchange, (struct span){packets[i].data, packets[i].size_bytes}, now_ns);
-    hp_port_release(port, packets, count);
+        on_datagram(exchange, (struct span){packets[i].data, packets[i].size_bytes}, now_ns);
+    if (count)
+        hp_port_release(port, packets, count);
+    if (exchange->server.tcp)
+        poll_session(exchange);
+    if (!count && may_idle)
+        hp_port_idle(port);
+}
+
+void exchange_reply(struct exchange *exchange, uint64_t now_ns)
+{
+    const struct venue *venue = &exchange->venue;
+    struct snapshot *snapshot = &exchange->snapshot;
+    if (exchange->server.tcp)
+        outbox_flush(venue, &exchange->replies_sent, &exchange->server, now_ns);
+    for (unsigned char packet[SOUP_HEADER_BYTES + MAX_REPLY_BYTES];
+         !exchange->server.tcp && exchange->replies_sent < venue->reply_count;)
+        publisher_send(&exchange->publisher, TO_TRADER, packet,
+                       outbox_take(venue, &exchange->replies_sent, packet));
+    if (snapshot->server.tcp)
+        snapshot_poll(snapshot, &exchange->source.market, exchange->publisher.stored, now_ns);
+    if (snapshot->sent < snapshot->size)
+        exchange->heard_ns = snapshot->server.sent_ns > exchange->heard_ns
+                                 ? snapshot->server.sent_ns
+                                 : exchange->heard_ns;
 }

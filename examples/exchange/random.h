@@ -31,4 +31,9 @@ static inline uint32_t random_skewed(uint64_t *state, uint32_t bits)
     return octave + random_below(state, octave) - 1;
 }
 
+static inline bool happens(uint64_t *state, double percent)
+{
+    return percent > 0 && random_below(state, 100000000) < percent * 1000000;
+}
+
 #endif

@@ -46,7 +46,7 @@ static uint64_t poll_until(struct exchange *exchange, uint64_t deadline_ns)
 static uint64_t poll_and_reply(struct exchange *exchange, uint64_t deadline_ns)
 {
     uint64_t time_ns = poll_until(exchange, deadline_ns);
-    venue_flush(&exchange->venue, &exchange->publisher, time_ns);
+    exchange_reply(exchange, time_ns);
     return time_ns;
 }
 
@@ -107,10 +107,10 @@ static int warm_up(struct exchange *exchange, struct hp_error *err)
         uint64_t gap_ns = exchange->trader_seen ? WARM_UP_GAP_NS : CLOSING_GAP_NS;
         if (poll_and_reply(exchange, now_ns(exchange) + gap_ns) > deadline_ns &&
             !exchange->trader_seen)
-            return hp_error_set(
-                err, -ETIMEDOUT, HP_CAUSE_ADDRESS,
-                "start tick-to-trade first, with the same addresses, --orders and password",
-                "no trader answered within %d s", TRADER_TIMEOUT_S);
+            return hp_error_set(err, -ETIMEDOUT, HP_CAUSE_ADDRESS,
+                                "start tick-to-trade first, with the same addresses, --orders and "
+                                "password, and --probes",
+                                "no trader answered within %d s", TRADER_TIMEOUT_S);
     }
     return 0;
 }

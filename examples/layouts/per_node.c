@@ -73,7 +73,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; !rc && i < TRADERS; i++)
         rc = app_start(&apps[i], trader_run, &err);
     if (!rc)
-        housekeeping_run(apps, TRADERS);
+        app_wait(apps, TRADERS);
     /* Each reports, whatever became of the other. */
     int status = cli_finish(rc, &err);
     for (size_t i = 0; i < TRADERS; i++) {

@@ -34,9 +34,19 @@ target_include_directories(market PUBLIC .)
 target_link_libraries(market PUBLIC common)
 
 # All the rest but main, so that the other layouts and the tests can use the same code.
-file(GLOB sources CONFIGURE_DEPENDS orders/*.c strategies/*.c measure/*.c app/*.c replay/*.c)
-add_library(trading STATIC trader.c ${sources})
+file(GLOB sources CONFIGURE_DEPENDS orders/*.c measure/*.c app/*.c replay/*.c)
+add_library(trading STATIC trader.c feed_handler.c order_entry.c strategies/context.c ${sources})
 target_link_libraries(trading PUBLIC market hotpath::diag)
 
+# Nothing refers to a strategy by name, so each goes into the programs as an object file.
+file(GLOB sources CONFIGURE_DEPENDS strategies/*.c strategies/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/context\\.c$")
+if(sources MATCHES "\\.cpp(;|$)")
+    enable_language(CXX)
+endif()
+add_library(strategies OBJECT ${sources})
+set_target_properties(strategies PROPERTIES CXX_STANDARD 17)
+target_link_libraries(strategies PRIVATE market)
+
 add_executable(tick-to-trade main.c)
-target_link_libraries(tick-to-trade PRIVATE trading)
+target_link_libraries(tick-to-trade PRIVATE strategies trading)

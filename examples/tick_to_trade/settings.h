@@ -1,4 +1,4 @@
-/* What can change while the trader runs, and its INI file. settings.ini describes each key. */
+/* What can change while the trader runs. settings.ini describes each key. */
 #ifndef SETTINGS_H
 #define SETTINGS_H
 
@@ -7,15 +7,9 @@
 
 struct settings {
     struct limits limits;
-    struct strategy strategy;
+    uint64_t strategy[MAX_STRATEGY_SETTINGS];
     uint64_t silence_ms;
     uint64_t version; /* of the file */
 };
-
-/* Wide enough to refuse nothing that the demo does. */
-extern const struct settings demo_settings;
-
-/* Changes the keys that the file has, or on any error nothing; err then names the line. */
-int settings_load(struct settings *settings, const char *path, struct hp_error *err);
 
 #endif

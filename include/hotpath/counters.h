@@ -109,6 +109,10 @@ void hp_counter_set_ring(struct hp_counter *counter, uint64_t depth, uint64_t ca
 /* Hot, on the thread that owns the pool. */
 void hp_counter_set_pool(struct hp_counter *counter, const struct hp_pool *pool);
 
+/* Hot. For a counter of that kind, about a table of your own. */
+void hp_counter_set_usage(struct hp_counter *counter, uint64_t in_use, uint64_t capacity,
+                          uint64_t high_water);
+
 /* Hot, on the thread that owns the port. counts is from hp_port_read_counters(), which may enter
  * the kernel. With NULL, only received, sent, send_full and send_failed are brought up to date.
  */

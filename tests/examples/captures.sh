@@ -24,13 +24,13 @@ refuses 1 "holds no ITCH 5.0 message" "$bin/tick-to-trade" replay bare "${small[
 
 # The name says nothing of the kind.
 cp "$shared/data/captures/lines_a_b.pcap" day.itch
-run_example --feed day.itch --port socket --seconds 1 --rate 4000 --out out --trader "--record $work/seen.pcap"
+run_example --feed day.itch --port socket --seconds 1 --rate 4000 --orders udp --out out --trader "--record $work/seen.pcap"
 holds out/run.json '.messages == 2000 and .exchange.passes > 1 and .trader.port_counters.unrecorded == 0'
 reference seen.pcap >wanted
 same wanted out/books.csv
 "$bin/tick-to-trade" replay seen.pcap --decisions decisions.csv "${small[@]}"
 same decisions.csv out/decisions.csv
-(($(tshark -r seen.pcap -Y 'udp.payload[2:2] == "UO"' 2>/dev/null | wc -l) == $(jq .orders_sent out/run.json))) ||
+(($(tshark -r seen.pcap -Y 'udp.payload[19:2] == "UO"' 2>/dev/null | wc -l) == $(jq .orders_sent out/run.json))) ||
     fail "the recording lacks orders"
 
 # So does that of a run whose gaps were filled by line B and by re-requests.

@@ -41,21 +41,20 @@ start_exchange --seconds 1.5
 finish_both
 holds run.json '.orders_received == 0 and .trader.orders.refused.halted > 0'
 
-# Ticks that piled up during a pause longer than silence_ms are not traded on, in either layout.
-printf '[feed]\nsilence_ms = 300\n' >desk.ini
+# Ticks that piled up during a pause longer than max_age_ms are not traded on, in either layout.
 for program in tick-to-trade two-threads; do
-    trader_program=$program start_trader --config desk.ini --orders tcp
+    trader_program=$program start_trader --orders tcp
     start_exchange --seconds 60 --rate 4000 --orders tcp
     await has_decided ,100,
     kill -STOP "$trader_pid"
     sleep 0.5
     kill -CONT "$trader_pid"
-    await logged "stale; more such"
+    await logged "too_old; more such"
     kill -TERM "$trader_pid"
     rig_wait "$trader_pid"
     kill -TERM "$exchange_pid"
     rig_wait "$exchange_pid"
-    holds trader.json '.orders.refused.stale > 10'
+    holds trader.json '.orders.refused.too_old > 10'
 done
 
 # The replies to the last order are missed in the cut, and come after the new login.

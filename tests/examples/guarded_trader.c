@@ -19,15 +19,16 @@ static uint64_t recalibrations_of(const struct hp_clock *clock)
 static void run_guarded(struct trader *trader)
 {
     static struct hp_guard_port wrapper;
-    hp_port_read_counters(trader->port, &before);
+    hp_port_read_counters(trader->feeds.port, &before);
     if (allows_port)
-        trader->port = trader->gateway.port = hp_guard_allow_port(&wrapper, trader->port);
+        trader->feeds.port = trader->orders.gateway.port =
+            hp_guard_allow_port(&wrapper, trader->feeds.port);
     hp_guard_enter(guard);
     uint64_t at_start = recalibrations_of(trader->clock);
     trader_run(trader);
     recalibrations = recalibrations_of(trader->clock) - at_start;
     hp_guard_leave(guard);
-    hp_port_read_counters(trader->port, &after);
+    hp_port_read_counters(trader->feeds.port, &after);
 }
 
 static int write_findings(const char *path, struct hp_error *err)
@@ -82,7 +83,7 @@ int main(int argc, char **argv)
     if (!rc)
         rc = write_pid(pid_file, &err);
     if (!rc)
-        housekeeping_run(&app, 1);
+        app_wait(&app, 1);
     if (!rc && options.linger)
         cli_linger();
     rc = app_close(&app, rc, &err);

@@ -13,7 +13,7 @@ fi
 
 # A rate low enough that even a long stall of the host overflows no queue.
 run_example --port "$port" --seconds 4 --rate 8000 --out out "${feed[@]}" "${@:4}" | tee table
-grep -q "Z reading the feed over $port" out/trader.log || fail "no log"
+grep -q "] reading the feed over $port" out/trader.log || fail "no log"
 grep -q '^wire to wire' table || fail "no table"
 holds out/run.json ".port == \"$port\" and .packets_lost == 0"
 holds out/run.json '.orders_sent > 500 and .orders_received == .orders_sent'
@@ -24,6 +24,7 @@ holds out/run.json '[.wire_to_wire, .tick_to_order, .stages.decide, .stages.tx] 
 holds out/run.json '.wire_to_wire | .p50 > 0 and .p50 <= .p95 and .p95 <= .p99 and .p99 <= .["p99.9"] and .["p99.9"] <= .max'
 holds out/run.json '.echo.count == .exchange.answers_wanted and .echo.count > .orders_sent * 0.8'
 holds out/run.json '.port == "dpdk" or .stages.rx.count == .orders_sent'
+[[ $port == socket || $# -gt 3 ]] || holds out/run.json '.trader.orders | .over == "bypass" and .connection.bad_segments == 0'
 
 "$bin/exchange" write sent --messages "$(jq .messages out/run.json)" "${feed[@]}" "${small[@]}"
 "$bin/tick-to-trade" replay sent --books --decisions decisions.csv "${small[@]}" >books.csv

@@ -21,10 +21,11 @@ mkdir -p /run /var/run
 for name in near near.141; do /opt/ip link set \$name up; done
 for name in far far.141; do /opt/ip -n far link set \$name up; done
 
+printf '[limits]\\norder_dollars = 1000000000\\n' >wide.ini
 common="--allow-system-clock --wait block ${small[*]}"
 vlan="--line 239.77.0.1:26477 --gateway 10.77.0.1:26478"
-per-node \$common --seconds 200 --rerequest 127.0.0.1:26478 --report 0.json --log 0.log \\
-    --and \$common \$vlan --seconds 200 --rerequest 10.77.0.1:26478 --local 10.77.0.2:26479 \\
+per-node \$common --seconds 200 --probes --config wide.ini --rerequest 127.0.0.1:26478 --report 0.json --log 0.log \\
+    --and \$common \$vlan --seconds 200 --probes --config wide.ini --rerequest 10.77.0.1:26478 --local 10.77.0.2:26479 \\
     --port xdp --iface near.141 --ready ready --report 1.json --log 1.log &
 while [ ! -e ready ]; do kill -0 \$!; sleep 0.1; done
 exchange \$common --cpu 0 --rate 1000 --seconds 8 --report 0x.json &

@@ -11,7 +11,7 @@ tshark() {
 rig_start "${on_exchange[@]}" dumpcap -q -p -i exchange -f udp -B 32 -a duration:60 -w - >wire.pcapng 2>dumpcap.log
 capture=$rig_pid
 await test -s wire.pcapng
-start_trader --port xdp
+start_trader --port xdp --journal requests
 start_exchange --seconds 2
 finish_both
 sleep 1 # dumpcap takes packets from the kernel in timed blocks
@@ -45,15 +45,15 @@ checksums=$(tshark -r wire.pcapng -o ip.check_checksum:TRUE -o udp.check_checksu
 [[ $checksums == $'1\t1' ]] || fail "checksum statuses: $checksums"
 
 # OUCH: tshark knows Soup only over TCP, so the datagrams are laid end to end in a stream.
-tshark -r wire.pcapng -Y 'udp.dstport == 26478 && udp.payload[2:2] == "UO"' -T fields -e udp.payload |
-    sed 's/../ &/g; s/^/I 0000/' >orders.txt
+tshark -r wire.pcapng -Y 'udp.dstport == 26478 && udp.payload[19:2] == "UO"' -T fields -e udp.payload |
+    sed 's/^.\{34\}//; s/../ &/g; s/^/I 0000/' >orders.txt
 text2pcap -q -D -T 40000,9000 orders.txt orders.pcapng >/dev/null
 tshark -r orders.pcapng -d 'tcp.port==9000,soupbintcp' -T fields -E separator=, \
     -e soupbintcp.packet_length -e ouch.order_token -e ouch.stock -e ouch.buy_sell_indicator -e ouch.shares \
     -e ouch.price -e ouch.tif -e ouch.display -e ouch.capacity -e ouch.iso_eligible -e ouch.min_quantity \
     -e ouch.cross_type -e ouch.customer_type >decoded.csv
-tail -n +2 decisions.csv | while IFS=, read -r sequence symbol side shares price; do
-    printf "50,%014X,%-8s,'%s',%s,%s,0,'Y','P','N',0,'N','N'\n" "$sequence" "$symbol" "$side" "$shares" "$price"
+"$bin/tick-to-trade" journal requests | grep ,enter, | while IFS=, read -r _ _ id _ _ symbol side shares price _; do
+    printf "50,%014X,%-8s,'%s',%s,%s,0,'Y','P','N',0,'N','N'\n" "$id" "$symbol" "$side" "$shares" "$price"
 done >meant.csv
 (($(wc -l <meant.csv) > 100)) || fail "too few orders"
 same decoded.csv meant.csv

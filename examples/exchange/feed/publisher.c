@@ -104,11 +104,6 @@ static void send_range(struct publisher *publisher, size_t destination, struct r
         range.first = send_packet(publisher, destination, range);
 }
 
-static bool happens(struct publisher *publisher, double percent)
-{
-    return percent > 0 && random_below(&publisher->random, 100000000) < percent * 1000000;
-}
-
 static void send_with_faults(struct publisher *publisher, size_t destination, struct range range,
                              uint64_t now_ns)
 {
@@ -116,15 +111,16 @@ static void send_with_faults(struct publisher *publisher, size_t destination, st
     struct range *overtaken = &publisher->overtaken[destination - TO_LINE_A];
     struct range earlier = *overtaken;
     *overtaken = (struct range){0};
-    if (happens(publisher, faults->drop)) {
+    if (happens(&publisher->random, faults->drop)) {
         publisher->dropped++;
-    } else if (!earlier.end && happens(publisher, faults->reorder)) {
+    } else if (!earlier.end && happens(&publisher->random, faults->reorder)) {
         *overtaken = range;
-    } else if (publisher->postponed_count < MAX_POSTPONED && happens(publisher, faults->delay)) {
+    } else if (publisher->postponed_count < MAX_POSTPONED &&
+               happens(&publisher->random, faults->delay)) {
         publisher->postponed[publisher->postponed_count++] =
             (struct postponed){range, destination, now_ns + publisher->faults.delay_us * 1000};
     } else {
-        for (int copies = 1 + happens(publisher, faults->duplicate); copies; copies--)
+        for (int copies = 1 + happens(&publisher->random, faults->duplicate); copies; copies--)
             send_range(publisher, destination, range);
     }
     send_range(publisher, destination, earlier);
@@ -136,7 +132,7 @@ void publisher_publish(struct publisher *publisher, uint64_t now_ns, bool is_las
     bool has_line_b = publisher->port->destination_count > TO_LINE_B;
     publisher->published = publisher->stored;
     if ((is_last && publisher->faults.drop_last) ||
-        happens(publisher, publisher->faults.drop_both)) {
+        happens(&publisher->random, publisher->faults.drop_both)) {
         publisher->dropped_on_both++;
         if (has_line_b)
             send_range(publisher, TO_LINE_B, (struct range){publisher->line_b_next, fresh.first});
@@ -175,7 +171,7 @@ void publisher_serve(struct publisher *publisher, struct span request)
     publisher->requests++;
     if (!first || first >= publisher->published || first == end || !is_kept(publisher, first))
         publisher->requests_unserved++;
-    else if (happens(publisher, publisher->faults.drop_replies))
+    else if (happens(&publisher->random, publisher->faults.drop_replies))
         publisher->replies_dropped++;
     else
         send_packet(publisher, TO_TRADER,

@@ -3,11 +3,11 @@
 #define PUBLISHER_H
 
 #include "nasdaq/mold.h"
+#include "orders/server.h"
 
 #include <hotpath/arena.h>
 #include <hotpath/port.h>
 
-#define SESSION "HOTPATH001"
 #define KEPT_MESSAGES ((uint64_t)1 << 19)
 #define KEPT_BYTES ((uint32_t)1 << 24)
 #define MAX_POSTPONED 1024

@@ -1,110 +1,119 @@
-/* How the venue's replies travel: as datagrams, or in a SoupBinTCP session with one client. */
-#include "common/cli.h"
-#include "orders/venue.h"
+#include "orders/server.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-int venue_listen(struct venue *venue, struct hp_endpoint address, struct hp_error *err)
+static const struct hp_tcp_opts tcp_opts = {.receive_bytes = SOUP_MAX_BYTES};
+
+size_t server_footprint(void)
 {
-    char text[HP_ENDPOINT_TEXT_BYTES];
-    struct sockaddr_in bound = socket_address(address);
-    int fd = venue->listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        bind(fd, (struct sockaddr *)&bound, sizeof bound) || listen(fd, 4))
-        return file_error(err, "listen on", hp_endpoint_format(address, text));
-    return 0;
+    return hp_tcp_footprint(&tcp_opts);
 }
 
-static void hang_up(struct venue *venue)
+void server_hang_up(struct server *server)
 {
-    stream_reset(&venue->stream, -1);
-    venue->logged_in = false;
+    hp_tcp_listen(server->tcp);
+    server->is_logged_in = false;
+    server->packet.size = 0;
+}
+
+int server_open(struct server *server, struct hp_arena *arena, struct hp_endpoint address,
+                struct hp_port *port, uint32_t client_ip, struct hp_error *err)
+{
+    struct hp_tcp_opts opts = tcp_opts;
+    opts.port = port;
+    opts.local = address;
+    int rc =
+        hp_tcp_open(&server->tcp, arena, (struct hp_endpoint){port ? client_ip : 0, 0}, &opts, err);
+    if (rc)
+        return rc;
+    server_hang_up(server);
+    char text[HP_ENDPOINT_TEXT_BYTES];
+    rc = server->tcp->error;
+    return rc ? hp_error_set(err, rc, HP_CAUSE_BUSY, NULL, "cannot listen on %s: %s",
+                             hp_endpoint_format(address, text), strerror(-rc))
+              : 0;
 }
 
 /* Any user will do. If $SOUP_PASSWORD is set, the password must be that. */
-static void log_in(struct venue *venue, const unsigned char *login)
+static bool admit(struct server *server, const unsigned char *login)
 {
-    char password[SOUP_SESSION_BYTES + 1];
+    char password[LOGIN_SESSION - LOGIN_PASSWORD + 1];
     const char *wanted = getenv("SOUP_PASSWORD");
     const unsigned char *session = login + LOGIN_SESSION;
     snprintf(password, sizeof password, "%-10.10s", wanted ? wanted : "");
     bool authorised = !wanted || !memcmp(login + LOGIN_PASSWORD, password, sizeof password - 1);
-    if (!authorised || (memcmp(session, "          ", SOUP_SESSION_BYTES) != 0 &&
-                        memcmp(session, SESSION, SOUP_SESSION_BYTES) != 0)) {
-        stream_send(&venue->stream, 'J', authorised ? "S" : "A", 1);
-        hang_up(venue);
-        return;
-    }
-
-    uint64_t asked = soup_read_number(session + SOUP_SESSION_BYTES);
-    uint64_t oldest = venue->reply_count > KEPT_REPLIES ? venue->reply_count - KEPT_REPLIES : 0;
-    venue->replies_sent = !asked || asked > venue->reply_count ? venue->reply_count
-                          : asked <= oldest                    ? oldest
-                                                               : asked - 1;
-    unsigned char accepted[LOGIN_ACCEPTED_BYTES] = SESSION;
-    soup_write_number(accepted + SOUP_SESSION_BYTES, venue->replies_sent + 1);
-    stream_send(&venue->stream, 'A', accepted, sizeof accepted);
-    venue->logged_in = true;
-    venue->logins++;
-}
-
-bool venue_read(struct venue *venue, struct span *packet)
-{
-    if (venue->options.cut_after && venue->orders >= venue->options.cut_after) {
-        venue->options.cut_after = 0;
-        hang_up(venue);
-    }
-    while (stream_read(&venue->stream, packet)) {
-        unsigned char type = packet->data[SOUP_TYPE];
-        if (type == 'L' && !venue->logged_in && packet->size == SOUP_HEADER_BYTES + LOGIN_BYTES)
-            log_in(venue, packet->data + SOUP_HEADER_BYTES);
-        else if (type == 'O' || !venue->logged_in)
-            hang_up(venue);
-        else if (type != 'R')
-            return true;
-    }
+    server->asked = soup_read_number(session + SOUP_SESSION_BYTES);
+    if (authorised && (!memcmp(session, "          ", SOUP_SESSION_BYTES) ||
+                       !memcmp(session, SESSION, SOUP_SESSION_BYTES)))
+        return true;
+    soup_send(server->tcp, 'J', authorised ? "S" : "A", 1);
+    hp_tcp_shutdown(server->tcp);
     return false;
 }
 
-void venue_flush(struct venue *venue, struct publisher *publisher, uint64_t now_ns)
+void server_accept(struct server *server, uint64_t next_sequence)
 {
-    struct stream *stream = &venue->stream;
-    bool by_tcp = venue->listener >= 0;
-    if (stream->error)
-        hang_up(venue);
-    if (by_tcp && stream->fd < 0)
-        stream_reset(stream, accept4(venue->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    if (by_tcp && !venue->logged_in)
-        return;
-
-    /* Over TCP they are gathered for one write. */
-    for (unsigned char datagram[SOUP_HEADER_BYTES + OUCH_ACCEPTED_BYTES];
-         venue->replies_sent < venue->reply_count; venue->replies_sent++) {
-        const struct reply *reply = &venue->replies[venue->replies_sent % KEPT_REPLIES];
-        size_t size = SOUP_HEADER_BYTES + (size_t)reply->size;
-        unsigned char *packet = by_tcp ? stream_room(stream, size) : datagram;
-        if (!packet)
-            break;
-        memcpy(soup_begin(packet, 'S', reply->size), reply->bytes, reply->size);
-        if (by_tcp)
-            stream->out_size += size;
-        else
-            publisher_send(publisher, TO_TRADER, packet, size);
-        venue->sent_ns = now_ns;
-    }
-    if (by_tcp && now_ns - venue->sent_ns >= SOUP_HEARTBEAT_NS && stream_send(stream, 'H', "", 0))
-        venue->sent_ns = now_ns;
-    stream_write(stream, 0);
+    unsigned char accepted[LOGIN_ACCEPTED_BYTES] = SESSION;
+    soup_write_number(accepted + SOUP_SESSION_BYTES, next_sequence);
+    soup_send(server->tcp, 'A', accepted, sizeof accepted);
+    server->is_logged_in = true;
+    server->owes_heartbeat = !server->is_slow_to_beat;
+    server->sent_ns = server->heard_ns;
+    server->logins++;
 }
 
-void venue_close(struct venue *venue)
+void server_poll(struct server *server, uint64_t now_ns)
 {
-    if (!venue->replies)
-        return;
-    if (venue->logged_in)
-        stream_send(&venue->stream, 'Z', "", 0);
-    hang_up(venue);
-    if (venue->listener >= 0)
-        close(venue->listener);
+    if (hp_tcp_poll(server->tcp, now_ns) == HP_TCP_CONNECTING)
+        server->heard_ns = now_ns;
+}
+
+enum server_event server_next(struct server *server, uint64_t now_ns)
+{
+    struct hp_tcp *tcp = server->tcp;
+    const struct soup_packet *packet = &server->packet;
+    while (soup_next(tcp, &server->packet)) {
+        server->heard_ns = now_ns;
+        if (server->is_logged_in && packet->type != 'O' && packet->type != 'R')
+            return SERVER_PACKET;
+        if (packet->type == 'L' && packet->payload.size == LOGIN_BYTES &&
+            tcp->state == HP_TCP_OPEN) {
+            if (admit(server, packet->payload.data))
+                return SERVER_LOGIN;
+        } else if (packet->type != 'R') {
+            server->is_logged_in = false;
+            hp_tcp_shutdown(tcp);
+        }
+    }
+    if (tcp->state == HP_TCP_PEER_CLOSED)
+        hp_tcp_shutdown(tcp);
+    if (tcp->state == HP_TCP_CLOSED || tcp->state == HP_TCP_FAILED ||
+        now_ns > server->heard_ns + SOUP_SILENCE_NS)
+        server_hang_up(server);
+    return SERVER_NO_EVENT;
+}
+
+unsigned char *server_reserve(struct server *server)
+{
+    return server->is_logged_in ? hp_tcp_reserve(server->tcp, SERVER_BATCH_BYTES) : NULL;
+}
+
+void server_commit(struct server *server, size_t size, uint64_t now_ns)
+{
+    if (size) {
+        (void)!hp_tcp_commit(server->tcp, size);
+        server->sent_ns = now_ns;
+    } else if (server->owes_heartbeat || now_ns >= server->sent_ns + SOUP_HEARTBEAT_NS) {
+        server->owes_heartbeat = !soup_send(server->tcp, 'H', "", 0);
+        server->sent_ns = now_ns;
+    }
+}
+
+void server_close(struct server *server)
+{
+    if (server->is_logged_in)
+        soup_send(server->tcp, 'Z', "", 0);
+    hp_tcp_close(server->tcp);
+    *server = (struct server){0};
 }

@@ -1,111 +1,154 @@
 #include "orders/venue.h"
-#include "book/market.h"
+#include "common/options.h"
 #include "random.h"
-
-#define DAY_NS UINT64_C(86400000000000)
 
 size_t venue_footprint(void)
 {
-    return KEPT_REPLIES * sizeof(struct reply) + resting_footprint(MAX_RESTING);
+    return KEPT_ORDERS * (sizeof(struct venue_order) + sizeof(uint64_t) + sizeof(uint32_t)) +
+           KEPT_REPLIES * sizeof(struct kept_reply) + sizeof(uint64_t);
 }
 
-int venue_init(struct venue *venue, struct hp_arena *arena, const struct venue_options *options,
-               uint64_t seed, struct hp_error *err)
+void venue_init(struct venue *venue, struct hp_arena *arena, const struct venue_options *options,
+                uint64_t seed)
 {
-    venue->options = *options;
-    venue->random = seed;
-    venue->listener = venue->stream.fd = -1;
-    venue->replies = hp_arena_alloc(arena, KEPT_REPLIES * sizeof(struct reply), 1);
-    return resting_init(&venue->resting, arena, MAX_RESTING, err);
+    *venue = (struct venue){.options = *options,
+                            .version = options->version == VENUE_OUCH50 ? &ouch50 : &ouch42,
+                            .random = seed};
+    venue->orders = hp_arena_alloc(arena, KEPT_ORDERS * sizeof *venue->orders, sizeof(uint64_t));
+    venue->newest = hp_arena_alloc(arena, KEPT_ORDERS * sizeof *venue->newest, sizeof(uint64_t));
+    venue->live = hp_arena_alloc(arena, KEPT_ORDERS * sizeof *venue->live, sizeof(uint32_t));
+    venue->replies = hp_arena_alloc(arena, KEPT_REPLIES * sizeof *venue->replies, 1);
 }
 
-static unsigned char *add_reply(struct venue *venue, char type, uint8_t size, uint64_t id,
-                                uint64_t now_ns)
+static uint64_t *bucket_of(const struct venue *venue, const unsigned char *id)
 {
-    struct reply *reply = &venue->replies[venue->reply_count++ % KEPT_REPLIES];
-    *reply = (struct reply){.size = size, .bytes = {(unsigned char)type}};
-    put64(reply->bytes + 1, now_ns % DAY_NS);
-    ouch_write_token(reply->bytes + OUCH_REPLY_TOKEN, id);
-    return reply->bytes;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < venue->version->id_bytes; i++)
+        hash = hash * 257 + id[i];
+    return &venue->newest[(hash ^ hash >> 16) % KEPT_ORDERS];
 }
 
-static void accept_order(struct venue *venue, const unsigned char *order, uint64_t id,
-                         uint64_t now_ns)
+static struct venue_order *find(const struct venue *venue, const unsigned char *id)
 {
-    /* It echoes the order from the side to the display, and from the capacity to the cross type. */
-    unsigned char *reply = add_reply(venue, 'A', OUCH_ACCEPTED_BYTES, id, now_ns);
-    memcpy(reply + 23, order + OUCH_ENTER_SIDE, 26);
-    put64(reply + 49, ++venue->accepts);
-    memcpy(reply + 57, order + 41, 7);
-    reply[OUCH_ACCEPTED_STATE] = 'L';
-    reply[65] = ' ';
+    uint64_t number = *bucket_of(venue, id);
+    while (number && venue->order_count - number < KEPT_ORDERS) {
+        struct venue_order *order = &venue->orders[number % KEPT_ORDERS];
+        if (!memcmp(order->id, id, venue->version->id_bytes))
+            return order;
+        number = order->older;
+    }
+    return NULL;
 }
 
-static void fill(struct venue *venue, struct resting *order, uint32_t shares, uint64_t now_ns)
+/* Uses the request's id up. NULL if it has been used, which a venue passes over in silence. */
+static struct venue_order *add_order(struct venue *venue, const unsigned char *message,
+                                     const struct ouch_layout *at)
 {
-    unsigned char *reply = add_reply(venue, 'E', OUCH_EXECUTED_BYTES, order->reference, now_ns);
-    put32(reply + OUCH_REPLY_SHARES, shares);
-    put32(reply + OUCH_EXECUTED_PRICE, order->key);
-    reply[31] = 'R';
-    put64(reply + 32, ++venue->fills);
-    *(order->side == BID ? &venue->shares_bought : &venue->shares_sold) += shares;
-    order->shares -= shares;
+    const unsigned char *id = message + at->id;
+    bool is_number = venue->version == &ouch50;
+    if (is_number ? get32(id) <= venue->highest_number : find(venue, id) != NULL) {
+        venue->repeats++;
+        return NULL;
+    }
+    venue->highest_number = is_number ? get32(id) : 0;
+    struct venue_order *order = &venue->orders[++venue->order_count % KEPT_ORDERS];
+    if (order->shares)
+        venue_cancel(venue, order, order->shares, 'T');
+    uint64_t price = ouch_read_price(venue->version, message + at->price);
+    uint64_t *bucket = bucket_of(venue, id);
+    *order = (struct venue_order){.time_in_force = is_number ? message[at->time_in_force]
+                                                             : get32(message + at->time_in_force),
+                                  .price = price > OUCH_MAX_PRICE ? 0 : (uint32_t)price,
+                                  .older = *bucket};
+    order->is_immediate = order->time_in_force == (is_number ? '3' : 0);
+    memcpy(order->id, id, venue->version->id_bytes);
+    *bucket = venue->order_count;
+    return order;
 }
 
-static void cancel(struct venue *venue, struct resting *order, uint32_t shares, char reason,
-                   uint64_t now_ns)
+static bool rejects(struct venue *venue, const struct venue_order *order, uint32_t shares)
 {
-    unsigned char *reply = add_reply(venue, 'C', OUCH_CANCELED_BYTES, order->reference, now_ns);
-    put32(reply + OUCH_REPLY_SHARES, shares);
-    reply[27] = (unsigned char)reason;
-    order->shares -= shares;
-    venue->cancels++;
+    if (shares && shares <= OUCH_MAX_SHARES && order->price &&
+        !happens(&venue->random, venue->options.reject))
+        return false;
+    venue_reply(venue, 'J', order, 0, venue->version == &ouch42 ? 'O' : 6);
+    venue->rejects++;
+    return true;
 }
 
 /* A quarter of the orders fill, and a quarter fill in part. */
-void venue_enter(struct venue *venue, const unsigned char *message, uint64_t now_ns)
+static enum request_kind work(struct venue *venue, struct venue_order *order, uint32_t shares)
 {
-    struct resting order = {.key = get32(message + OUCH_ENTER_PRICE),
-                            .shares = get32(message + OUCH_ENTER_SHARES),
-                            .side = message[OUCH_ENTER_SIDE] == 'B' ? BID : ASK};
-    /* A token that was used before is ignored. The trader's only ever rise. */
-    if (!ouch_read_token(message + OUCH_REQUEST_TOKEN, &order.reference) ||
-        order.reference <= venue->last_id) {
-        venue->repeats++;
-        return;
-    }
-    venue->last_id = order.reference;
-    venue->orders++;
-    if (!order.shares || order.shares > OUCH_MAX_SHARES ||
-        hp_pool_in_use(&venue->resting.pool) == MAX_RESTING ||
-        random_below(&venue->random, 100000000) < venue->options.reject * 1000000) {
-        add_reply(venue, 'J', OUCH_REJECTED_BYTES, order.reference, now_ns)[23] = 'O';
-        venue->rejects++;
-        return;
-    }
-
-    accept_order(venue, message, order.reference, now_ns);
     uint32_t luck = random_below(&venue->random, 4);
-    if (luck < 2)
-        fill(venue, &order, luck ? order.shares : 1 + random_below(&venue->random, order.shares),
-             now_ns);
-    if (order.shares && !get32(message + OUCH_ENTER_TIME_IN_FORCE))
-        cancel(venue, &order, order.shares, 'I', now_ns);
-    if (order.shares)
-        resting_insert(&venue->resting, resting_find(&venue->resting, order.reference), order);
+    venue_resize(venue, order, shares);
+    if (shares && luck < 2)
+        venue_fill(venue, order, luck ? shares : 1 + random_below(&venue->random, shares), 'E');
+    if (order->shares && order->is_immediate)
+        venue_cancel(venue, order, order->shares, 'I');
+    if (happens(&venue->random, venue->options.rare))
+        venue_stir(venue, venue->now_ns);
+    return ORDER_TAKEN;
 }
 
-void venue_cancel(struct venue *venue, const unsigned char *request, uint64_t now_ns)
+static enum request_kind enter(struct venue *venue, const unsigned char *message,
+                               const struct ouch_layout *at)
 {
-    uint64_t id;
-    uint32_t remaining = get32(request + OUCH_CANCEL_SHARES);
-    struct resting_slot *slot = ouch_read_token(request + OUCH_REQUEST_TOKEN, &id)
-                                    ? resting_find(&venue->resting, id)
-                                    : NULL;
-    struct resting *order = slot && slot->order ? resting_at(&venue->resting, slot) : NULL;
+    struct venue_order *order = add_order(venue, message, at);
+    uint32_t shares = get32(message + at->shares);
+    if (!order)
+        return ORDER_REJECTED;
+    order->side = message[at->side];
+    memcpy(order->symbol, message + at->symbol, SYMBOL_BYTES);
+    if (rejects(venue, order, shares))
+        return ORDER_REJECTED;
+    if (happens(&venue->random, venue->options.rare / 8))
+        shares = 0;
+    venue_reply(venue, 'A', order, shares, 0);
+    venue->accepts++;
+    return work(venue, order, shares);
+}
+
+static enum request_kind replace(struct venue *venue, const unsigned char *message,
+                                 const struct ouch_layout *at)
+{
+    struct venue_order *order = add_order(venue, message, at);
+    struct venue_order *old = find(venue, message + at->old_id);
+    uint32_t shares = get32(message + at->shares);
+    if (!order || !old || !old->shares)
+        return ORDER_REJECTED;
+    order->side = old->side;
+    order->done = old->done;
+    memcpy(order->symbol, old->symbol, SYMBOL_BYTES);
+    if (rejects(venue, order, shares))
+        return ORDER_REJECTED;
+    shares = shares > order->done ? shares - order->done : 0;
+    unsigned char *reply = venue_reply(venue, 'U', order, shares, 0);
+    memcpy(reply + venue->version->replies['U'].old_id, old->id, venue->version->id_bytes);
+    venue_resize(venue, old, 0);
+    venue->replaces++;
+    return work(venue, order, shares);
+}
+
+enum request_kind venue_request(struct venue *venue, struct span message, uint64_t now_ns)
+{
+    const struct ouch_layout *at = ouch_layout_of(venue->version->requests, message);
+    const unsigned char *bytes = message.data;
+    venue->now_ns = now_ns;
+    if (!at)
+        return UNKNOWN_REQUEST;
+    if (bytes[0] == 'O' || bytes[0] == 'U')
+        return (bytes[0] == 'O' ? enter : replace)(venue, bytes, at);
+
+    if (bytes[0] == 'Q') {
+        struct venue_order next = {0};
+        put32(next.id, venue->highest_number + 1);
+        venue_reply(venue, 'Q', &next, 0, 0);
+        return OTHER_REQUEST;
+    }
+    struct venue_order *order = find(venue, bytes + at->id);
+    uint32_t remaining = get32(bytes + at->shares);
     venue->cancel_requests++;
     if (order && order->shares > remaining)
-        cancel(venue, order, order->shares - remaining, 'U', now_ns);
-    if (order && !order->shares)
-        resting_remove(&venue->resting, slot);
+        venue_cancel(venue, order, order->shares - remaining, 'U');
+    return OTHER_REQUEST;
 }

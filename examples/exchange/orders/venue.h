@@ -1,57 +1,93 @@
-/* Answers orders. Nothing is matched: a seeded draw decides what is rejected, filled or cancelled.
- * The replies are numbered and kept, and go out by UDP or in a SoupBinTCP session that can resume.
+/* Answers OUCH requests. Nothing is matched: a seeded draw decides what is rejected, filled or
+ * cancelled. The replies are numbered and kept, so that a session can resume or start again.
  */
 #ifndef VENUE_H
 #define VENUE_H
 
-#include "common/resting.h"
-#include "feed/publisher.h"
-#include "nasdaq/stream.h"
+#include "book/book.h"
+#include "nasdaq/ouch.h"
 
-#define KEPT_REPLIES 65536
-#define MAX_RESTING 65536
+#define KEPT_REPLIES 262144
+#define KEPT_ORDERS 65536 /* an order that is still live after so many more is cancelled */
+#define KEPT_FILLS 64     /* that may yet be broken */
+#define MAX_REPLY_BYTES 95
 
 struct venue_options {
+    int version;        /* VENUE_OUCH42 or VENUE_OUCH50 */
     double reject;      /* percent of orders */
+    double rare;        /* percent of orders after which venue_stir() is called */
     uint64_t cut_after; /* drop the connection once, on this order; 0 for never */
+};
+
+struct venue_order {
+    unsigned char id[OUCH_TOKEN_BYTES]; /* as it came, whatever the client makes them of */
+    char symbol[SYMBOL_BYTES];
+    unsigned char side;
+    bool is_immediate;
+    uint32_t time_in_force; /* as it came */
+    uint32_t shares, price;
+    uint32_t done;  /* by its chain, as a replacement's shares count it */
+    uint32_t place; /* among the live, while it has shares */
+    uint64_t older; /* the number of the order before it in its bucket */
 };
 
 struct venue {
     struct venue_options options;
+    const struct ouch_version *version;
     uint64_t random;
-    struct resting_orders resting;
-    struct reply {
-        uint8_t size;
-        unsigned char bytes[OUCH_ACCEPTED_BYTES];
-    } * replies;
-    uint64_t reply_count, replies_sent;
-    uint64_t last_id;
-    uint64_t orders, repeats, accepts, fills, cancels, rejects, cancel_requests, shares_bought,
-        shares_sold;
+    uint64_t now_ns;
 
-    int listener; /* -1 where orders come by UDP */
-    bool logged_in;
-    uint64_t logins, sent_ns;
-    struct stream stream;
+    struct venue_order *orders; /* by number, from 1 */
+    uint64_t *newest;           /* of each bucket */
+    uint32_t *live;             /* indexes into orders */
+    uint64_t order_count;
+    uint32_t live_count;
+    uint32_t highest_number; /* OUCH 5.0's ids must rise */
+
+    struct kept_reply {
+        uint8_t size;
+        unsigned char bytes[MAX_REPLY_BYTES];
+    } * replies;
+    uint64_t reply_count;
+    struct venue_fill {
+        struct venue_order order; /* its shares are the fill's */
+        uint64_t match;
+    } recent_fills[KEPT_FILLS];
+
+    /* Told of each change of position, unless it is NULL. */
+    void (*on_trade)(const struct venue_order *order, int64_t shares, bool is_fill);
+    uint64_t repeats, accepts, replaces, fills, changed_fills, cancels, rejects, cancel_requests;
+    uint64_t shares_bought, shares_sold;
 };
 
 size_t venue_footprint(void);
-int venue_init(struct venue *venue, struct hp_arena *arena, const struct venue_options *options,
-               uint64_t seed, struct hp_error *err);
 
-/* Each takes a whole OUCH message, and only notes the replies. */
-void venue_enter(struct venue *venue, const unsigned char *message, uint64_t now_ns);
-void venue_cancel(struct venue *venue, const unsigned char *request, uint64_t now_ns);
+/* The arena's memory must be zero. */
+void venue_init(struct venue *venue, struct hp_arena *arena, const struct venue_options *options,
+                uint64_t seed);
 
-/* server.c */
+enum request_kind {
+    UNKNOWN_REQUEST,
+    ORDER_TAKEN, /* a new one or a replacement */
+    ORDER_REJECTED,
+    OTHER_REQUEST,
+};
 
-int venue_listen(struct venue *venue, struct hp_endpoint address, struct hp_error *err);
+/* Takes a whole OUCH message, and only notes the replies. */
+enum request_kind venue_request(struct venue *venue, struct span message, uint64_t now_ns);
 
-/* The next packet of a logged-in client. It deals with logins and heartbeats itself. */
-bool venue_read(struct venue *venue, struct span *packet);
+/* rare.c: does one of the things that a venue may do unasked, with each kind of reply in time. */
+void venue_stir(struct venue *venue, uint64_t now_ns);
 
-/* Sends the replies that are waiting, and looks after the connection. */
-void venue_flush(struct venue *venue, struct publisher *publisher, uint64_t now_ns);
-void venue_close(struct venue *venue);
+/* replies.c, for the two above. */
+
+/* Adds a reply with those of the order's fields that its type has, and returns its bytes. */
+unsigned char *venue_reply(struct venue *venue, char type, const struct venue_order *order,
+                           uint32_t shares, char code);
+void venue_resize(struct venue *venue, struct venue_order *order, uint32_t shares);
+void venue_trade(struct venue *venue, const struct venue_order *order, int64_t shares,
+                 bool is_fill);
+void venue_fill(struct venue *venue, struct venue_order *order, uint32_t shares, char type);
+void venue_cancel(struct venue *venue, struct venue_order *order, uint32_t shares, char reason);
 
 #endif

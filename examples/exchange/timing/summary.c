@@ -135,8 +135,8 @@ static void print_troubles(const json_t *trader, const json_t *exchange)
                                    "log_dropped", NULL});
     print_nonzero("exchange", exchange,
                   (const char *[]){"sends_late", "sends_dropped", "packets_unsent",
-                                   "packets_unknown", "stamps_dropped", "orders_untimed",
-                                   "orders_while_stale", NULL});
+                                   "packets_unknown", "stamps_dropped", "orders_uncaused",
+                                   "orders_untimed", "orders_while_stale", NULL});
     for (int side = 0; side < 2; side++) {
         const json_t *list = json_object_get(side ? exchange : trader, "went_without");
         for (size_t i = 0; i < json_array_size(list); i++)
@@ -185,6 +185,8 @@ static int judge(const json_t *run, const json_t *trader, const json_t *exchange
         failure = "not every order arrived";
     else if (count_of(exchange, "orders_while_stale"))
         failure = "orders left while the books were stale";
+    else if (count_of(exchange, "orders_untimed") > count_of(exchange, "orders_received") / 2)
+        failure = "most orders name a tick that was not sent";
     else if (count_of(exchange, "packets_unsent"))
         failure = "the exchange could not keep up with the rate";
     return failure ? hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, NULL, "the run failed: %s", failure)

@@ -1,17 +1,20 @@
 #include "app/app.h"
+#include "app/settings_file.h"
 #include "common/report.h"
 #include "measure/results.h"
-#include "orders/decisions.h"
 
 #include <hotpath/placement.h>
 
+#include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define WAITING_ORDERS 2048
+#define WAIT_NS (25 * NS_PER_MS)
 
-static const struct hp_log_opts log_opts = {.capacity_bytes = 65536};
+/* When the run ends within a gap, this many requests in a row show that nobody was answering. */
+#define MAX_UNANSWERED_AT_END 10
 
 static int choose_housekeeping(struct app *app, struct hp_error *err)
 {
@@ -27,96 +30,31 @@ static int choose_housekeeping(struct app *app, struct hp_error *err)
     return 0;
 }
 
-static int take_hot_memory(struct app *app, struct hp_error *err)
+static int open_output(int *fd, const char *path, struct hp_error *err)
 {
-    struct trader *trader = &app->trader;
-    struct hp_arena *arena = &app->hot_arena;
-    size_t symbols = app->options.capacities.symbols;
-    const struct hp_trace_opts trace_opts = {.capacity = WAITING_ORDERS,
-                                             .instance = (uint32_t)app->host.cpu};
-    size_t size_bytes =
-        hp_trace_footprint(&trace_opts) + hp_recorder_footprint(NULL) +
-        hp_ring_footprint(sizeof(struct order), WAITING_ORDERS) + hp_log_footprint(&log_opts) +
-        hp_live_footprint(sizeof app->settings, NULL) + feed_footprint() + risk_footprint(symbols);
-    int rc = host_arena(&app->host, arena, size_bytes, "the rings and risk", err);
-    if (!rc)
-        rc = hp_trace_init(&app->trace, arena, &app->host.clock, mark_names, &trace_opts, err);
-    if (!rc)
-        rc = hp_ring_init(&app->orders, arena, sizeof(struct order), WAITING_ORDERS, err);
-    if (!rc)
-        rc = hp_log_init(&app->log, arena, &app->host.clock, &log_opts, err);
-    if (!rc)
-        rc = hp_live_init(&app->live, arena, sizeof app->settings, &app->settings, NULL, err);
-    if (!rc)
-        rc = feed_init(&trader->feed, arena, &app->log, err);
-    if (!rc)
-        rc = risk_init(&trader->gateway.risk, arena, symbols, err);
-    if (!rc)
-        rc = host_arena(&app->host, &app->book_arena, market_footprint(&app->options.capacities),
-                        "the books", err);
-    return rc ? rc : market_init(&trader->market, &app->book_arena, &app->options.capacities, err);
-}
-
-static int open_ports(struct app *app, struct hp_error *err)
-{
-    const struct options *options = &app->options;
-    const char *password = getenv("SOUP_PASSWORD");
-    struct hp_line lines[LINE_COUNT] = {0};
-    struct hp_endpoint destinations[2];
-    struct hp_routes routes = {.lines = lines,
-                               .line_count = options->line_b ? LINE_COUNT : LINE_B,
-                               .destinations = destinations,
-                               .destination_count = options->rerequest ? 2 : 1};
-    int rc = hp_endpoint_parse(&lines[LINE_RECOVERY].to, options->local, err);
-    if (!rc)
-        rc = hp_line_parse(&lines[LINE_A], options->line, err);
-    if (!rc && options->line_b)
-        rc = hp_line_parse(&lines[LINE_B], options->line_b, err);
-    if (!rc)
-        rc = hp_endpoint_parse(&destinations[TO_GATEWAY], options->gateway, err);
-    if (!rc && options->rerequest)
-        rc = hp_endpoint_parse(&destinations[TO_REQUEST_SERVER], options->rerequest, err);
-    if (!rc && options->orders == ORDERS_TCP)
-        rc = session_init(&app->session, destinations[TO_GATEWAY], options->user,
-                          password ? password : "", &app->log, err);
-    return rc ? rc : host_open_port(&app->host, routes, err);
+    *fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666) : -1;
+    return path && *fd < 0 ? file_error(err, "write", path) : 0;
 }
 
 static int open_outputs(struct app *app, struct hp_error *err)
 {
-    struct trader *trader = &app->trader;
-    app->measured = (struct measured){&app->host,       &trader->feed, &trader->market,
-                                      &trader->gateway, &app->orders,  &trader->probes};
-    int rc = dashboard_open(&trader->dashboard, &app->measured, &app->stages, err);
+    int rc = dashboard_open(&app->trader.dashboard, &app->measured, &app->stages, err);
     if (!rc && app->options.trace)
         rc = hp_trace_save(&app->trace, app->options.trace, err);
     if (!rc)
-        rc = decisions_open(&app->decisions, app->options.decisions, err);
-    return rc ? rc : output_open(&app->log_file, app->options.log, err);
-}
-
-static void connect_parts(struct app *app)
-{
-    struct trader *trader = &app->trader;
-    struct gateway *gateway = &trader->gateway;
-    trader->port = app->host.port;
-    trader->clock = gateway->clock = &app->host.clock;
-    trader->stop = &app->stop;
-    trader->warms = !app->options.no_warming;
-    hp_live_attach(&app->live, &trader->settings);
-    gateway->session = app->options.orders == ORDERS_TCP ? &app->session : NULL;
-    gateway->port = gateway->session ? &app->session.port : trader->port;
-    gateway->kill_switch = &cli_signals.kill;
-    gateway->trace = &app->trace;
-    gateway->orders = &app->orders.producer;
-    gateway->log = &app->log;
+        rc = open_output(&app->decisions_fd, app->options.decisions, err);
+    return rc ? rc : open_output(&app->log_fd, app->options.log, err);
 }
 
 int app_open(struct app *app, const struct options *options, struct hp_error *err)
 {
     app->options = *options;
-    app->settings = demo_settings;
-    int rc = options->config ? settings_load(&app->settings, options->config, err) : 0;
+    app->log_fd = app->decisions_fd = -1;
+    int rc = strategy_find(&app->strategy, options->strategy, err);
+    if (rc)
+        return rc;
+    app->settings = settings_initial(app->strategy);
+    rc = settings_load(&app->settings, app->strategy, &options->configs, err);
     if (!rc)
         rc = host_open(&app->host, &options->host, err);
     if (!rc)
@@ -124,13 +62,10 @@ int app_open(struct app *app, const struct options *options, struct hp_error *er
     if (!rc)
         rc = hp_thread_confine(&app->housekeeping, err);
     if (!rc)
-        rc = open_ports(app, err);
+        rc = app_open_ports(app, err);
     if (!rc)
-        rc = take_hot_memory(app, err);
-    if (rc)
-        return rc;
-    connect_parts(app);
-    return open_outputs(app, err);
+        rc = app_build_trader(app, err);
+    return rc ? rc : open_outputs(app, err);
 }
 
 static int start_recorder(struct app *app, struct hp_error *err)
@@ -182,12 +117,30 @@ int app_start(struct app *app, void (*run)(struct trader *), struct hp_error *er
     }
     while (__atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) == STARTING)
         usleep(1000);
-    FILE *ready;
-    rc = output_open(&ready, options->ready, err);
+    FILE *ready = NULL;
+    if (!(rc = app_add_tasks(app, err)))
+        rc = output_open(&ready, options->ready, err);
     return output_close(ready, options->ready, rc, err);
 }
 
-static json_t *app_results(const struct app *app)
+void app_wait(struct app *apps, size_t count)
+{
+    uint64_t start_ns = hp_clock_now_ns(&apps->host.clock);
+    for (bool running = true; running;) {
+        running = false;
+        for (struct app *app = apps; app < apps + count; app++) {
+            struct hp_task_report report;
+            if (hp_housekeeper_poll(&app->keeper, WAIT_NS / count, &report))
+                app_say(app, report.error.what, report.error.fix);
+            double seconds = (double)(hp_clock_now_ns(&apps->host.clock) - start_ns) / 1e9;
+            if (cli_interrupted() || (app->options.seconds > 0 && seconds > app->options.seconds))
+                __atomic_store_n(&app->stop, true, __ATOMIC_RELAXED);
+            running |= __atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) != DONE;
+        }
+    }
+}
+
+static json_t *app_results(struct app *app)
 {
     char cpus[256];
     hp_cpuset_format(&app->housekeeping, cpus, sizeof cpus);
@@ -199,6 +152,52 @@ static json_t *app_results(const struct app *app)
     return results;
 }
 
+static int judge_feed(const struct feed_handler *feeds, struct hp_error *err)
+{
+    const struct feed *feed = &feeds->feed;
+    if (feeds->market.exhausted)
+        return market_explain_stop(&feeds->market, err);
+    if (feeds->glimpse.failure)
+        return hp_error_set(err, -EIO, HP_CAUSE_ADDRESS, NULL, "no snapshot could be taken: %s",
+                            feeds->glimpse.failure);
+    if (feed->restarted)
+        return hp_error_set(err, -EIO, HP_CAUSE_FORMAT, "start the trader again",
+                            "the feed started again under the session name \"%.10s\"",
+                            feed->session);
+    if (feed->awaits_snapshot || feed->unanswered > MAX_UNANSWERED_AT_END ||
+        (feed->ended && !feed_is_over(feed)))
+        return hp_error_set(
+            err, -EIO, HP_CAUSE_ADDRESS, "give a --rerequest server that has them, or --snapshot",
+            "the books are wrong: messages from %" PRIu64 " on are missing", feed->next);
+    return 0;
+}
+
+static int judge_orders(const struct app *app, struct hp_error *err)
+{
+    const struct session *session = &app->trader.orders.session;
+    const struct gateway *gateway = &app->trader.orders.gateway;
+    if (session->failure)
+        return hp_error_set(err, -EACCES, HP_CAUSE_PRIVILEGE, NULL, "the order session failed: %s",
+                            session->failure);
+    if (session->tcp && !session->logins)
+        return hp_error_set(err, -ENOTCONN, HP_CAUSE_ADDRESS, NULL, "never logged in to %s",
+                            app->options.gateway);
+    if (gateway->account.open_count)
+        return hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, "check them with the exchange",
+                            "%u orders may still be live", gateway->account.open_count);
+    if (gateway->unknown_replies || !gateway->was_ready)
+        return hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, "check the positions with the exchange",
+                            "%s",
+                            gateway->was_ready ? "some replies could not be booked"
+                                               : "the replay of earlier replies never ended");
+    if (app->link_is_down)
+        return hp_error_set(err, -ENOLINK, HP_CAUSE_INTERFACE, NULL, "a link went down");
+    return gateway->orders_unsent
+               ? hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, NULL,
+                              "%" PRIu64 " orders could not be sent", gateway->orders_unsent)
+               : 0;
+}
+
 static int conclude(struct app *app, struct hp_error *err)
 {
     const struct options *options = &app->options;
@@ -206,41 +205,56 @@ static int conclude(struct app *app, struct hp_error *err)
         *err = app->hot_err;
         return app->hot_rc;
     }
-    housekeeping_drain(app);
     if (options->books)
-        market_print(&app->trader.market, stdout);
+        market_print(&app->trader.feeds.market, stdout);
     int rc = options->report || !options->books
                  ? report_write(app_results(app), options->report, err)
                  : 0;
-    if (!rc && app->trader.market.exhausted)
-        rc = market_explain_stop(&app->trader.market, err);
-    if (!rc && app->session.failure)
-        rc = hp_error_set(err, -EACCES, HP_CAUSE_PRIVILEGE, NULL, "the order session failed: %s",
-                          app->session.failure);
-    if (!rc && app->trader.gateway.session && !app->session.logins)
-        rc = hp_error_set(err, -ENOTCONN, HP_CAUSE_ADDRESS, NULL, "never logged in to %s",
-                          options->gateway);
-    size_t open_orders = hp_pool_in_use(&app->trader.gateway.risk.open.pool);
-    if (!rc && open_orders)
-        rc = hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, "check them with the exchange",
-                          "%zu orders may still be live", open_orders);
-    return rc ? rc : host_drain(&app->host, err);
+    if (!rc)
+        rc = judge_feed(&app->trader.feeds, err);
+    return rc ? rc : judge_orders(app, err);
+}
+
+/* The first error stands. */
+static void keep_first(int *rc, struct hp_error *err, int next_rc, const struct hp_error *next)
+{
+    if (!*rc && (*rc = next_rc))
+        *err = *next;
+}
+
+static void close_session(struct session *session)
+{
+    hp_port_close(session->tcp ? &session->port : NULL);
 }
 
 int app_close(struct app *app, int rc, struct hp_error *err)
 {
-    if (__atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) != UNSTARTED) {
-        __atomic_store_n(&app->stop, true, __ATOMIC_RELAXED);
+    struct hp_error next;
+    bool has_run = __atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) != UNSTARTED;
+    __atomic_store_n(&app->stop, true, __ATOMIC_RELAXED);
+    if (has_run)
         pthread_join(app->thread, NULL);
-        rc = rc ? rc : conclude(app, err);
-    }
-    int closed = hp_recorder_close(&app->recorder, rc ? NULL : err);
-    rc = rc ? rc : closed;
-    closed = hp_trace_close(&app->trace, rc ? NULL : err);
-    rc = output_close(app->decisions, app->options.decisions, rc ? rc : closed, err);
-    rc = output_close(app->log_file, app->options.log, rc, err);
+    int kept = hp_housekeeper_destroy(&app->keeper, &next);
+    /* What is stuck may be the stream that the last words go to. */
+    if (kept == -ETIMEDOUT)
+        alarm(2);
+    if (has_run && !rc && !app->keeper.abandoned)
+        rc = conclude(app, err);
+    keep_first(&rc, err, kept, &next);
+    if (app->keeper.abandoned)
+        _exit(cli_finish(rc, err));
+
+    keep_first(&rc, err, hp_journal_close(&app->audit.journal, &next), &next);
+    keep_first(&rc, err, hp_recorder_close(&app->recorder, &next), &next);
+    keep_first(&rc, err, hp_trace_close(&app->trace, &next), &next);
+    if (app->strategy && app->log_fd >= 0)
+        close(app->log_fd);
+    if (app->strategy && app->decisions_fd >= 0)
+        close(app->decisions_fd);
     dashboard_close(&app->trader.dashboard);
-    hp_port_close(app->session.port.ops ? &app->session.port : NULL);
+    close_session(&app->trader.orders.session);
+    close_session(&app->trader.feeds.glimpse.session);
+    host_close(&app->order_host);
     host_close(&app->host);
     hp_live_destroy(&app->live);
     hp_arena_destroy(&app->hot_arena);

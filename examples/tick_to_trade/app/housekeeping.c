@@ -1,76 +1,144 @@
+/* The housekeeper's tasks. Those that touch a file run on threads of their own, so an output that
+ * blocks holds up neither the controls nor the end.
+ */
 #include "app/app.h"
+#include "app/settings_file.h"
 #include "orders/decisions.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
-#define ROUND_US 10000
-#define ROUNDS_PER_STEER 10
-#define ROUNDS_PER_CHECK 100
-
-static FILE *log_file_of(const struct app *app)
+void app_say(struct app *app, const char *what, const char *more)
 {
-    return app->log_file ? app->log_file : stderr;
+    pthread_mutex_lock(&app->cold_log_lock);
+    HP_LOG_INFO(&app->cold_log, "%s%s%s", what, *more ? "; " : "", more);
+    pthread_mutex_unlock(&app->cold_log_lock);
 }
 
-/* A full disk must not stop the trading, so errors wait until the files are closed. */
-void housekeeping_drain(struct app *app)
+static void say_limits(struct app *app)
 {
-    for (struct hp_trace_record record; hp_trace_read(&app->trace, &record);)
-        stages_record(&app->stages, &record);
-    for (struct order order; hp_ring_pop(&app->orders.consumer, &order, sizeof order);)
-        decisions_write(app->decisions, &order);
-    hp_recorder_drain(&app->recorder);
-    (void)!hp_log_drain(&app->log, log_file_of(app), NULL);
-    if (app->second_log)
-        (void)!hp_log_drain(app->second_log, log_file_of(app), NULL);
-    host_drain(&app->host, NULL);
+    const struct limits *limits = &app->settings.limits;
+    pthread_mutex_lock(&app->cold_log_lock);
+    HP_LOG_INFO(&app->cold_log,
+                "limits: order_shares %" PRIu64 ", order_dollars %" PRIu64 ", collar_bps %" PRIu64
+                ", position_shares %" PRIu64 ", position_dollars %" PRIu64
+                ", orders_per_second %" PRIu64 ", price_tick %" PRIu64 ", max_age_ms %" PRIu64,
+                limits->order_shares, limits->order_dollars, limits->collar_bps,
+                limits->position_shares, limits->position_dollars, limits->orders_per_second,
+                limits->price_tick, limits->max_age_ms);
+    pthread_mutex_unlock(&app->cold_log_lock);
 }
 
 static void reload(struct app *app)
 {
+    const struct cli_list *paths = &app->options.configs;
     struct settings settings = app->settings;
     struct hp_error err = {.what = "there is no --config to reload"};
-    const char *path = app->options.config;
-    if (!path || settings_load(&settings, path, &err) ||
+    if (!paths->count || settings_load(&settings, app->strategy, paths, &err) ||
         hp_live_publish(&app->live, &settings, &err)) {
         app->reloads_refused++;
-        fprintf(log_file_of(app), "%s; the old settings stay in force\n", err.what);
+        app_say(app, err.what, "the old settings stay in force");
         return;
     }
     app->settings = settings;
     app->reloads++;
-    fprintf(log_file_of(app), "reloaded %s\n", path);
+    snprintf(err.what, sizeof err.what, "reloaded %s", paths->items[paths->count - 1]);
+    app_say(app, err.what, "");
+    say_limits(app);
 }
 
-static void do_round(struct app *app, unsigned round, uint64_t elapsed_ns)
+static int obey_controls(void *context, struct hp_error *err)
 {
-    const struct options *options = &app->options;
-    struct hp_error warning;
-    if (cli_interrupted() || (options->seconds > 0 && (double)elapsed_ns > options->seconds * 1e9))
-        __atomic_store_n(&app->stop, true, __ATOMIC_RELAXED);
-    if (options->kill_file && !access(options->kill_file, F_OK))
+    struct app *app = context;
+    unsigned signalled = __atomic_load_n(&cli_signals.reloads, __ATOMIC_RELAXED);
+    (void)err;
+    if (app->options.kill_file && !access(app->options.kill_file, F_OK))
         __atomic_store_n(&cli_signals.kill, true, __ATOMIC_RELAXED);
-    if (round % ROUNDS_PER_STEER == 0)
-        stages_steer_clock(&app->stages, &app->host.clock);
-    if (round % ROUNDS_PER_CHECK == 0 && host_check_port(&app->host, &warning))
-        fprintf(log_file_of(app), "%s; %s\n", warning.what, warning.fix);
-    housekeeping_drain(app);
+    if (signalled != app->signalled_reloads)
+        reload(app);
+    app->signalled_reloads = signalled;
+    return 0;
 }
 
-void housekeeping_run(struct app *apps, size_t count)
+static int steer_clock(void *context, struct hp_error *err)
 {
-    const struct hp_clock *clock = &apps->host.clock;
-    uint64_t start_ns = hp_clock_now_ns(clock);
-    bool running = true;
-    for (unsigned round = 1; running; round++) {
-        usleep(ROUND_US);
-        bool reloading = __atomic_exchange_n(&cli_signals.reload, false, __ATOMIC_RELAXED);
-        running = false;
-        for (struct app *app = apps; app < apps + count; app++) {
-            if (reloading)
-                reload(app);
-            do_round(app, round, hp_clock_now_ns(clock) - start_ns);
-            running |= __atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) != DONE;
-        }
+    struct app *app = context;
+    (void)err;
+    stages_steer_clock(&app->stages, &app->host.clock);
+    return 0;
+}
+
+/* Any trouble but a dead link is only worth a warning, which is given once. */
+static int check_ports(void *context, struct hp_error *err)
+{
+    struct app *app = context;
+    struct hp_port *const ports[] = {app->host.port, app->order_host.port};
+    bool is_running = __atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) == RUNNING;
+    for (size_t i = 0; is_running && i < 2 && ports[i]; i++) {
+        int rc = hp_port_check(ports[i], err);
+        if (rc == -ENOLINK)
+            __atomic_store_n(&app->link_is_down, true, __ATOMIC_RELAXED);
+        if (rc && rc != app->port_warnings[i])
+            app_say(app, err->what, err->fix);
+        app->port_warnings[i] = rc;
     }
+    return 0;
+}
+
+static int record_stages(void *context, struct hp_error *err)
+{
+    struct app *app = context;
+    (void)err;
+    for (struct hp_trace_record record; hp_trace_read(&app->trace, &record);)
+        stages_record(&app->stages, &record);
+    return 0;
+}
+
+static int print_decisions(void *context, FILE *out, struct hp_error *err)
+{
+    struct app *app = context;
+    (void)err;
+    if (out && !app->has_header)
+        fputs(DECISIONS_HEADER, out);
+    app->has_header = true;
+    for (struct order order; hp_ring_pop(&app->decisions.consumer, &order, sizeof order);)
+        if (out)
+            decisions_write(out, &order);
+    return 0;
+}
+
+static int discard_decisions(void *context, struct hp_error *err)
+{
+    return print_decisions(context, NULL, err);
+}
+
+int app_add_tasks(struct app *app, struct hp_error *err)
+{
+    struct hp_housekeeper *keeper = &app->keeper;
+    struct hp_log *const logs[] = {&app->log, &app->order_log, &app->cold_log};
+    const struct hp_task tasks[] = {
+        {"the controls", app, .run = obey_controls},
+        {"the clock", app, NS_PER_S / 10, .run = steer_clock, .never_blocks = true},
+        {"the ports' check", app, NS_PER_S / 4, .run = check_ports},
+        {"the trace", app, .run = record_stages},
+        app->decisions_fd < 0
+            ? (struct hp_task){"the decisions", app, .run = discard_decisions, .never_blocks = true}
+            : (struct hp_task){"the decisions", app, .print = print_decisions,
+                               .fd = app->decisions_fd},
+    };
+    say_limits(app);
+    const struct hp_housekeeper_opts opts = {.period_ns = 25 * NS_PER_MS, .patience_ns = NS_PER_S};
+    int rc = hp_housekeeper_create(keeper, &opts, err);
+    for (size_t i = 0; !rc && i < sizeof tasks / sizeof *tasks; i++)
+        rc = hp_housekeeper_add(keeper, &tasks[i], err);
+    if (!rc)
+        rc = hp_housekeeper_add_logs(keeper, logs, 3, app->log_fd < 0 ? STDERR_FILENO : app->log_fd,
+                                     err);
+    if (!rc && app->options.journal)
+        rc = hp_housekeeper_add_journal(keeper, &app->audit.journal, NS_PER_S / 10, err);
+    if (!rc && app->trader.recorder && !app->hot_rc)
+        rc = hp_housekeeper_add_recorder(keeper, &app->recorder, err);
+    if (!rc)
+        rc = host_add_recording(&app->host, keeper, err);
+    return rc ? rc : host_add_recording(&app->order_host, keeper, err);
 }

@@ -9,26 +9,29 @@
 struct options {
     struct capacities capacities;
     bool books;
-    const char *config, *decisions;
+    const char *strategy, *decisions;
+    struct cli_list configs;
 
     /* Live only. */
     struct host_options host;
     const char *housekeeping;
-    const char *line, *line_b, *local, *gateway, *rerequest;
-    int orders;
-    const char *user, *kill_file;
-    bool no_warming, linger;
+    const char *line, *line_b, *local, *gateway, *rerequest, *snapshot;
+    int orders, venue;
+    const char *order_device, *order_ip;
+    const char *user, *kill_file, *journal;
+    bool no_warming, linger, probes;
     double seconds;
     const char *report, *log, *trace, *events, *ready;
 };
 
 /* clang-format off */
 #define DEFAULT_OPTIONS ((struct options){ \
-    .capacities = DAY_CAPACITIES, .host = {.cpu = ANY_CPU}, .user = "TRADER", \
+    .capacities = DAY_CAPACITIES, .host = {.cpu = ANY_CPU}, .strategy = "follow", .user = "TRADER", \
     .line = DEFAULT_LINE, .gateway = DEFAULT_GATEWAY, .local = DEFAULT_TRADER})
 
 #define REPLAY_OPTIONS(o) \
-    {"config", "FILE", "limits and strategy parameters; see settings.ini", .text = &(o)->config}, \
+    {"strategy", "NAME", "one of those in strategies/", .text = &(o)->strategy}, \
+    {"config", "FILE", "limits and the strategy's settings, as in settings.ini; a second overrides", .list = &(o)->configs}, \
     {"books", NULL, "print the final books as CSV", .flag = &(o)->books}, \
     {"decisions", "FILE", "write the orders as CSV", .text = &(o)->decisions}, \
     CAPACITY_OPTIONS(&(o)->capacities)
@@ -39,7 +42,12 @@ struct options {
     {"local", "IP:PORT", "where we send from, and replies arrive", .text = &(o)->local}, \
     {"rerequest", "IP:PORT", "the Mold request server, to fill gaps", .text = &(o)->rerequest}, \
     {"gateway", "IP:PORT", "where orders go", .text = &(o)->gateway}, \
-    {"orders", "udp|tcp", "through the port, or in a SoupBinTCP session (udp)", .choice = &(o)->orders}, \
+    {"snapshot", "IP:PORT", "a GLIMPSE server, for a late start or a gap that is not filled", .text = &(o)->snapshot}, \
+    ORDER_OPTIONS(&(o)->orders, &(o)->venue), \
+    {"order-device", "NAME[,ARGUMENTS]", "a second DPDK device, for --orders bypass", .text = &(o)->order_device}, \
+    {"order-ip", "IP", "our address on it", .text = &(o)->order_ip}, \
+    {"journal", "FILE", "record each request there before it leaves", .text = &(o)->journal}, \
+    {"probes", NULL, "for the test rig: answer its probes, and name each order's tick", .flag = &(o)->probes}, \
     {"user", "NAME", "to log in as; the password is $SOUP_PASSWORD", .text = &(o)->user}, \
     {"kill-file", "FILE", "halt trading once it exists, as on SIGUSR1", .text = &(o)->kill_file}, \
     {"no-warming", NULL, "do not rehearse orders while idle", .flag = &(o)->no_warming}, \

@@ -50,7 +50,9 @@ struct market_event {
     uint32_t print_price;
     uint32_t print_shares; /* 0 unless it was a trade on the continuous book */
     bool top_changed;      /* the best price or size of either side */
-    bool named;            /* it gave the book its symbol */
+    bool halt_changed;
+    bool crossed; /* it was a cross with shares, at book->cross_price */
+    bool named;   /* it gave the book its symbol */
 };
 
 size_t market_footprint(const struct capacities *capacities);

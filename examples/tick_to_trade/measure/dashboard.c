@@ -42,12 +42,12 @@ static void put_pool(struct pass *pass, const char *name, const struct hp_pool *
 
 /* They lie in their index, and in no pool. A pool's counter has the same three words as a ring's.
  */
-static void put_resting_orders(struct pass *pass, const struct market *market)
+static void put_usage(struct pass *pass, const char *name, uint64_t in_use, uint64_t capacity,
+                      uint64_t peak)
 {
-    struct hp_counter *counter = take(pass, "resting_orders", HP_COUNTER_POOL);
+    struct hp_counter *counter = take(pass, name, HP_COUNTER_POOL);
     if (counter)
-        hp_counter_set_ring(counter, market_order_count(market), market->capacities.orders,
-                            market_peak_orders(market));
+        hp_counter_set_usage(counter, in_use, capacity, peak);
 }
 
 static void put_feed(struct pass *pass, const struct measured *measured,
@@ -56,7 +56,7 @@ static void put_feed(struct pass *pass, const struct measured *measured,
     const struct feed *feed = measured->feed;
     const struct market *market = measured->market;
     put(pass, "packets", HP_COUNTER_EVENTS, measured_packets(measured));
-    put(pass, "messages", HP_COUNTER_EVENTS, market->messages + market->skipped);
+    put(pass, "messages", HP_COUNTER_EVENTS, measured_messages(measured));
     put(pass, "gaps", HP_COUNTER_ERRORS, feed->gaps);
     put(pass, "silences", HP_COUNTER_ERRORS, feed->silences);
     put(pass, "overflows", HP_COUNTER_ERRORS, feed->overflows);
@@ -65,7 +65,8 @@ static void put_feed(struct pass *pass, const struct measured *measured,
     put(pass, "unknown_references", HP_COUNTER_ERRORS, market->unknown_references);
     put(pass, "log_dropped", HP_COUNTER_ERRORS, hp_log_dropped(feed->log));
     put(pass, "messages_missing", HP_COUNTER_GAUGE, feed->highest - feed->next);
-    put_resting_orders(pass, market);
+    put_usage(pass, "resting_orders", market_order_count(market), market->capacities.orders,
+              market_peak_orders(market));
     put_pool(pass, "pages", &market->pages);
     put_pool(pass, "books", &market->books);
     put_pool(pass, "held_packets", &feed->pool);
@@ -82,14 +83,15 @@ static void put_orders(struct pass *pass, const struct measured *measured)
         refused += gateway->verdicts[verdict];
     put(pass, "orders_sent", HP_COUNTER_EVENTS, gateway->orders_sent);
     put(pass, "orders_refused", HP_COUNTER_EVENTS, refused);
-    put(pass, "fills", HP_COUNTER_EVENTS, gateway->risk.fills);
-    put(pass, "rejects", HP_COUNTER_EVENTS, gateway->risk.rejects);
+    put(pass, "fills", HP_COUNTER_EVENTS, gateway->account.fills.count);
+    put(pass, "rejects", HP_COUNTER_EVENTS, gateway->account.rejects);
     put(pass, "orders_unsent", HP_COUNTER_ERRORS, gateway->orders_unsent);
-    put(pass, "unknown_replies", HP_COUNTER_ERRORS, gateway->risk.unknown_replies);
-    put(pass, "session_cuts", HP_COUNTER_ERRORS, gateway->session ? gateway->session->cuts : 0);
+    put(pass, "unknown_replies", HP_COUNTER_ERRORS, gateway->unknown_replies);
+    put(pass, "session_cuts", HP_COUNTER_ERRORS, measured->session->cuts);
     put(pass, "stamps_dropped", HP_COUNTER_ERRORS, hp_trace_dropped(gateway->trace));
-    put(pass, "halted", HP_COUNTER_GAUGE, gateway->risk.halted != NULL);
-    put_pool(pass, "open_orders", &gateway->risk.open.pool);
+    put(pass, "halted", HP_COUNTER_GAUGE, gateway->halted != NULL);
+    put_usage(pass, "open_orders", gateway->account.open_count, MAX_OPEN_ORDERS,
+              gateway->account.peak_open_count);
 
     /* By the producer, since a ring fills just when its consumer is stuck. */
     struct hp_ring_stats ring;
@@ -107,7 +109,7 @@ int dashboard_open(struct dashboard *dashboard, const struct measured *measured,
                                               [DECIDE] = "decide_ns",
                                               [TX] = "tx_ns"};
     const struct hp_counters_opts opts = {
-        .max_count = 2 * DASHBOARD_PANEL_COUNTERS + STAGE_COUNT,
+        .max_count = 2 * DASHBOARD_PANEL_COUNTERS + STAGE_COUNT + HP_TCP_PUBLISHED_COUNTERS,
         .hist_bytes = STAGE_COUNT * hp_hist_footprint(NULL),
         .unlocked_hists = true,
         .memory.allow = measured->host->options.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
@@ -121,6 +123,8 @@ int dashboard_open(struct dashboard *dashboard, const struct measured *measured,
     for (int stage = 0; !pass.rc && stage < STAGE_COUNT; stage++)
         pass.rc = hp_counters_add_hist(&dashboard->published, stage_names[stage],
                                        &stages->hists[stage], NULL, err);
+    if (!pass.rc && measured->session->tcp)
+        pass.rc = hp_tcp_publish(measured->session->tcp, &dashboard->published, "tcp", err);
     if (!pass.rc && !dashboard->published.memory.locked)
         host_go_without(measured->host, "locked memory", "the counters");
     dashboard->measured = pass.rc ? NULL : measured;

@@ -2,7 +2,8 @@
  *
  * A probe has the size of a feed packet and looks like a Mold heartbeat of a session of its own,
  * whose sequence number is the probe's. Its answer has the size of an order and is a Soup debug
- * packet. A trader for a real feed can delete this file.
+ * packet. Another debug packet goes in front of each order, and tells the exchange which tick
+ * caused it. The trader does none of this without --probes.
  */
 #ifndef PROBE_H
 #define PROBE_H
@@ -19,6 +20,10 @@ enum {
     PROBE_MIN_BYTES = PROBE_FLAGS + 1,
     PROBE_ANSWER_ME = 1,
     PROBE_UNCOUNTED = 2, /* no part of the load: it warms up, or asks how far the trader is */
+
+    /* The payloads of the two debug packets. Each begins with a number, written as a token. */
+    CAUSE_BYTES = OUCH_TOKEN_BYTES,
+    ANSWER_BYTES = SOUP_HEADER_BYTES + CAUSE_BYTES + 49,
 };
 
 static inline bool is_probe(struct span packet)
@@ -44,10 +49,16 @@ static inline uint64_t probe_number(struct span probe)
 
 static inline size_t probe_write_answer(unsigned char *answer, uint64_t number)
 {
-    unsigned char *text = soup_begin(answer, '+', OUCH_ENTER_BYTES);
-    memset(text, ' ', OUCH_ENTER_BYTES);
+    unsigned char *text = soup_begin(answer, '+', ANSWER_BYTES);
+    memset(text, ' ', ANSWER_BYTES);
     ouch_write_token(text, number);
-    return SOUP_HEADER_BYTES + OUCH_ENTER_BYTES;
+    return SOUP_HEADER_BYTES + ANSWER_BYTES;
+}
+
+static inline size_t probe_write_cause(unsigned char *packet, uint64_t trace_id)
+{
+    ouch_write_token(soup_begin(packet, '+', CAUSE_BYTES), trace_id);
+    return SOUP_HEADER_BYTES + CAUSE_BYTES;
 }
 
 /* Hot. Answers on the path that orders take. The exchange counts the answers that fail to come. */

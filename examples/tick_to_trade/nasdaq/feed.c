@@ -4,6 +4,8 @@
 
 #define OTHER_LINE_NS 200000 /* the other line's chance to fill a gap before we ask */
 #define RETRY_NS 10000000
+#define SETTLE_NS 250000000 /* far longer than a line can lag behind itself */
+#define MAX_FIRST_SEQUENCE (UINT64_C(1) << 40)
 
 size_t feed_footprint(void)
 {
@@ -18,22 +20,80 @@ int feed_init(struct feed *feed, struct hp_arena *arena, struct hp_log *log, str
                         err);
 }
 
-static bool is_ours(struct feed *feed, struct span packet)
+static bool could_begin_a_session(struct span packet, const struct mold *run)
 {
-    if (HP_UNLIKELY(!feed->started))
+    for (size_t i = 0; i < MOLD_SESSION_BYTES; i++)
+        if (packet.data[i] < ' ' || packet.data[i] > '~')
+            return false;
+    return run->sequence && run->sequence < MAX_FIRST_SEQUENCE;
+}
+
+/* Only lines A and B can name the session, and until a message has come they can name another. */
+static bool is_ours(struct feed *feed, struct span packet, enum feed_line line)
+{
+    if (HP_LIKELY(feed->started && !memcmp(packet.data, feed->session, MOLD_SESSION_BYTES)))
+        return feed->run.sequence;
+    bool is_open = !feed->started || (feed->run.count && feed->next == 1 && !feed->held_count);
+    if (is_open && line != LINE_RECOVERY && could_begin_a_session(packet, &feed->run)) {
         memcpy(feed->session, packet.data, MOLD_SESSION_BYTES);
-    feed->started = true;
-    if (HP_LIKELY(!memcmp(packet.data, feed->session, MOLD_SESSION_BYTES)))
-        return true;
+        memset(feed->lines, 0, sizeof feed->lines);
+        feed->highest = 1;
+        feed->ended = false;
+        return feed->started = true;
+    }
+    if (!feed->started) {
+        feed->malformed++;
+        return false;
+    }
     if (!feed->other_session++)
         HP_LOG(feed->log, "ignoring the session \"%.10s\": the books are those of \"%.10s\"",
                (const char *)packet.data, feed->session);
     return false;
 }
 
+/* FNV-1a, and never 0. */
+static uint32_t hash_of(struct span message)
+{
+    uint32_t hash = 2166136261;
+    for (size_t i = 0; i < message.size; i++)
+        hash = (hash ^ message.data[i]) * 16777619;
+    return hash | 1;
+}
+
+HP_COLD static bool changes_the_opening(struct feed *feed)
+{
+    for (struct mold rest = feed->run; rest.count && rest.sequence <= FEED_OPENING_MESSAGES;) {
+        uint32_t *known = &feed->opening[rest.sequence - 1];
+        uint32_t hash = hash_of(mold_take(&rest));
+        if (*known && *known != hash)
+            return true;
+        *known = hash;
+    }
+    return false;
+}
+
+/* A sender that starts again repeats numbers that its line left behind long ago. If it does so at
+ * once, its first messages differ; and if they do not, the books are still right.
+ */
+static bool has_restarted(struct feed *feed, enum feed_line line, uint64_t end)
+{
+    uint64_t sequence = feed->run.sequence;
+    if (HP_UNLIKELY(sequence <= FEED_OPENING_MESSAGES) && changes_the_opening(feed))
+        return true;
+    if (HP_LIKELY(sequence >= feed->lines[line].settled)) {
+        feed->lines[line].regressions = 0;
+        if (end > feed->lines[line].reached && line != LINE_RECOVERY)
+            feed->lines[line].reached = end;
+        return false;
+    }
+    return sequence == 1 || ++feed->lines[line].regressions > 2;
+}
+
 /* Returns whether the packet has a message that is not held yet. */
 HP_COLD static bool hold(struct feed *feed, struct span packet, uint64_t sequence, uint64_t end)
 {
+    if (feed->awaits_snapshot && feed->held_count == FEED_HELD_PACKETS)
+        hp_pool_put(&feed->pool, feed->held[--feed->held_count]);
     uint64_t covered = sequence;
     size_t at = feed->held_count;
     for (size_t i = at; i-- && feed->held[i]->sequence <= covered;) {
@@ -72,15 +132,16 @@ void feed_accept(struct feed *feed, struct span packet, enum feed_line line)
     struct mold *run = &feed->run;
     bool whole = mold_open(run, packet);
     feed->malformed += !whole;
-    if (HP_UNLIKELY(!whole || !is_ours(feed, packet))) {
+    uint64_t end = run->sequence + run->count;
+    if (HP_UNLIKELY(!whole || feed->restarted || !is_ours(feed, packet, line) ||
+                    (feed->restarted = has_restarted(feed, line, end)))) {
         run->count = 0;
         return;
     }
 
-    uint64_t end = run->sequence + run->count;
     feed->gaps += run->sequence > feed->highest;
     feed->highest = end > feed->highest ? end : feed->highest;
-    feed->stale = end < feed->highest || line == LINE_RECOVERY || feed->silent || feed->behind;
+    feed->stale = end < feed->highest || line == LINE_RECOVERY || feed->silent;
     feed->silent = false;
     feed->ended |= run->ends_session;
     feed->heard++;
@@ -88,7 +149,7 @@ void feed_accept(struct feed *feed, struct span packet, enum feed_line line)
         return;
 
     bool wins = end > feed->next;
-    if (HP_LIKELY(wins && run->sequence <= feed->next)) {
+    if (HP_LIKELY(wins && run->sequence <= feed->next && !feed->awaits_snapshot)) {
         deliver(feed, end);
     } else {
         wins = wins && hold(feed, packet, run->sequence, end);
@@ -115,6 +176,26 @@ bool feed_resume_held(struct feed *feed)
     return false;
 }
 
+void feed_resume_at(struct feed *feed, uint64_t sequence)
+{
+    feed->next = sequence;
+    feed->highest = sequence > feed->highest ? sequence : feed->highest;
+    feed->request_ns = feed->requested_from = feed->unanswered = 0;
+    feed->awaits_snapshot = false;
+}
+
+/* One step at a time, so that a pause of this thread ages nothing. */
+static void settle(struct feed *feed, uint64_t now_ns)
+{
+    if (now_ns < feed->settle_ns)
+        return;
+    feed->settle_ns = now_ns + SETTLE_NS;
+    for (int line = LINE_A; line < LINE_COUNT; line++) {
+        feed->lines[line].settled = feed->lines[line].recent;
+        feed->lines[line].recent = feed->lines[line].reached;
+    }
+}
+
 static void check_silence(struct feed *feed, uint64_t now_ns, uint64_t silence_ns)
 {
     if (feed->heard != feed->heard_before) {
@@ -131,12 +212,14 @@ static void check_silence(struct feed *feed, uint64_t now_ns, uint64_t silence_n
 bool feed_check(struct feed *feed, uint64_t now_ns, uint64_t silence_ns,
                 unsigned char request[MOLD_HEADER_BYTES])
 {
-    feed_note_time(feed, now_ns, silence_ns);
+    settle(feed, now_ns);
     check_silence(feed, now_ns, silence_ns);
+    if (feed->awaits_snapshot)
+        return false;
     if (feed->next == feed->highest) {
         if (feed->requested_from)
             HP_LOG(feed->log, "the books are whole again at message %" PRIu64, feed->next);
-        feed->request_ns = feed->requested_from = 0;
+        feed->request_ns = feed->requested_from = feed->unanswered = 0;
         return false;
     }
 
@@ -152,6 +235,7 @@ bool feed_check(struct feed *feed, uint64_t now_ns, uint64_t silence_ns,
                count, feed->next);
     mold_write_header(request, feed->session, feed->next,
                       (uint16_t)(count < MOLD_END_OF_SESSION ? count : MOLD_END_OF_SESSION - 1));
+    feed->unanswered = feed->requested_from == feed->next ? feed->unanswered + 1 : 0;
     feed->requested_from = feed->next;
     feed->request_ns = now_ns + RETRY_NS;
     return true;

@@ -78,7 +78,7 @@ static void trade(struct market *market, struct book *book, const unsigned char 
     market_name(market, book, symbol_in(message, TRADE), event);
     if (!cross)
         market_note_print(get32(message + ITCH_ADD_PRICE), (uint32_t)shares, event);
-    else if (shares)
+    else if ((event->crossed = shares))
         book->cross_price = get32(message + ITCH_CROSS_PRICE);
 }
 
@@ -86,6 +86,7 @@ static void announce(struct market *market, struct book *book, const unsigned ch
                      struct market_event *event)
 {
     const char *symbol = symbol_in(message, ANNOUNCE);
+    uint8_t halts = book->halts;
     event->book = book;
     if (message[0] == 'R') {
         market_name(market, book, symbol, event);
@@ -97,6 +98,14 @@ static void announce(struct market *market, struct book *book, const unsigned ch
         uint8_t reason = code == 'Q' ? 2 : code == 'B' ? 4 : 8;
         market_halt(market, book, symbol, reason, message[ITCH_HALT_ACTION] != 'T', event);
     }
+    event->halt_changed = !halts != !book->halts;
+}
+
+/* A file that is sent over and over opens again with each pass. */
+static void note_system_event(struct market *market, unsigned char code)
+{
+    if (code == 'E' || code == 'C' || code == 'O' || code == 'S')
+        market->closed = code == 'E' || code == 'C';
 }
 
 static void apply(struct market *market, const unsigned char *message, struct market_event *event)
@@ -121,7 +130,7 @@ static void apply(struct market *market, const unsigned char *message, struct ma
     else if (kind == ANNOUNCE)
         announce(market, book, message, event);
     else if (kind == SYSTEM)
-        market->closed |= message[ITCH_SYSTEM_EVENT] == 'E' || message[ITCH_SYSTEM_EVENT] == 'C';
+        note_system_event(market, message[ITCH_SYSTEM_EVENT]);
 }
 
 bool itch_apply(struct market *market, struct span message, struct market_event *event)

@@ -1,62 +1,41 @@
-/* OUCH 4.2 orders, each in a SoupBinTCP packet: length, type, payload. */
+/* Where OUCH 4.2 and 5.0 keep each field. ouch42.c and ouch50.c have the tables. */
 #ifndef OUCH_H
 #define OUCH_H
 
-#include "nasdaq/itch.h"
-
-#include <stdbool.h>
-
-struct order {
-    uint64_t id; /* becomes the token: the sequence number of the message that caused the order */
-    char symbol[SYMBOL_BYTES];
-    uint32_t shares;
-    uint32_t price;
-    uint32_t time_in_force_s; /* 0: immediate or cancel */
-    char side;                /* B or S */
-};
+#include "nasdaq/soup.h"
 
 enum {
-    SOUP_TYPE = 2,
-    SOUP_HEADER_BYTES = 3,
-
     OUCH_TOKEN_BYTES = 14,
     OUCH_MAX_SHARES = 999999,
     OUCH_MAX_PRICE = 1999999900,
-
-    OUCH_REQUEST_TOKEN = 1,
-    OUCH_ENTER_SIDE = 15,
-    OUCH_ENTER_SHARES = 16,
-    OUCH_ENTER_SYMBOL = 20,
-    OUCH_ENTER_PRICE = 28,
-    OUCH_ENTER_TIME_IN_FORCE = 32,
-    OUCH_ENTER_TAIL = 36,
-    OUCH_ENTER_BYTES = 49,
-    OUCH_CANCEL_SHARES = 15, /* how many should remain */
-    OUCH_CANCEL_BYTES = 19,
-
-    OUCH_REPLY_TOKEN = 9,
-    OUCH_REPLY_SHARES = 23, /* of E and C: an increment */
-    OUCH_EXECUTED_PRICE = 27,
-    OUCH_ACCEPTED_SHARES = 24,
-    OUCH_ACCEPTED_STATE = 64,
-    OUCH_ACCEPTED_BYTES = 66,
-    OUCH_EXECUTED_BYTES = 40,
-    OUCH_CANCELED_BYTES = 28,
-    OUCH_REJECTED_BYTES = 24,
+    OUCH_TYPES = 128,
 };
 
-/* Writes a Soup header, and returns where the payload goes. */
-static inline unsigned char *soup_begin(unsigned char *packet, char type, size_t payload_bytes)
+/* Offsets from the type byte; 0 for a field that the message lacks. */
+struct ouch_layout {
+    uint8_t size; /* the least: Nasdaq adds fields at the end. 0 for an unknown type */
+    uint8_t id, old_id, side, shares, symbol, price, time_in_force, state, match, code;
+};
+
+struct ouch_version {
+    size_t id_bytes; /* a token of text, or a number */
+    size_t price_bytes;
+    struct ouch_layout requests[OUCH_TYPES], replies[OUCH_TYPES];
+};
+extern const struct ouch_version ouch42, ouch50;
+
+/* NULL unless the message is of a known type, and has all its fields. */
+static inline const struct ouch_layout *ouch_layout_of(const struct ouch_layout table[OUCH_TYPES],
+                                                       struct span message)
 {
-    put16(packet, (uint16_t)(payload_bytes + 1));
-    packet[SOUP_TYPE] = (unsigned char)type;
-    return packet + SOUP_HEADER_BYTES;
+    const struct ouch_layout *layout =
+        message.size && message.data[0] < OUCH_TYPES ? &table[message.data[0]] : NULL;
+    return layout && layout->size && message.size >= layout->size ? layout : NULL;
 }
 
-/* Whether some bytes are exactly one Soup packet. No Mold packet is: its session is text. */
-static inline bool is_soup(struct span packet)
+static inline uint64_t ouch_read_price(const struct ouch_version *version, const unsigned char *at)
 {
-    return packet.size >= SOUP_HEADER_BYTES && get16(packet.data) == packet.size - 2;
+    return version->price_bytes == 8 ? get64(at) : get32(at);
 }
 
 /* Eight hexadecimal digits at once: spread the nibbles over bytes, then lift 10-15 to A-F. */
@@ -69,7 +48,7 @@ static inline uint64_t hex_digits(uint32_t value)
     return bytes + 0x3030303030303030 + letters * 7;
 }
 
-/* A token is the id's low 56 bits in hexadecimal. */
+/* Our tokens are an id's low 56 bits in hexadecimal. */
 static inline void ouch_write_token(unsigned char *token, uint64_t id)
 {
     put64(token, hex_digits((uint32_t)(id >> 24)));
@@ -86,33 +65,6 @@ static inline bool ouch_read_token(const unsigned char *token, uint64_t *id)
         *id = *id << 4 | (uint64_t)(token[i] - (letter ? 'A' - 10 : '0'));
     }
     return true;
-}
-
-/* Returns the packet's size. */
-static inline size_t ouch_write_enter(unsigned char *packet, const struct order *order)
-{
-    /* The account's default firm; displayed; principal; no sweep; no minimum; no cross; not retail.
-     */
-    static const char tail[] = "    YPN\0\0\0\0NN";
-    unsigned char *message = soup_begin(packet, 'U', OUCH_ENTER_BYTES);
-    message[0] = 'O';
-    ouch_write_token(message + OUCH_REQUEST_TOKEN, order->id);
-    message[OUCH_ENTER_SIDE] = (unsigned char)order->side;
-    put32(message + OUCH_ENTER_SHARES, order->shares);
-    memcpy(message + OUCH_ENTER_SYMBOL, order->symbol, SYMBOL_BYTES);
-    put32(message + OUCH_ENTER_PRICE, order->price);
-    put32(message + OUCH_ENTER_TIME_IN_FORCE, order->time_in_force_s);
-    memcpy(message + OUCH_ENTER_TAIL, tail, OUCH_ENTER_BYTES - OUCH_ENTER_TAIL);
-    return SOUP_HEADER_BYTES + OUCH_ENTER_BYTES;
-}
-
-static inline size_t ouch_write_cancel(unsigned char *packet, uint64_t id)
-{
-    unsigned char *message = soup_begin(packet, 'U', OUCH_CANCEL_BYTES);
-    message[0] = 'X';
-    ouch_write_token(message + OUCH_REQUEST_TOKEN, id);
-    put32(message + OUCH_CANCEL_SHARES, 0);
-    return SOUP_HEADER_BYTES + OUCH_CANCEL_BYTES;
 }
 
 #endif

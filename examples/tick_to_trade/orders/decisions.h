@@ -1,15 +1,14 @@
-/* The orders of a run or a replay, as CSV. */
+/* The orders and replacements of a run or a replay, as CSV. */
 #ifndef DECISIONS_H
 #define DECISIONS_H
 
-#include "nasdaq/ouch.h"
-
-#include <hotpath/error.h>
+#include "orders/order.h"
 
 #include <stdio.h>
 
-/* Opens the file and writes its header, unless path is NULL. */
-int decisions_open(FILE **file, const char *path, struct hp_error *err);
+/* The sequence number is that of the tick, or 0 if none caused the order. */
+#define DECISIONS_HEADER "sequence,symbol,side,shares,price\n"
+
 void decisions_write(FILE *file, const struct order *order);
 
 #endif

@@ -1,129 +1,103 @@
 #include "orders/risk.h"
-
-#include <errno.h>
+#include "common/units.h"
 
 #define PRICE_PER_DOLLAR 10000
-#define TENTH_NS 100000000
+#define BPS 10000
+#define TENTH_NS (NS_PER_S / 10)
+
+/* For this long a trusted price binds even against a tight book. */
+#define TRUST_S 5
 
 const char *const verdict_names[] = {
-    "allowed",  "halted", "stale",    "symbol_halted", "malformed",   "size",
-    "notional", "collar", "position", "rate",          "open_orders",
+    "allowed",    "halted",      "not_ready", "closed",   "stale",  "symbol_halted",
+    "malformed",  "off_tick",    "size",      "notional", "collar", "position",
+    "short_sale", "open_orders", "too_old",   "rate",
 };
 
-size_t risk_footprint(size_t symbols)
+static uint64_t distance(uint64_t a, uint64_t b)
 {
-    return symbols * sizeof(struct exposure) + HP_CACHE_LINE_BYTES +
-           resting_footprint(MAX_OPEN_ORDERS);
+    return a > b ? a - b : b - a;
 }
 
-int risk_init(struct risk *risk, struct hp_arena *arena, size_t symbols, struct hp_error *err)
+static bool is_near(uint64_t price, uint64_t anchor, uint64_t collar_bps)
 {
-    size_t table_bytes = symbols * sizeof(struct exposure);
-    *risk = (struct risk){.exposures = hp_arena_alloc(arena, table_bytes, HP_CACHE_LINE_BYTES)};
-    if (!risk->exposures)
-        return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for the positions");
-    memset(risk->exposures, 0, table_bytes);
-    return resting_init(&risk->open, arena, MAX_OPEN_ORDERS, err);
+    return distance(price, anchor) * BPS <= anchor * collar_bps;
 }
 
-static bool is_near(uint64_t price, uint64_t print, uint64_t collar_bps)
+/* The collar has two anchors, and a price needs at least one:
+ * - the middle of the book, while the best bid and ask both lie within the collar of it;
+ * - the trusted price: the latest cross, or print that was itself within the collar. It binds while
+ *   it is fresh, and for as long as the book is no anchor.
+ * So no print vouches for itself, in however many pieces it comes.
+ */
+static inline bool is_in_collar(uint64_t collar_bps, const struct book *book,
+                                const struct holding *holding, uint64_t price, uint64_t now_ns)
 {
-    return (price > print ? price - print : print - price) * 10000 <= print * collar_bps;
+    uint64_t bid = best_price(book, BID);
+    uint64_t ask = best_price(book, ASK);
+    bool is_tight = bid && ask && is_near(2 * bid, bid + ask, collar_bps);
+    if (is_tight && !is_near(2 * price, bid + ask, collar_bps))
+        return false;
+    if (!holding->trusted_price)
+        return is_tight;
+    return is_near(price, holding->trusted_price, collar_bps) ||
+           (is_tight && (uint32_t)(now_ns / NS_PER_S) - holding->trusted_s > TRUST_S);
 }
 
-enum verdict risk_check(const struct risk *risk, const struct limits *limits,
-                        const struct book *book, const struct order *order, bool stale)
+void risk_note_cross(struct holding *holding, uint32_t price, uint64_t now_ns)
 {
-    const struct exposure *exposure = &risk->exposures[book->index];
+    holding->trusted_price = price;
+    holding->trusted_s = (uint32_t)(now_ns / NS_PER_S);
+}
+
+void risk_note_print(const struct limits *limits, const struct book *book, struct holding *holding,
+                     uint32_t price, uint64_t now_ns)
+{
+    if (price && is_in_collar(limits->collar_bps, book, holding, price, now_ns))
+        risk_note_cross(holding, price, now_ns);
+}
+
+enum verdict risk_check(const struct limits *limits, const struct book *book,
+                        const struct holding *holding, const struct order *order,
+                        const struct open_order *replaced, uint64_t now_ns)
+{
     uint64_t price = order->price;
-    int64_t worst = order->side == 'B' ? exposure->position + exposure->open[BID]
-                                       : exposure->open[ASK] - exposure->position;
-    if (risk->halted)
-        return REFUSED_HALTED;
-    if (stale)
-        return REFUSED_STALE;
-    if (book->halts)
-        return REFUSED_SYMBOL_HALTED;
-    if ((order->side != 'B' && order->side != 'S') || !order->shares || !price ||
-        price > OUCH_MAX_PRICE)
-        return REFUSED_MALFORMED;
-    if (order->shares > limits->order_shares || order->shares > OUCH_MAX_SHARES)
+    uint32_t kept = !replaced                          ? 0
+                    : replaced->shares < order->shares ? replaced->shares
+                                                       : order->shares;
+    uint32_t added = order->shares - kept;
+    /* Long for a purchase and short for a sale, were every open order on that side to fill. */
+    int64_t worst = (order->side == BID ? holding->position : -holding->position) +
+                    holding->open[order->side] + added;
+
+    if (price >= PRICE_PER_DOLLAR && order->price % (uint32_t)limits->price_tick)
+        return REFUSED_OFF_TICK;
+    if (order->shares > limits->order_shares)
         return REFUSED_SIZE;
     if (order->shares * price > limits->order_dollars * PRICE_PER_DOLLAR)
         return REFUSED_NOTIONAL;
-    /* Two prints, or else one bad print would vouch for an order at its own price. */
-    if (!is_near(price, book->last_price, limits->collar_bps) ||
-        (book->prior_price && !is_near(price, book->prior_price, limits->collar_bps)))
+    if (!is_in_collar(limits->collar_bps, book, holding, price, now_ns))
         return REFUSED_COLLAR;
-    if (worst + order->shares > (int64_t)limits->position_shares)
+    uint64_t value;
+    if (worst > 0 && ((uint64_t)worst > limits->position_shares ||
+                      __builtin_mul_overflow((uint64_t)worst, price, &value) ||
+                      value > limits->position_dollars * PRICE_PER_DOLLAR))
         return REFUSED_POSITION;
-    if (risk->recent_orders >= limits->orders_per_second)
-        return REFUSED_RATE;
-    return hp_pool_in_use(&risk->open.pool) < MAX_OPEN_ORDERS ? ALLOWED : REFUSED_OPEN_ORDERS;
+    /* A replacement keeps its order's marking. */
+    if (replaced && order->side == ASK && !order->is_short && added &&
+        risk_is_short(holding, added))
+        return REFUSED_SHORT_SALE;
+    return ALLOWED;
 }
 
-void risk_note_sent(struct risk *risk, const struct book *book, const struct order *order)
+void rate_move_on(struct rate *rate, uint64_t now_ns)
 {
-    enum side side = order->side == 'B' ? BID : ASK;
-    resting_insert(&risk->open, resting_find(&risk->open, order->id),
-                   (struct resting){order->id, order->price, order->shares, book->index, side});
-    risk->exposures[book->index].open[side] += order->shares;
-    risk->orders_in_tenth[risk->tenth % RATE_TENTHS]++;
-    risk->recent_orders++;
-}
-
-static void close_shares(struct risk *risk, struct resting_slot *slot, uint32_t shares)
-{
-    struct resting *order = resting_at(&risk->open, slot);
-    shares = shares < order->shares ? shares : order->shares;
-    risk->exposures[order->book].open[order->side] -= shares;
-    if (!(order->shares -= shares))
-        resting_remove(&risk->open, slot);
-}
-
-/* An order stays open until the exchange says otherwise, so a lost reply errs on the safe side. */
-void risk_note_reply(struct risk *risk, struct span ouch)
-{
-    static const uint8_t lengths[256] = {['A'] = OUCH_ACCEPTED_BYTES,
-                                         ['E'] = OUCH_EXECUTED_BYTES,
-                                         ['C'] = OUCH_CANCELED_BYTES,
-                                         ['J'] = OUCH_REJECTED_BYTES};
-    unsigned char type = ouch.size ? ouch.data[0] : 0;
-    uint64_t id;
-    if (type == 'S')
-        return;
-    bool readable = lengths[type] && ouch.size >= lengths[type] &&
-                    ouch_read_token(ouch.data + OUCH_REPLY_TOKEN, &id);
-    struct resting_slot *slot = readable ? resting_find(&risk->open, id) : NULL;
-    if (!slot || !slot->order) {
-        risk->unknown_replies++;
-        return;
+    for (int step = 0; step < RATE_TENTHS && now_ns >= rate->next_tenth_ns; step++) {
+        rate->at = (rate->at + 1) % RATE_TENTHS;
+        rate->recent -= rate->in_tenth[rate->at];
+        rate->in_tenth[rate->at] = 0;
+        rate->next_tenth_ns += TENTH_NS;
     }
-
-    const struct resting *order = resting_at(&risk->open, slot);
-    uint32_t shares =
-        type == 'E' || type == 'C' ? get32(ouch.data + OUCH_REPLY_SHARES) : UINT32_MAX;
-    if (type == 'E') {
-        risk->exposures[order->book].position += order->side == BID ? shares : -(int64_t)shares;
-        *(order->side == BID ? &risk->shares_bought : &risk->shares_sold) += shares;
-    }
-    ++*(type == 'A'   ? &risk->accepts
-        : type == 'E' ? &risk->fills
-        : type == 'C' ? &risk->cancels
-                      : &risk->rejects);
-    if (type != 'A' || ouch.data[OUCH_ACCEPTED_STATE] == 'D')
-        close_shares(risk, slot, shares);
-}
-
-void risk_note_time(struct risk *risk, uint64_t now_ns)
-{
-    uint64_t tenth = now_ns / TENTH_NS;
-    if (HP_LIKELY(tenth <= risk->tenth))
-        return;
-    for (int step = 0; risk->tenth < tenth && step < RATE_TENTHS; step++) {
-        uint32_t *oldest = &risk->orders_in_tenth[++risk->tenth % RATE_TENTHS];
-        risk->recent_orders -= *oldest;
-        *oldest = 0;
-    }
-    risk->tenth = tenth;
+    if (now_ns >= rate->next_tenth_ns)
+        rate->next_tenth_ns = now_ns + TENTH_NS;
 }

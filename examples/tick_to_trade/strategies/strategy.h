@@ -1,23 +1,99 @@
-/* The one file to replace: what to do about a change in the market.
+/* All that a strategy needs. Put a .c or .cpp file in this folder, fill a struct strategy, name it
+ * in STRATEGY(), and run it with --strategy NAME.
  *
- * It must depend on nothing but its arguments, so that a replay makes the decisions of a live run.
+ * Every call, either way, is on the hot thread: do not allocate, block or throw. A strategy sees
+ * only what really happened, and can send only through the risk checks. Prices have four implied
+ * decimals.
  */
 #ifndef STRATEGY_H
 #define STRATEGY_H
 
-#include "book/market.h"
-#include "nasdaq/ouch.h"
+#include "book/book.h"
+#include "orders/order.h"
 
-struct strategy {
-    uint64_t min_print_shares;
-    uint64_t order_shares;
-    uint64_t time_in_force_s;
+#include <hotpath/timers.h>
+
+HP_BEGIN_DECLS
+
+#define MAX_STRATEGY_SETTINGS 32
+#define MAX_STRATEGY_TIMERS 8192
+
+struct context;
+
+/* A whole number in the [strategy] section of --config. It can change while running. */
+struct strategy_setting {
+    const char *name;
+    uint64_t initial, min, max;
 };
 
-/* Hot: called after every message. To trade the event's book, fill the side, shares, price and time
- * in force, and return true. It has no way to send: the gateway does that, after the risk checks.
+/* Any member but the name may be left zero. */
+struct strategy {
+    const char *name;
+    const struct strategy_setting *settings; /* ends with one that has no name */
+    const char *const *symbols; /* ends with NULL. The feed's other symbols are skipped */
+    size_t state_bytes;         /* for strategy_state(); zeroed, and aligned to 64 */
+    size_t book_state_bytes;    /* for strategy_book_state(), likewise for each book */
+
+    void (*start)(struct context *context);
+
+    /* Its best bid or ask has changed, in price or size, or it was halted or resumed. */
+    void (*on_book)(struct context *context, const struct book *book);
+
+    /* The book already shows the trade. on_book() comes after, if the top has changed too. */
+    void (*on_trade)(struct context *context, const struct book *book, uint32_t price,
+                     uint32_t shares);
+    void (*on_fate)(struct context *context, const struct fate *fate);
+    void (*on_timer)(struct context *context, uint64_t word);
+
+    bool wants_depth; /* on_book() for a change at any level */
+
+    /* It has no on_book(), and on_trade() reads no book but the one that it is given. Its orders
+     * then need not wait for a packet's other symbols.
+     */
+    bool trades_come_first;
+};
+
+void strategy_register(const struct strategy *strategy);
+#define STRATEGY(strategy)                                                                         \
+    __attribute__((constructor)) static void register_this_strategy(void)                          \
+    {                                                                                              \
+        strategy_register(&(strategy));                                                            \
+    }
+
+/* By its index in the strategy's settings. */
+uint64_t strategy_setting(const struct context *context, size_t index);
+
+void *strategy_state(const struct context *context);
+void *strategy_book_state(const struct context *context, const struct book *book);
+
+/* NULL if the feed has not named it. A book's address never changes. */
+const struct book *strategy_find_book(const struct context *context, const char *symbol);
+
+/* In shares; negative if short. It includes what earlier runs traded today. */
+int64_t strategy_position(const struct context *context, const struct book *book);
+
+/* Sends at once, and marks a short sale. Returns 0 if the order was refused or could not be sent,
+ * which is counted and logged. Otherwise on_fate() tells what becomes of it.
  */
-bool strategy_decide(const struct strategy *strategy, const struct market_event *event,
-                     struct order *order);
+order_handle strategy_place(struct context *context, const struct book *book, enum side side,
+                            uint32_t shares, uint32_t price, uint32_t time_in_force_s);
+
+/* shares is how many should be open. False if it was refused, or the order is closed, being
+ * cancelled, or still waiting for the fate of another replacement.
+ */
+bool strategy_replace(struct context *context, order_handle order, uint32_t shares, uint32_t price);
+
+/* Never refused. The order can still fill until its fate says that it is closed. */
+void strategy_cancel(struct context *context, order_handle order);
+
+/* Monotonic. In a replay it is the feed's own time. */
+uint64_t strategy_now_ns(const struct context *context);
+
+/* on_timer() gets word, no sooner than that. timer may be NULL. False if too many are set. */
+bool strategy_set_timer(struct context *context, uint64_t delay_ns, uint64_t word,
+                        struct hp_timer *timer);
+void strategy_cancel_timer(struct context *context, struct hp_timer timer);
+
+HP_END_DECLS
 
 #endif

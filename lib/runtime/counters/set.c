@@ -13,11 +13,17 @@ void hp_counter_set_ring(struct hp_counter *counter, uint64_t depth, uint64_t ca
     hp_priv_counter_store(counter, WORD_FULL_COUNT, full_count);
 }
 
+void hp_counter_set_usage(struct hp_counter *counter, uint64_t in_use, uint64_t capacity,
+                          uint64_t high_water)
+{
+    hp_priv_counter_store(counter, WORD_USED, in_use);
+    hp_priv_counter_store(counter, WORD_CAPACITY, capacity);
+    hp_priv_counter_store(counter, WORD_HIGH_WATER, high_water);
+}
+
 void hp_counter_set_pool(struct hp_counter *counter, const struct hp_pool *pool)
 {
-    hp_priv_counter_store(counter, WORD_USED, hp_pool_in_use(pool));
-    hp_priv_counter_store(counter, WORD_CAPACITY, pool->count);
-    hp_priv_counter_store(counter, WORD_HIGH_WATER, hp_pool_high_water(pool));
+    hp_counter_set_usage(counter, hp_pool_in_use(pool), pool->count, hp_pool_high_water(pool));
 }
 
 void hp_counter_set_port(struct hp_counter *counter, const struct hp_port *port,

@@ -137,7 +137,8 @@ TEST(any_mix_of_loss_and_disorder_gives_each_message_once_in_order)
     for (int step = 0; step < 60000 || delivered + 1 < sent; step++) {
         /* For a stretch no request is answered, so that the buffer overflows. */
         bool answering = step < 20000 || step > 24000;
-        uint64_t first = sent > 30 && random_under(3) ? sent - random_under(30) : sent;
+        uint64_t first =
+            sent > 30 && step < 60000 && random_under(3) ? sent - random_under(30) : sent;
         uint16_t count = step < 60000 ? (uint16_t)random_under(12) : 0;
         uint64_t before = tradable;
         sent = first + count > sent ? first + count : sent;
@@ -152,23 +153,57 @@ TEST(any_mix_of_loss_and_disorder_gives_each_message_once_in_order)
     assert_int_equal(hp_pool_in_use(&feed.pool), 0);
 }
 
-TEST(what_piled_up_during_a_long_pause_is_stale_until_the_port_is_empty)
+TEST(stray_datagrams_change_nothing)
 {
     start();
-    feed_note_time(&feed, 9000 * MS, SILENCE_NS);
-    arrive(LINE_A, 1, 1);
-    feed_note_time(&feed, 9000 * MS + SILENCE_NS, SILENCE_NS);
-    arrive(LINE_A, 2, 1);
-    assert_int_equal(tradable, 2);
-
-    /* The pause may also fall just before the chores. */
-    feed_check(&feed, 16000 * MS, SILENCE_NS, request);
-    for (uint64_t number = 3; number < 6; number++) {
-        feed_note_time(&feed, 16000 * MS + number, SILENCE_NS);
-        arrive(LINE_A, number, 1);
+    for (int line = 0; line < LINE_COUNT; line++) {
+        memset(packet, 0, MOLD_HEADER_BYTES);
+        accept_built(MOLD_HEADER_BYTES, (enum feed_line)line);
     }
-    assert_int_equal(tradable, 2);
-    feed_note_empty(&feed);
-    arrive(LINE_A, 6, 1);
-    assert_int_equal(tradable, 3);
+    mold_write_header(packet, "ANOTHER001", 77, MOLD_END_OF_SESSION);
+    accept_built(MOLD_HEADER_BYTES, LINE_RECOVERY);
+    assert_false(feed.started);
+    accept_built(MOLD_HEADER_BYTES, LINE_B);
+    arrive(LINE_A, 1, 3);
+    arrive(LINE_A, 0, 0);
+    assert_true(tradable == 3 && feed_is_whole(&feed) && !feed.ended && !feed.restarted);
+}
+
+TEST(a_sender_that_starts_again_under_the_same_name_is_noticed)
+{
+    /* By its first packet, by any three, or at once by what its first messages say. */
+    for (int way = 0; way < 3; way++) {
+        start();
+        for (uint64_t number = 1; number < 1000; number++) {
+            arrive(LINE_A, number, 1);
+            arrive(LINE_B, number > 700 ? number - 700 : 1, number > 700);
+            feed_check(&feed, way < 2 && number > 700 ? number * 10 * MS : 0, SILENCE_NS, request);
+        }
+        assert_false(feed.restarted);
+        size_t size = build(way == 1 ? 400 : 1, 2);
+        packet[size - 1] ^= way == 2;
+        for (int copies = way == 1 ? 3 : 1; copies; copies--)
+            accept_built(size, LINE_A);
+        assert_true(feed.restarted);
+        arrive(LINE_A, 1000, 1);
+        assert_int_equal(delivered, 999);
+    }
+}
+
+TEST(a_gap_that_nobody_fills_is_lost_and_a_snapshot_resumes_past_it)
+{
+    start();
+    arrive(LINE_A, 5, 1);
+    uint64_t now_ns = MS;
+    for (; !feed_gap_is_lost(&feed); now_ns += MS)
+        feed_check(&feed, now_ns, SILENCE_NS, request);
+    assert_in_range(now_ns, 2000 * MS, 2100 * MS);
+
+    feed.awaits_snapshot = true;
+    for (uint64_t number = 6; number < 2000; number++)
+        arrive(LINE_A, number, 1);
+    feed_resume_at(&feed, 1900);
+    delivered = 1899;
+    arrive(LINE_A, 2000, 0);
+    assert_true(delivered == 1999 && feed_is_whole(&feed) && !feed_gap_is_lost(&feed));
 }

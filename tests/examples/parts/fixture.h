@@ -12,8 +12,7 @@ static inline struct hp_log *make_log(void)
 {
     static struct hp_clock clock;
     static struct hp_log log;
-    assert_ok(hp_clock_init(
-        &clock, &(struct hp_clock_opts){.calibration_ns = MS, .allow_system = true}, &err));
+    clock.source = HP_CLOCK_SYSTEM; /* the entries' times do not matter */
     assert_ok(hp_log_init(&log, test_arena(hp_log_footprint(NULL)), &clock, NULL, &err));
     return &log;
 }

@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "settings.h"
+#include "nasdaq/itch.h"
 
 static void check_book(const struct book *book)
 {
@@ -18,7 +18,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct market market;
     struct market_event event;
-    struct order order;
     struct span input = {data, size}, message;
     require(!market_init(&market, fresh_arena(), &(struct capacities){8, 40, 10}, NULL));
     market.orders.seed = 1; /* so that a finding can be repeated */
@@ -26,8 +25,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (!itch_apply(&market, message, &event) || !event.book)
             continue;
         check_book(event.book);
-        if (strategy_decide(&demo_settings.strategy, &event, &order))
-            require(order.price && !event.book->halts);
     }
     return 0;
 }

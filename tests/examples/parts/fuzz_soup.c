@@ -1,36 +1,74 @@
+#include "../../library/tcp/fake_port.h"
 #include "fuzz.h"
+#include "nasdaq/codecs.h"
 #include "nasdaq/session.h"
-#include "orders/risk.h"
+#include "orders/account.h"
 
-#include <unistd.h>
+static void drop(struct fake_port *port, const unsigned char *frame, size_t size_bytes)
+{
+    (void)port, (void)frame, (void)size_bytes;
+}
 
-/* Each piece is what one read of the socket finds. */
+static void book(struct account *account, const struct codec *codec, struct span bytes)
+{
+    struct reply reply;
+    struct fate fate;
+    if (codec->read_reply(bytes.data, bytes.size, &reply))
+        account_book(account, &reply, &fate);
+}
+
+static void check_open_shares(const struct account *account)
+{
+    uint64_t by_order = 0, by_symbol = 0;
+    for (size_t i = 0; i < MAX_OPEN_ORDERS; i++)
+        by_order += account->orders[i].handle
+                        ? account->orders[i].shares + account->orders[i].extra_shares
+                        : 0;
+    for (size_t i = 0; i <= account->holding_mask; i++)
+        by_symbol += account->holdings[i].open[BID] + (uint64_t)account->holdings[i].open[ASK];
+    require(by_order == by_symbol);
+}
+
+/* Each piece is one segment's bytes, and also a reply by itself. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct session session;
+    static struct fake_port port;
+    const struct codec *codec = size % 2 ? &ouch42_codec : &ouch50_codec;
+    const struct session_options options = {"session", "", "", {1, 9000}, &port.port};
     struct hp_arena *arena = fresh_arena();
-    struct span input = {data, size}, piece, reply;
-    struct risk risk;
-    int ends[2];
-    require(!risk_init(&risk, arena, 1, NULL) && !socketpair(AF_UNIX, SOCK_STREAM, 0, ends) &&
-            !session_init(&session, (struct hp_endpoint){0x7F000001, 1}, "", "", fresh_log(arena),
-                          NULL));
-    risk_note_sent(&risk, &(struct book){0}, &(struct order){.shares = 100, .side = 'B'});
-    stream_reset(&session.stream, ends[0]);
-    session.state = size % 2 ? SESSION_UP : SESSION_LOGGING_IN;
+    struct span input = {data, size}, piece, message;
+    struct account account;
+    fake_port_init(&port, 2, 1500, drop);
+    require(!account_init(&account, arena, 1, 4, NULL) &&
+            !session_open(&session, arena, &options, fresh_log(arena), NULL));
+    account_note_replace(account_open(&account, account_holding(&account, "AAPL    "), NULL,
+                                      &(struct order){.shares = 100}),
+                         &(struct order){.id = 1, .shares = 200});
+    session_start(&session);
+    session_next(&session, 0, &message);
+    session_poll(&session, 0);
+    struct segment segment = {options.server, session.tcp->local,
+                              .ack = ((struct bypass *)session.tcp)->snd_max, .window = 9000,
+                              .flags = SYN | ACK};
+    fake_port_inject(&port, &segment);
+    session_next(&session, 0, &message);
+    require(session.state == SESSION_LOGGING_IN);
+    session.state = size % 4 > 1 ? SESSION_UP : SESSION_LOGGING_IN;
     session.arriving = session.wanted;
 
     /* The clock stands still, so it never comes to a reconnect. */
-    while (next_piece(&input, &piece)) {
-        send(ends[1], piece.data, piece.size, MSG_NOSIGNAL);
-        while (session_poll(&session, 0, &reply)) {
-            require(reply.data + reply.size <= session.stream.in + session.stream.in_end);
-            risk_note_reply(&risk, reply);
-        }
-        risk_note_reply(&risk, piece);
-        require(risk.exposures[0].open[BID] >= 0 && risk.exposures[0].open[BID] <= 100);
+    for (segment.seq = 1, segment.flags = ACK; next_piece(&input, &piece);
+         segment.seq += segment.payload_bytes) {
+        segment.payload = piece.data;
+        segment.payload_bytes = (uint32_t)piece.size;
+        fake_port_inject(&port, &segment);
+        for (enum session_event event; (event = session_next(&session, 0, &message));)
+            if (event == SESSION_MESSAGE)
+                book(&account, codec, message);
+        book(&account, codec, piece);
     }
+    check_open_shares(&account);
     hp_port_close(&session.port);
-    close(ends[1]);
     return 0;
 }

@@ -1,23 +1,31 @@
-/* The risk checks and the gateway, on a mock port that can be full, fail, or complete late. */
+/* The risk checks, the account and the gateway, on a mock port and a clock that the test turns. */
 #include "fixture.h"
+#include "virtual_clock.h"
 
+#include "book/update.h"
+#include "nasdaq/codecs.h"
 #include "orders/gateway.h"
+
+#define DOLLAR 10000
 
 static struct {
     struct hp_port port;
-    unsigned char room[64];
+    unsigned char room[128];
     bool full;
     enum hp_send answer;
-    int orders, cancels, aborts;
+    int orders, cancels, queries, aborts;
 } mock;
 
 static struct gateway gateway;
 static struct hp_ring sent;
 static struct hp_trace trace;
 static struct limits limits;
-static struct book book;
+static struct market market;
+static const struct book *book;
+static const struct ouch_version *version;
+static struct fate fate;
 static bool kill_switch;
-static uint64_t last_id;
+static uint64_t references;
 
 static void *mock_reserve(struct hp_port *port)
 {
@@ -28,8 +36,9 @@ static void *mock_reserve(struct hp_port *port)
 static enum hp_send mock_commit(struct hp_port *port, size_t destination, size_t size_bytes)
 {
     (void)destination, (void)size_bytes;
+    unsigned char type = mock.room[SOUP_HEADER_BYTES];
     if (mock.answer <= HP_SEND_QUEUED)
-        ++*(mock.room[SOUP_HEADER_BYTES] == 'O' ? &mock.orders : &mock.cancels);
+        ++*(type == 'X' ? &mock.cancels : type == 'Q' ? &mock.queries : &mock.orders);
     port->queued += mock.answer == HP_SEND_QUEUED;
     return mock.answer;
 }
@@ -40,94 +49,209 @@ static void mock_abort(struct hp_port *port)
     mock.aborts++;
 }
 
-static void start(void)
+static void pass(uint64_t ms)
+{
+    virtual_ns += ms * MS;
+    gateway.tick = (struct tick){.sequence = 1, .fresh_ns = virtual_ns, .received_ns = virtual_ns};
+    gateway_poll(&gateway, virtual_ns);
+}
+
+static void set_book(uint32_t bid, uint32_t ask)
+{
+    struct market_event event = {0};
+    market_reduce(&market, references, UINT32_MAX, &event);
+    market_reduce(&market, references - 1, UINT32_MAX, &event);
+    market_add(&market, (struct book *)book, ++references, BID, bid, bid ? 100 : 0, &event);
+    market_add(&market, (struct book *)book, ++references, ASK, ask, ask ? 100 : 0, &event);
+}
+
+static void log_in(const struct codec *codec)
 {
     static const struct hp_port_ops ops = {
         .reserve = mock_reserve, .commit = mock_commit, .abort = mock_abort};
-    struct hp_arena *arena = test_arena(
-        risk_footprint(2) + hp_ring_footprint(sizeof(struct order), 2) + hp_trace_footprint(NULL));
+    const struct capacities capacities = {2, 64, 64};
+    struct hp_arena *arena =
+        test_arena(account_footprint(2, 16) + market_footprint(&capacities) +
+                   hp_ring_footprint(sizeof(struct order), 2) + hp_trace_footprint(NULL));
+    struct market_event event = {0};
     memset(&mock, 0, sizeof mock);
-    mock.port = (struct hp_port){.ops = &ops, .destination_count = 1, .max_payload_bytes = 64};
-    gateway = (struct gateway){.port = &mock.port,
+    mock.port = (struct hp_port){.ops = &ops, .destination_count = 1, .max_payload_bytes = 128};
+    gateway = (struct gateway){.limits = &limits,
+                               .codec = codec,
+                               .port = &mock.port,
+                               .clock = virtual_clock(),
                                .kill_switch = &kill_switch,
                                .trace = &trace,
-                               .orders = &sent.producer,
+                               .decisions = &sent.producer,
                                .log = make_log()};
-    gateway.clock = gateway.log->clock;
-    assert_ok(risk_init(&gateway.risk, arena, 2, &err));
+    version = codec == &ouch42_codec ? &ouch42 : &ouch50;
+    assert_ok(account_init(&gateway.account, arena, 2, 16, &err));
     assert_ok(hp_ring_init(&sent, arena, sizeof(struct order), 2, &err));
     assert_ok(hp_trace_init(&trace, arena, gateway.clock, mark_names, NULL, &err));
-    limits = (struct limits){1000, 50000, 500, 100000000, 100000};
-    book = (struct book){.symbol = "AAPL    ", .last_price = 1000000, .index = 1};
+    assert_ok(market_init(&market, arena, &capacities, &err));
+    struct book *opened = market_open_book(&market, 1, "AAPL    ");
+    market_halt(&market, opened, "AAPL    ", NOT_TRADING, false, &event);
+    book = opened;
+    set_book(99 * DOLLAR, 101 * DOLLAR);
+    limits = (struct limits){1000, 50000, 500, 100000000, 1000000000, 100000, 100, 250};
     kill_switch = false;
-    gateway_poll(&gateway, 1000 * MS);
+    pass(0);
+    gateway_on_login(&gateway);
 }
 
-/* Returns the verdict, having checked that an order left exactly if it was allowed. */
-static enum verdict submit(char side, uint32_t shares, uint32_t price, bool stale)
+static void start(void)
 {
-    struct gateway before = gateway;
-    struct tick tick = {
-        .order = {
-            .id = ++last_id, .symbol = "OTHER", .shares = shares, .price = price, .side = side}};
-    int orders = mock.orders;
-    gateway_submit(&gateway, &limits, &book, &tick, stale);
+    log_in(&ouch42_codec);
+    gateway_on_replay_end(&gateway, true);
+}
+
+static order_handle last_handle;
+
+/* Returns the verdict, having checked that an order left exactly if it was allowed. */
+static enum verdict verdict_since(const struct gateway *before, int orders)
+{
     enum verdict verdict = VERDICT_COUNT - 1;
-    while (verdict && gateway.verdicts[verdict] == before.verdicts[verdict])
+    while (verdict && gateway.verdicts[verdict] == before->verdicts[verdict])
         verdict--;
     assert_int_equal(mock.orders - orders,
-                     !verdict && gateway.orders_unsent == before.orders_unsent);
+                     !verdict && gateway.orders_unsent == before->orders_unsent);
     struct hp_trace_record record;
     assert_true(hp_trace_read(&trace, &record));
-    assert_int_equal(record.id, last_id);
+    assert_int_equal(record.id, 1 | (uint64_t)before->tick.orders << TRACE_ORDINAL_SHIFT);
     assert_int_equal(record.outcome, verdict                 ? HP_OUTCOME_REJECTED
                                      : mock.orders == orders ? HP_OUTCOME_ERROR
                                                              : HP_OUTCOME_COMPLETED);
     return verdict;
 }
 
+static enum verdict place(enum side side, uint32_t shares, uint32_t price)
+{
+    struct gateway before = gateway;
+    int orders = mock.orders;
+    order_handle handle = gateway_place(&gateway, book, side, shares, price, MARKET_HOURS);
+    last_handle = handle ? handle : last_handle;
+    return verdict_since(&before, orders);
+}
+
+static enum verdict replace(uint32_t shares, uint32_t price)
+{
+    struct gateway before = gateway;
+    int orders = mock.orders;
+    gateway_replace(&gateway, last_handle, shares, price);
+    return verdict_since(&before, orders);
+}
+
 static enum verdict buy(uint32_t shares)
 {
-    return submit('B', shares, book.last_price, false);
+    return place(BID, shares, 100 * DOLLAR);
 }
 
-static void reply(char type, uint64_t id, uint32_t shares, char state)
+static uint64_t last_id(void)
 {
-    unsigned char packet[SOUP_HEADER_BYTES + OUCH_ACCEPTED_BYTES] = {0};
-    unsigned char *ouch = soup_begin(packet, 'S', OUCH_ACCEPTED_BYTES);
-    ouch[0] = (unsigned char)type;
-    ouch_write_token(ouch + OUCH_REPLY_TOKEN, id);
-    put32(ouch + OUCH_REPLY_SHARES, shares);
-    ouch[OUCH_ACCEPTED_STATE] = (unsigned char)state;
-    gateway_on_datagram(&gateway, (struct span){packet, sizeof packet});
+    return gateway.next_id - 1;
 }
 
-static size_t open_orders(void)
+static void put_id(unsigned char *at, uint64_t id)
 {
-    return hp_pool_in_use(&gateway.risk.open.pool);
+    if (version == &ouch42)
+        ouch_write_token(at, id);
+    else
+        put32(at, (uint32_t)id);
+}
+
+/* other is the old id of a replacement, or the match number. Returns whether there is a fate. */
+static bool reply(char type, uint64_t id, uint32_t shares, uint64_t other)
+{
+    const struct ouch_layout *at = &version->replies[(int)type];
+    unsigned char bytes[128] = {0};
+    put32(bytes + at->shares, shares);
+    memcpy(bytes + at->symbol, "AAPL    ", at->symbol ? SYMBOL_BYTES : 0);
+    if (at->match)
+        put64(bytes + at->match, other);
+    if (at->old_id)
+        put_id(bytes + at->old_id, other);
+    if (at->id)
+        put_id(bytes + at->id, id);
+    bytes[at->side] = 'B';
+    bytes[at->state] = shares ? 'L' : 'D';
+    bytes[at->code] = 'E';
+    bytes[0] = (unsigned char)type;
+    return gateway_on_reply(&gateway, bytes, at->size + 7u, &fate);
+}
+
+static struct holding *holding(void)
+{
+    return account_holding(&gateway.account, book->symbol);
+}
+
+static void print_at(uint32_t price)
+{
+    risk_note_print(&limits, book, holding(), price, virtual_ns);
 }
 
 TEST(each_limit_allows_its_edge_and_refuses_beyond_it)
 {
     start();
     assert_int_equal(buy(500), ALLOWED);
-    assert_memory_equal(mock.room + SOUP_HEADER_BYTES + OUCH_ENTER_SYMBOL, "AAPL    ", 8);
     assert_int_equal(buy(501), REFUSED_NOTIONAL);
     assert_int_equal(buy(1001), REFUSED_SIZE);
     assert_int_equal(buy(UINT32_MAX), REFUSED_SIZE);
     assert_int_equal(buy(0), REFUSED_MALFORMED);
-    assert_int_equal(submit('T', 1, 1000000, false), REFUSED_MALFORMED);
-    assert_int_equal(submit('B', 1, 1050000, false), ALLOWED);
-    assert_int_equal(submit('B', 1, 1050001, false), REFUSED_COLLAR);
-    assert_int_equal(submit('S', 1, 949999, false), REFUSED_COLLAR);
-    assert_int_equal(submit('B', 1, 1000000, true), REFUSED_STALE);
-    book.prior_price = 10000;
-    assert_int_equal(buy(1), REFUSED_COLLAR);
-    book.last_price = book.prior_price = 0;
-    assert_int_equal(submit('B', 1, 100, false), REFUSED_COLLAR);
-    book.halts = 2;
-    assert_int_equal(submit('B', 1, 100, false), REFUSED_SYMBOL_HALTED);
+    assert_int_equal(place((enum side)'B', 1, 100 * DOLLAR), REFUSED_MALFORMED);
+    assert_int_equal(place(BID, 1, 105 * DOLLAR), ALLOWED);
+    assert_int_equal(place(BID, 1, 105 * DOLLAR + 100), REFUSED_COLLAR);
+    assert_int_equal(place(ASK, 1, 95 * DOLLAR - 100), REFUSED_COLLAR);
+    assert_int_equal(place(BID, 1, 100 * DOLLAR + 50), REFUSED_OFF_TICK);
+    limits.position_dollars = 60000;
+    assert_int_equal(buy(100), REFUSED_POSITION);
+    assert_int_equal(buy(99), ALLOWED);
+    set_book(4900, 5100);
+    assert_int_equal(place(ASK, 1, 5001), ALLOWED);
     assert_true(was_logged(gateway.log, "refused B 501 AAPL     at 1000000: notional"));
+}
+
+TEST(no_order_leaves_on_stale_old_halted_or_closed_books)
+{
+    struct market_event event;
+    start();
+    gateway.tick.is_stale = true;
+    assert_int_equal(buy(1), REFUSED_STALE);
+    pass(0);
+    virtual_ns += 250 * MS;
+    assert_int_equal(buy(1), ALLOWED);
+    virtual_ns++;
+    assert_int_equal(buy(1), REFUSED_TOO_OLD);
+    pass(0);
+    market_halt(&market, (struct book *)book, book->symbol, 2, true, &event);
+    assert_int_equal(buy(1), REFUSED_SYMBOL_HALTED);
+    gateway.tick.is_closed = true;
+    assert_int_equal(buy(1), REFUSED_CLOSED);
+    pass(0);
+    reply('S', 0, 0, 0);
+    assert_int_equal(buy(1), REFUSED_CLOSED);
+}
+
+TEST(no_print_vouches_for_itself_however_it_comes)
+{
+    static const uint32_t books[][2] = {{99, 101}, {1, 2000}, {0, 0}, {999, 1001}};
+    for (size_t i = 0; i < 4; i++) {
+        start();
+        risk_note_cross(holding(), 100 * DOLLAR, virtual_ns);
+        set_book(books[i][0] * DOLLAR, books[i][1] * DOLLAR);
+        for (int piece = 0; piece < 5; piece++) {
+            assert_int_equal(place(BID, 1, 1000 * DOLLAR), REFUSED_COLLAR);
+            print_at(1000 * DOLLAR);
+        }
+        assert_int_equal(buy(1), i < 3 ? ALLOWED : REFUSED_COLLAR);
+    }
+    /* A book that stays there is a market that has moved. */
+    pass(7000);
+    assert_int_equal(place(BID, 1, 1000 * DOLLAR), ALLOWED);
+
+    start();
+    set_book(DOLLAR, 2000 * DOLLAR);
+    print_at(100 * DOLLAR);
+    assert_int_equal(buy(1), REFUSED_COLLAR);
 }
 
 TEST(the_position_counts_open_orders_until_the_exchange_closes_them)
@@ -135,61 +259,204 @@ TEST(the_position_counts_open_orders_until_the_exchange_closes_them)
     start();
     limits.position_shares = 300;
     assert_int_equal(buy(300), ALLOWED);
-    uint64_t id = last_id;
-    reply('A', id, 0, 'L');
+    uint64_t id = last_id();
+    assert_true(reply('A', id, 300, 0) && fate.kind == ACCEPTED && fate.handle == last_handle);
     assert_int_equal(buy(1), REFUSED_POSITION);
-    reply('E', id, 100, 0);
+    assert_true(reply('E', id, 100, 1) && fate.kind == FILLED && fate.open_shares == 200);
     assert_int_equal(buy(1), REFUSED_POSITION);
-    reply('C', id, 200, 0);
-    assert_int_equal(gateway.risk.exposures[1].position, 100);
+    assert_true(reply('C', id, 200, 0) && fate.kind == CANCELED && !fate.open_shares);
     assert_int_equal(buy(201), REFUSED_POSITION);
-    assert_int_equal(submit('S', 401, 1000000, false), REFUSED_POSITION);
+    assert_int_equal(place(ASK, 401, 100 * DOLLAR), REFUSED_POSITION);
 
-    assert_int_equal(submit('S', 400, 1000000, false), ALLOWED);
-    reply('J', last_id, 0, 0);
+    assert_int_equal(place(ASK, 400, 100 * DOLLAR), ALLOWED);
+    assert_true(reply('J', last_id(), 0, 0) && fate.kind == REJECTED);
     assert_int_equal(buy(200), ALLOWED);
-    reply('A', last_id, 0, 'D');
-    reply('E', id, 100, 0);
-    assert_int_equal(open_orders(), 0);
-    assert_int_equal(gateway.risk.unknown_replies, 1);
+    assert_true(reply('A', last_id(), 0, 0) && !fate.open_shares);
+    assert_int_equal(gateway.account.open_count, 0);
+    assert_null(gateway.halted);
+}
+
+TEST(a_sale_of_shares_that_we_may_not_have_is_marked_short)
+{
+    const unsigned char *side = mock.room + SOUP_HEADER_BYTES + ouch42.requests['O'].side;
+    start();
+    assert_true(place(ASK, 1, 100 * DOLLAR) == ALLOWED && *side == 'T');
+    reply('J', last_id(), 0, 0);
+    buy(100);
+    reply('E', last_id(), 100, 1);
+    assert_true(place(ASK, 60, 100 * DOLLAR) == ALLOWED && *side == 'S');
+    assert_int_equal(replace(101, 100 * DOLLAR), REFUSED_SHORT_SALE);
+    assert_true(place(ASK, 41, 100 * DOLLAR) == ALLOWED && *side == 'T');
+}
+
+TEST(a_replacement_passes_the_checks_and_counts_at_its_worst_until_it_is_answered)
+{
+    start();
+    limits.position_shares = 300;
+    buy(200);
+    uint64_t first = last_id();
+    reply('A', first, 200, 0);
+    reply('E', first, 50, 1);
+    assert_int_equal(replace(251, 100 * DOLLAR), REFUSED_POSITION);
+    assert_int_equal(replace(100, 200 * DOLLAR), REFUSED_COLLAR);
+    assert_int_equal(replace(250, 100 * DOLLAR), ALLOWED);
+    assert_int_equal(get32(mock.room + SOUP_HEADER_BYTES + ouch42.requests['U'].shares), 300);
+    assert_false(gateway_replace(&gateway, last_handle, 1, 100 * DOLLAR));
+    reply('C', first, 100, 0);
+    assert_int_equal(holding()->open[BID], 250);
+    assert_true(reply('J', last_id(), 0, 0) && fate.kind == REPLACE_REJECTED);
+    assert_int_equal(holding()->open[BID], 50);
+
+    assert_int_equal(replace(10, 100 * DOLLAR), ALLOWED);
+    gateway_cancel(&gateway, last_handle);
+    assert_int_equal(mock.cancels, 2);
+    assert_true(reply('U', last_id(), 10, first) && fate.kind == REPLACED &&
+                fate.handle == last_handle);
+    reply('C', last_id(), 10, 0);
+    assert_int_equal(gateway.account.open_count + holding()->open[BID], 0);
+    assert_false(gateway_replace(&gateway, last_handle, 1, 100 * DOLLAR));
+}
+
+TEST(every_kind_of_reply_is_booked_once)
+{
+    start();
+    buy(400);
+    uint64_t id = last_id();
+    reply('A', id, 400, 0);
+    for (int copy = 0; copy < 2; copy++) {
+        assert_int_equal(reply('G', id, 100, 7), !copy);
+        assert_int_equal(reply('E', id, 30, 8), !copy);
+        assert_false(reply('A', id, 400, 0) || reply('P', id, 0, 0) || reply('I', id, 0, 0) ||
+                     reply('T', id, 0, 0));
+    }
+    reply('D', id, 70, 0);
+    reply('M', id, 150, 0);
+    assert_true(holding()->position == 130 && holding()->open[BID] == 150);
+    reply('C', id, 150, 0);
+    assert_true(reply('F', id, 90, 7) && fate.kind == FILL_CHANGED);
+    assert_int_equal(holding()->position, 120);
+    assert_true(reply('B', id, 0, 7) && !reply('B', id, 0, 7) && !reply('G', id, 100, 7));
+    assert_true(holding()->position == 30 && !gateway.account.open_count && !gateway.halted);
+}
+
+TEST(a_reply_that_cannot_be_booked_halts_trading)
+{
+    for (int kind = 0; kind < 7; kind++) {
+        start();
+        buy(10);
+        if (kind < 3)
+            gateway_on_reply(&gateway, (const unsigned char *)(kind ? "E" : "z"), kind < 2, &fate);
+        else
+            reply("EBAE"[kind - 3], last_id() + (kind < 6), 11, 1);
+        assert_int_equal(buy(1), REFUSED_HALTED);
+        pass(1);
+        assert_int_equal(mock.cancels, kind == 5 ? 2 : kind < 6);
+        assert_int_equal(holding()->position, kind == 6 ? 11 : 0);
+    }
+}
+
+TEST(a_replay_rebuilds_the_account_before_any_order_leaves)
+{
+    for (int is_50 = 0; is_50 < 2; is_50++) {
+        const uint64_t id = 4000000000;
+        log_in(is_50 ? &ouch50_codec : &ouch42_codec);
+        limits.position_shares = 300;
+        reply('A', id, 200, 0);
+        assert_false(reply('E', id, 150, 1));
+        reply('U', id + 1, 100, id);
+        if (is_50)
+            reply('Q', id + 2, 0, 0); /* an earlier run's */
+        gateway_on_replay_end(&gateway, false);
+        assert_int_equal(buy(1), REFUSED_NOT_READY);
+        gateway_on_replay_end(&gateway, true);
+        assert_int_equal(mock.queries, is_50);
+        if (is_50)
+            reply('Q', id + 9, 0, 0);
+        assert_int_equal(buy(51), REFUSED_POSITION);
+        assert_int_equal(buy(50), ALLOWED);
+        assert_int_equal(last_id(), id + (is_50 ? 9 : 2));
+        pass(1);
+        assert_true(mock.cancels == 1 && gateway.recovered_orders == 1 && !gateway.halted);
+    }
+}
+
+TEST(an_order_that_was_lost_on_its_way_keeps_its_id_and_is_cancelled_from_the_journal)
+{
+    static struct audit audit;
+    const char *path = text_of("%s/journal", test_folder());
+    const struct hp_arena_opts memory = {.allow = HP_ALLOW_UNLOCKED};
+    uint64_t ids[3];
+    for (int run = 0; run < 3; run++) {
+        log_in(&ouch42_codec);
+        if (run)
+            assert_ok(audit_open(&audit, path, &memory, hp_clock_wall_ns(gateway.clock), &err));
+        gateway.audit = run ? &audit : NULL;
+        gateway_on_replay_end(&gateway, true);
+        assert_int_equal(mock.cancels, run == 2);
+        buy(1);
+        ids[run] = last_id();
+        assert_ok(hp_journal_close(&audit.journal, &err));
+        virtual_ns += run ? 0 : MS;
+    }
+    assert_true(ids[0] < ids[1] && ids[1] < ids[2]);
+
+    char text[1024] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    assert_ok(audit_print(path, out, &err));
+    assert_ok(audit_print(GOLDEN_DIR "/requests.v1", out, &err));
+    fclose(out);
+    assert_contains(
+        text, text_of(",enter,%llu,0,1,AAPL,B,1,1000000,99998\n", (unsigned long long)ids[2]));
+    assert_contains(text, "\n1,replace,3,2,4,GOLD,T,5,6,7\n");
+}
+
+TEST(a_cut_halts_and_the_next_replay_settles_what_was_on_its_way)
+{
+    start();
+    buy(1);
+    buy(2);
+    gateway_on_cut(&gateway, "cut");
+    gateway_on_login(&gateway);
+    reply('A', last_id() - 1, 1, 0);
+    gateway_on_replay_end(&gateway, true);
+    pass(1);
+    assert_true(gateway.account.open_count == 1 && mock.cancels == 1);
+    assert_int_equal(buy(1), REFUSED_HALTED);
 }
 
 TEST(the_rate_holds_in_any_one_second_and_open_orders_have_a_limit)
 {
-    uint64_t sent_ms[40];
+    uint64_t sent_ns[40];
     size_t count = 0;
     start();
     limits.orders_per_second = 5;
-    for (uint64_t now_ms = 1097; count < 40; now_ms++) {
-        gateway_poll(&gateway, now_ms * MS);
+    for (pass(97); count < 40; pass(1))
         if (buy(1) == ALLOWED)
-            sent_ms[count++] = now_ms;
-    }
+            sent_ns[count++] = virtual_ns;
     for (size_t i = 5; i < 40; i++)
-        assert_in_range(sent_ms[i] - sent_ms[i - 5], 1000, 1100);
+        assert_in_range(sent_ns[i] - sent_ns[i - 5], 1000 * MS, 1100 * MS);
 
     limits.orders_per_second = 100000;
     while (buy(1) == ALLOWED) {
     }
     assert_int_equal(gateway.verdicts[REFUSED_OPEN_ORDERS], 1);
-    assert_int_equal(open_orders(), MAX_OPEN_ORDERS);
+    assert_int_equal(gateway.account.open_count, MAX_OPEN_ORDERS);
 }
 
 TEST(orders_just_after_a_pause_count_against_the_second_in_which_they_leave)
 {
     start();
-    limits.orders_per_second = 1;
-    struct tick tick = {.order = {.id = ++last_id, .shares = 1, .price = 1000000, .side = 'B'},
-                        .received_ns = 9000 * MS};
-    gateway_submit(&gateway, &limits, &book, &tick, false);
-    gateway_poll(&gateway, 9001 * MS);
-    gateway_submit(&gateway, &limits, &book, &tick, false);
-    assert_int_equal(mock.orders, 1);
+    limits = (struct limits){1000, 50000, 500, 1000, 1000000, 1, 100, 100000};
+    virtual_ns += 9000 * MS;
+    assert_int_equal(buy(1), ALLOWED);
+    pass(1);
+    assert_int_equal(buy(1), REFUSED_RATE);
 }
 
 TEST(the_kill_switch_latches_and_cancels_still_leave_even_through_a_full_port)
 {
     start();
+    gateway.is_lossy = true;
     for (int i = 0; i < 3; i++)
         assert_int_equal(buy(1), ALLOWED);
     kill_switch = true;
@@ -198,13 +465,13 @@ TEST(the_kill_switch_latches_and_cancels_still_leave_even_through_a_full_port)
     assert_int_equal(buy(1), REFUSED_HALTED);
 
     mock.full = true;
-    gateway_poll(&gateway, 1001 * MS);
+    pass(1);
     mock.full = false;
-    gateway_poll(&gateway, 1002 * MS);
-    gateway_poll(&gateway, 1003 * MS);
+    pass(1);
+    pass(1);
     assert_int_equal(mock.cancels, 3);
-    reply('C', last_id - 2, 1, 0);
-    gateway_poll(&gateway, 1200 * MS);
+    reply('C', last_id() - 2, 1, 0);
+    pass(200);
     assert_int_equal(mock.cancels, 5);
 }
 
@@ -217,16 +484,17 @@ TEST(an_unsent_order_is_not_open_and_a_queued_one_is_never_sent_again)
     mock.answer = HP_SEND_FAILED;
     buy(1);
     assert_int_equal(gateway.orders_unsent, 2);
-    assert_int_equal(open_orders(), 0);
+    assert_int_equal(gateway.account.open_count, 0);
 
     /* A late completion is no stall. */
     mock.answer = HP_SEND_QUEUED;
     buy(1);
-    gateway_poll(&gateway, 1040 * MS);
+    pass(40);
     mock.port.queued = 0;
-    gateway_poll(&gateway, 2000 * MS);
+    pass(960);
     assert_int_equal(buy(1), ALLOWED);
-    gateway_poll(&gateway, 2051 * MS);
+    mock.full = true;
+    pass(51);
     assert_int_equal(buy(1), REFUSED_HALTED);
     assert_true(was_logged(gateway.log, "sends have stalled; 2 orders may be live"));
     assert_int_equal(mock.orders, 2);
@@ -237,12 +505,10 @@ TEST(a_rehearsal_sends_nothing_and_changes_nothing)
     start();
     struct gateway before = gateway;
     struct hp_port port_before = mock.port;
-    gateway_rehearse(&gateway, &limits, &book,
-                     &(struct order){.shares = 1, .price = 1000000, .side = 'B'});
+    gateway_rehearse(&gateway, book);
+    before.rehearsals++;
     assert_int_equal(mock.aborts, 1);
-    assert_int_equal(mock.room[SOUP_HEADER_BYTES], 'O');
     assert_memory_equal(&gateway, &before, sizeof before);
     assert_memory_equal(&mock.port, &port_before, sizeof port_before);
-    assert_int_equal(gateway.risk.exposures[1].open[BID], 0);
     assert_null(hp_ring_peek(&sent.consumer));
 }

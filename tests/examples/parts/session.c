@@ -3,6 +3,7 @@
 #include "net.h"
 
 #include "nasdaq/session.h"
+#include "net/udp.h"
 
 #include <netinet/tcp.h>
 #include <unistd.h>
@@ -11,11 +12,25 @@ static struct session session;
 static int listener, server;
 static uint64_t now_ns;
 static char replies[64];
+static int events[SESSION_ENDED + 1];
 
 static void poll_session(void)
 {
-    for (struct span reply; session_poll(&session, now_ns, &reply);)
-        strncat(replies, (const char *)reply.data, reply.size);
+    struct span reply;
+    session_poll(&session, now_ns);
+    for (enum session_event event; (event = session_next(&session, now_ns, &reply));) {
+        events[event]++;
+        if (event == SESSION_MESSAGE)
+            strncat(replies, (const char *)reply.data, reply.size);
+    }
+}
+
+static void pass(uint64_t ms)
+{
+    for (; ms; ms -= 10) {
+        now_ns += 10 * MS;
+        poll_session();
+    }
 }
 
 static void expect_bytes(const void *wanted, size_t size)
@@ -71,15 +86,18 @@ static void finish(void *unused)
 
 static void start(void)
 {
-    struct sockaddr_in address = socket_address((struct hp_endpoint){0x7F000001, 0});
+    struct sockaddr_in address = to_sockaddr((struct hp_endpoint){0x7F000001, 0});
     socklen_t size = sizeof address;
     listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
     assert_true(!bind(listener, (struct sockaddr *)&address, size) && !listen(listener, 4) &&
                 !getsockname(listener, (struct sockaddr *)&address, &size));
-    assert_ok(session_init(&session, (struct hp_endpoint){0x7F000001, ntohs(address.sin_port)},
-                           "DESK", "secret", make_log(), &err));
+    const struct session_options options = {"session", "DESK", "secret", from_sockaddr(&address),
+                                            NULL};
+    assert_ok(session_open(&session, test_arena(session_footprint()), &options, make_log(), &err));
     at_test_end(finish, NULL);
     replies[0] = '\0';
+    memset(events, 0, sizeof events);
+    session_start(&session);
     expect_login("", 1);
     assert_null(hp_port_reserve(&session.port));
 }
@@ -121,17 +139,20 @@ TEST(it_beats_after_a_quiet_second_and_gives_up_after_fifteen)
 {
     start();
     accept_login(1);
-    now_ns += 1000 * MS;
+    pass(1000);
     expect_bytes("\0\1R", 3);
-    now_ns += 900 * MS;
-    assert_int_equal(hp_port_send(&session.port, 0, "\0\1U", 3), HP_SEND_SENT);
-    poll_session();
-    now_ns += 900 * MS;
-    poll_session();
-    assert_int_equal(hp_port_send(&session.port, 0, "\0\1U", 3), HP_SEND_SENT);
+    for (int i = 0; i < 2; i++) {
+        pass(900);
+        assert_int_equal(hp_port_send(&session.port, 0, "\0\1U", 3), HP_SEND_SENT);
+    }
     expect_bytes("\0\1U\0\1U", 6);
-    now_ns += 13000 * MS;
-    poll_session();
+    assert_true(events[SESSION_QUIET] && !events[SESSION_HEARTBEAT]);
+
+    /* A pause of our own does not count. */
+    now_ns += 60000 * MS;
+    pass(15000);
+    assert_int_equal(session.cuts, 0);
+    pass(20);
     assert_int_equal(session.port.last_error, -ETIMEDOUT);
     assert_int_equal(session.cuts, 1);
 }
@@ -141,8 +162,6 @@ TEST(partial_writes_keep_every_byte_in_order_and_end_in_full)
     uint32_t words[13] = {0};
     start();
     accept_login(1);
-    assert_int_equal(
-        setsockopt(session.stream.fd, SOL_SOCKET, SO_SNDBUF, &(int){4096}, sizeof(int)), 0);
     while (hp_port_send(&session.port, 0, words, sizeof words) != HP_SEND_FULL)
         words[12] = ++words[0];
     assert_true(session.port.sends[HP_SEND_QUEUED] > 500);
@@ -151,7 +170,7 @@ TEST(partial_writes_keep_every_byte_in_order_and_end_in_full)
         expect_bytes(words, sizeof words);
     }
     WAIT_UNTIL(!session.port.queued) {
-        poll_session();
+        pass(10);
     }
 }
 
@@ -160,13 +179,19 @@ TEST(bytes_that_wait_in_the_kernel_count_as_queued)
     const uint32_t words[13] = {0};
     start();
     accept_login(1);
-    assert_int_equal(
-        setsockopt(session.stream.fd, SOL_SOCKET, SO_SNDBUF, &(int){1 << 20}, sizeof(int)), 0);
+    assert_int_equal(setsockopt(server, SOL_SOCKET, SO_RCVBUF, &(int){2048}, sizeof(int)), 0);
     while (!session.port.queued) {
-        assert_int_equal(hp_port_send(&session.port, 0, words, sizeof words), HP_SEND_SENT);
-        poll_session();
+        assert_true(hp_port_send(&session.port, 0, words, sizeof words) <= HP_SEND_QUEUED);
+        hp_port_idle(&session.port);
     }
-    assert_int_equal(session.stream.out_size, 0);
+    assert_int_equal(session.port.sends[HP_SEND_QUEUED], 0);
+}
+
+TEST(a_server_that_cannot_replay_from_the_start_is_refused)
+{
+    start();
+    accept_login(2);
+    assert_contains(session.failure, "no longer has");
 }
 
 TEST(a_rejected_login_is_final)
@@ -179,5 +204,5 @@ TEST(a_rejected_login_is_final)
     assert_contains(session.failure, "password");
     now_ns += 1000 * MS;
     poll_session();
-    assert_int_equal(session.stream.fd, -1);
+    assert_true(accept(listener, NULL, NULL) < 0 && events[SESSION_ENDED] == 1);
 }

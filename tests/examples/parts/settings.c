@@ -1,15 +1,24 @@
 #include "test.h"
 
-#include "settings.h"
+#include "app/settings_file.h"
+#include "strategies/context.h"
 
-static struct settings settings;
+static struct settings settings, initial;
+
+static int load_file(const char *path)
+{
+    const struct strategy *follow;
+    assert_ok(strategy_find(&follow, "follow", &err));
+    initial = settings_initial(follow);
+    return settings_load(&settings, follow, &(struct cli_list){{path}, 1}, &err);
+}
 
 static int load(const char *text)
 {
-    settings = demo_settings;
-    int rc = settings_load(&settings, write_text("limits.ini", text), &err);
+    settings = initial;
+    int rc = load_file(write_text("limits.ini", text));
     if (rc)
-        assert_memory_equal(&settings, &demo_settings, sizeof settings);
+        assert_memory_equal(&settings, &initial, sizeof settings);
     return rc;
 }
 
@@ -18,8 +27,9 @@ static int load(const char *text)
 TEST(the_sample_file_has_every_key_at_its_built_in_value)
 {
     memset(&settings, 0xFF, sizeof settings);
-    assert_ok(settings_load(&settings, SAMPLE, &err));
-    assert_memory_equal(&settings, &demo_settings, sizeof settings);
+    memset(settings.strategy + 3, 0, sizeof settings.strategy - 3 * sizeof(uint64_t));
+    assert_ok(load_file(SAMPLE));
+    assert_memory_equal(&settings, &initial, sizeof settings);
 }
 
 TEST(a_bom_line_ends_case_spacing_and_comments_make_no_difference)
@@ -27,12 +37,12 @@ TEST(a_bom_line_ends_case_spacing_and_comments_make_no_difference)
     static const char *const texts[] = {
         "[limits]\norder_shares=7\n[strategy]\norder_shares=5",
         "\xEF\xBB\xBF[Limits]\r\nORDER_SHARES = 7\r\n\r\n[STRATEGY]\r\nOrder_Shares: 5\r\n",
-        ("\xEF\xBB\xBF  [ limits ] # ours\r\n\tcollar_bps = 100000\n   order_shares\t=\t007;seven\n"
+        ("\xEF\xBB\xBF  [ limits ] # ours\r\n\tcollar_bps = 500\n   order_shares\t=\t007;seven\n"
          "[strategy]\n order_shares = 5 # five"),
     };
-    struct settings wanted = demo_settings;
+    struct settings wanted = initial;
     wanted.limits.order_shares = 7;
-    wanted.strategy.order_shares = 5;
+    wanted.strategy[1] = 5;
     for (size_t i = 0; i < 3; i++) {
         assert_ok(load(texts[i]));
         assert_memory_equal(&settings, &wanted, sizeof wanted);
@@ -62,27 +72,38 @@ TEST(a_bad_file_names_its_line_and_changes_nothing)
                ":2: this is not plain text");
     assert_bad(text_of("; %017000d\n", 0), ":1: the line or the file is too long");
     assert_bad("; nothing yet\n", "has no settings");
-    assert_error(settings_load(&settings, write_file("wide.ini", "\xFF\xFE[\0l\0", 6), &err),
-                 -EINVAL, HP_CAUSE_FORMAT, "UTF-8");
-    assert_error(settings_load(&settings, "missing.ini", &err), -ENOENT, HP_CAUSE_SYSTEM,
-                 "missing.ini");
+    assert_error(load_file(write_file("wide.ini", "\xFF\xFE[\0l\0", 6)), -EINVAL, HP_CAUSE_FORMAT,
+                 "UTF-8");
+    assert_error(load_file("missing.ini"), -ENOENT, HP_CAUSE_SYSTEM, "missing.ini");
 }
 
 TEST(a_version_1_file_opens_whole_and_a_newer_one_is_refused)
 {
-    settings = demo_settings;
-    assert_ok(settings_load(&settings, GOLDEN_DIR "/settings.v1.ini", &err));
+    settings = initial;
+    assert_ok(load_file(GOLDEN_DIR "/settings.v1.ini"));
     const struct limits *limits = &settings.limits;
-    const uint64_t values[] = {limits->order_shares,
-                               limits->order_dollars,
-                               limits->collar_bps,
-                               limits->position_shares,
-                               limits->orders_per_second,
-                               settings.strategy.min_print_shares,
-                               settings.strategy.order_shares,
-                               settings.strategy.time_in_force_s,
-                               settings.silence_ms};
+    const uint64_t values[] = {
+        limits->order_shares,    limits->order_dollars,     limits->collar_bps,
+        limits->position_shares, limits->orders_per_second, settings.strategy[0],
+        settings.strategy[1],    settings.strategy[2],      settings.silence_ms};
     for (size_t i = 0; i < 9; i++)
         assert_int_equal(values[i], i + 1);
     assert_bad("[tick-to-trade]\nversion = 2\n", "limits.ini:2: the file is of a newer version");
+}
+
+TEST(a_strategy_has_its_own_keys_and_a_second_file_overrides_the_first)
+{
+    const struct strategy *quote;
+    assert_ok(strategy_find(&quote, "quote", &err));
+    assert_error(strategy_find(&quote, "guess", &err), -ENOENT, HP_CAUSE_NOT_FOUND, " follow");
+    struct cli_list paths = {{write_text("a.ini", "[strategy]\nbooks = 7\norder_shares = 8\n"),
+                              write_text("b.ini", "[strategy]\norder_shares = 9\n")},
+                             2};
+    settings = settings_initial(quote);
+    assert_ok(settings_load(&settings, quote, &paths, &err));
+    assert_true(settings.strategy[0] == 7 && settings.strategy[1] == 9);
+    paths.items[1] = SAMPLE;
+    assert_error(settings_load(&settings, quote, &paths, &err), -EINVAL, HP_CAUSE_FORMAT,
+                 "min_print_shares");
+    assert_true(settings.limits.collar_bps == 500 && settings.limits.position_dollars < 1000000);
 }

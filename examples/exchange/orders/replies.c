@@ -1,0 +1,95 @@
+/* The venue's replies, and the changes to an order that they report. */
+#include "orders/venue.h"
+#include "random.h"
+
+#define DAY_NS (86400 * NS_PER_S)
+
+/* An acceptance repeats the order's flags. All of ours are those of a plain displayed order. */
+static void write_flags(const struct venue *venue, unsigned char *reply,
+                        const struct ouch_layout *at, const struct venue_order *order)
+{
+    unsigned char *flags = reply + at->time_in_force;
+    if (venue->version == &ouch42) {
+        put32(flags, order->time_in_force);
+        memcpy(flags + 4, "    Y", 5);
+        put64(flags + 9, venue->order_count);
+        memcpy(flags + 17, "PN\0\0\0\0N", 7);
+        reply[at->size - 1] = ' ';
+    } else {
+        flags[0] = (unsigned char)order->time_in_force;
+        flags[1] = 'Y';
+        put64(flags + 2, venue->order_count);
+        memcpy(flags + 10, "PNNL              ", 18);
+    }
+}
+
+unsigned char *venue_reply(struct venue *venue, char type, const struct venue_order *order,
+                           uint32_t shares, char code)
+{
+    const struct ouch_version *version = venue->version;
+    const struct ouch_layout *at = &version->replies[(int)type];
+    struct kept_reply *kept = &venue->replies[venue->reply_count++ % KEPT_REPLIES];
+    unsigned char *reply = kept->bytes;
+    /* Nasdaq adds fields at the end without a word. */
+    bool is_longer = happens(&venue->random, venue->options.rare);
+    *kept = (struct kept_reply){(uint8_t)(at->size + is_longer * 5), {(unsigned char)type}};
+    put64(reply + 1, venue->now_ns % DAY_NS);
+    if (at->id)
+        memcpy(reply + at->id, order->id, version->id_bytes);
+    if (at->side)
+        reply[at->side] = order->side;
+    if (at->shares)
+        put32(reply + at->shares, shares);
+    if (at->symbol)
+        memcpy(reply + at->symbol, order->symbol, SYMBOL_BYTES);
+    if (at->price)
+        put32(reply + at->price + version->price_bytes - 4, order->price);
+    if (at->time_in_force)
+        write_flags(venue, reply, at, order);
+    if (at->state)
+        reply[at->state] = shares ? 'L' : 'D';
+    if (at->code)
+        reply[at->code] = (unsigned char)code;
+    return reply;
+}
+
+void venue_resize(struct venue *venue, struct venue_order *order, uint32_t shares)
+{
+    if (shares && !order->shares) {
+        order->place = venue->live_count++;
+        venue->live[order->place] = (uint32_t)(order - venue->orders);
+    } else if (!shares && order->shares) {
+        uint32_t last = venue->live[--venue->live_count];
+        venue->live[order->place] = last;
+        venue->orders[last].place = order->place;
+    }
+    order->shares = shares;
+}
+
+void venue_trade(struct venue *venue, const struct venue_order *order, int64_t shares, bool is_fill)
+{
+    *(order->side == 'B' ? &venue->shares_bought : &venue->shares_sold) += (uint64_t)shares;
+    if (venue->on_trade)
+        venue->on_trade(order, order->side == 'B' ? shares : -shares, is_fill);
+}
+
+void venue_fill(struct venue *venue, struct venue_order *order, uint32_t shares, char type)
+{
+    struct venue_fill *fill = &venue->recent_fills[++venue->fills % KEPT_FILLS];
+    *fill = (struct venue_fill){*order, venue->fills};
+    fill->order.shares = shares;
+    put64(venue_reply(venue, type, order, shares, 'R') + venue->version->replies[(int)type].match,
+          fill->match);
+    order->done += shares;
+    venue_resize(venue, order, order->shares - shares);
+    venue_trade(venue, order, shares, true);
+}
+
+/* The reason Q is self-match prevention, which has a reply of its own. */
+void venue_cancel(struct venue *venue, struct venue_order *order, uint32_t shares, char reason)
+{
+    venue_reply(venue, reason == 'Q' ? 'D' : 'C', order, shares, reason);
+    order->done += reason == 'Q' && venue->version == &ouch50 ? shares : 0;
+    venue_resize(venue, order, order->shares - shares);
+    venue->cancels++;
+}

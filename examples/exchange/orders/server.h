@@ -1,0 +1,48 @@
+/* The server's end of a SoupBinTCP session, for one client at a time. */
+#ifndef SERVER_H
+#define SERVER_H
+
+#include "nasdaq/soup.h"
+
+#define SESSION "HOTPATH001"
+
+enum server_event {
+    SERVER_NO_EVENT,
+    SERVER_LOGIN,  /* answer it with server_accept() */
+    SERVER_PACKET, /* in packet, until the next call */
+};
+
+struct server {
+    struct hp_tcp *tcp; /* NULL unless it is open */
+    struct soup_packet packet;
+    bool is_logged_in;
+    bool owes_heartbeat;
+    bool is_slow_to_beat; /* otherwise a heartbeat follows each replay at once */
+    uint64_t asked;       /* the sequence number of the latest login */
+    uint64_t heard_ns, sent_ns;
+    uint64_t logins;
+};
+
+size_t server_footprint(void);
+
+/* With a port it goes past the kernel, and then takes only client_ip. */
+int server_open(struct server *server, struct hp_arena *arena, struct hp_endpoint address,
+                struct hp_port *port, uint32_t client_ip, struct hp_error *err);
+
+/* Poll once, and then take events until there is none. */
+void server_poll(struct server *server, uint64_t now_ns);
+enum server_event server_next(struct server *server, uint64_t now_ns);
+
+void server_accept(struct server *server, uint64_t next_sequence);
+
+/* Messages are gathered for one write: fill the room with whole packets, and commit it. size is 0
+ * if there was nothing to send, and then a heartbeat goes if one is due.
+ */
+#define SERVER_BATCH_BYTES 8192
+unsigned char *server_reserve(struct server *server);
+void server_commit(struct server *server, size_t size, uint64_t now_ns);
+
+void server_hang_up(struct server *server);
+void server_close(struct server *server);
+
+#endif

@@ -1,0 +1,105 @@
+/* Positions and open orders, as the venue's replies tell them.
+ *
+ * An order is open from when it is sent until the venue says otherwise, so a lost reply errs on the
+ * safe side. Positions go by symbol, since a restart learns of them before it has any book.
+ */
+#ifndef ACCOUNT_H
+#define ACCOUNT_H
+
+#include "orders/fills.h"
+#include "orders/order.h"
+
+#include <string.h>
+
+#define MAX_OPEN_ORDERS 4096
+
+struct holding {
+    char symbol[SYMBOL_BYTES]; /* all zero for a free place */
+    int64_t position;
+    uint32_t open[2];                  /* shares, by side */
+    uint32_t trusted_price, trusted_s; /* the collar's: see risk.c */
+};
+
+struct open_order {
+    order_handle handle; /* 0 for a free place */
+    uint64_t id;
+    uint64_t next_id;        /* of a replacement that is on its way, or 0 */
+    const struct book *book; /* NULL if an earlier run placed it */
+    struct holding *holding;
+    uint32_t shares;
+    uint32_t extra_shares; /* what that replacement may add */
+    uint32_t price, time_in_force_s;
+    uint32_t filled, prevented;
+    uint16_t next; /* in its bucket, or among the free: an index plus one */
+    uint8_t side;
+    bool is_short, is_accepted;
+    bool is_unwanted, cancel_is_sent;
+};
+
+struct account {
+    struct holding *holdings;
+    uint32_t holding_mask, holding_count;
+    uint32_t open_count, peak_open_count;
+    uint16_t first_free;
+    uint64_t handles; /* how many have been given out */
+    struct open_order *orders;
+    uint16_t *buckets; /* by id */
+    struct fills fills;
+    uint64_t highest_id; /* that a reply has named */
+    uint64_t accepts, replaces, cancels, rejects, repeated_fills, changed_fills;
+    uint64_t shares_bought, shares_sold;
+};
+
+/* It remembers at least kept_fills fills. */
+size_t account_footprint(size_t symbols, size_t kept_fills);
+int account_init(struct account *account, struct hp_arena *arena, size_t symbols, size_t kept_fills,
+                 struct hp_error *err);
+
+/* All hot. */
+
+/* Where the search for a symbol begins, and nearly always ends. */
+static inline struct holding *account_home(const struct account *account, const char *symbol)
+{
+    uint64_t key;
+    memcpy(&key, symbol, sizeof key);
+    return &account->holdings[(__builtin_bswap64(key ^ key >> 32) * UINT64_C(0x9E3779B97F4A7C15) >>
+                               40) &
+                              account->holding_mask];
+}
+
+struct holding *account_find_or_add(struct account *account, const char *symbol);
+
+/* NULL for a symbol of zeros, or past the capacity for symbols. */
+static inline struct holding *account_holding(struct account *account, const char *symbol)
+{
+    struct holding *home = account_home(account, symbol);
+    return HP_LIKELY(symbol[0] && !memcmp(home->symbol, symbol, SYMBOL_BYTES))
+               ? home
+               : account_find_or_add(account, symbol);
+}
+
+/* NULL once the order is closed. */
+static inline struct open_order *account_order(const struct account *account, order_handle handle)
+{
+    struct open_order *order = &account->orders[handle % MAX_OPEN_ORDERS];
+    return handle && order->handle == handle ? order : NULL;
+}
+
+/* Needs open_count < MAX_OPEN_ORDERS. */
+struct open_order *account_open(struct account *account, struct holding *holding,
+                                const struct book *book, const struct order *order);
+void account_note_replace(struct open_order *open, const struct order *replacement);
+
+enum booking {
+    BOOKED,         /* and the fate is filled in */
+    BOOKED_NOTHING, /* it changed nothing that a strategy knows of */
+    BOOKED_FOREIGN, /* an order that this process did not send; it is now open, and unwanted */
+    BOOKED_OVERFILL,
+    NOT_BOOKED, /* about an order or a fill that is unknown, or there is no room */
+};
+enum booking account_book(struct account *account, const struct reply *reply, struct fate *fate);
+
+/* Once a new connection has replayed every reply: what has had none never reached the venue. */
+void account_forget_unanswered(struct account *account);
+
+#endif

@@ -1,0 +1,186 @@
+#include "strategies/context.h"
+
+#define MAX_STRATEGIES 256
+
+static const struct strategy *strategies[MAX_STRATEGIES];
+static size_t strategy_count;
+
+void strategy_register(const struct strategy *strategy)
+{
+    if (strategy_count++ < MAX_STRATEGIES)
+        strategies[strategy_count - 1] = strategy;
+}
+
+static int check_strategy(const struct strategy *strategy, size_t copies, struct hp_error *err)
+{
+    size_t settings = 0;
+    while (strategy->settings && strategy->settings[settings].name)
+        settings++;
+    const char *problem = copies > 1                         ? "is the name of several"
+                          : settings > MAX_STRATEGY_SETTINGS ? "has more than MAX_STRATEGY_SETTINGS"
+                          : strategy->trades_come_first && strategy->on_book
+                              ? "has both on_book and trades_come_first"
+                              : NULL;
+    return problem ? hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL, "the strategy %s %s",
+                                  strategy->name, problem)
+                   : 0;
+}
+
+int strategy_find(const struct strategy **strategy, const char *name, struct hp_error *err)
+{
+    char names[200] = "";
+    size_t copies = 0;
+    if (strategy_count > MAX_STRATEGIES)
+        return hp_error_set(err, -E2BIG, HP_CAUSE_ARGUMENT, NULL,
+                            "a program has at most %d strategies", MAX_STRATEGIES);
+    for (size_t i = 0; i < strategy_count; i++) {
+        snprintf(names + strlen(names), sizeof names - strlen(names), " %s", strategies[i]->name);
+        if (!strcmp(strategies[i]->name, name)) {
+            *strategy = strategies[i];
+            copies++;
+        }
+    }
+    if (copies)
+        return check_strategy(*strategy, copies, err);
+    hp_error_set(err, -ENOENT, HP_CAUSE_NOT_FOUND, NULL,
+                 "there is no strategy \"%s\"; there are:%s", name, names);
+    return -ENOENT;
+}
+
+static size_t own_state_bytes(const struct strategy *strategy)
+{
+    return (strategy->state_bytes / HP_CACHE_LINE_BYTES + 1) * HP_CACHE_LINE_BYTES;
+}
+
+static size_t states_bytes(const struct strategy *strategy, size_t symbols)
+{
+    return own_state_bytes(strategy) + symbols * strategy->book_state_bytes;
+}
+
+static size_t timer_count(const struct strategy *strategy)
+{
+    return strategy->on_timer ? MAX_STRATEGY_TIMERS : 1;
+}
+
+size_t context_footprint(const struct strategy *strategy, size_t symbols)
+{
+    return states_bytes(strategy, symbols) + HP_CACHE_LINE_BYTES +
+           hp_timers_footprint(timer_count(strategy));
+}
+
+int context_init(struct context *context, struct hp_arena *arena, const struct strategy *strategy,
+                 size_t symbols, struct hp_error *err)
+{
+    size_t size_bytes = states_bytes(strategy, symbols);
+    unsigned char *states = hp_arena_alloc(arena, size_bytes, HP_CACHE_LINE_BYTES);
+    if (!states)
+        return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for the strategy");
+    *context = (struct context){.calls = {gateway_place, gateway_replace, gateway_cancel},
+                                .strategy = *strategy,
+                                .state = memset(states, 0, size_bytes),
+                                .book_states = states + own_state_bytes(strategy)};
+    return hp_timers_init(&context->timers, arena, timer_count(strategy), 0, err);
+}
+
+int context_watch(const struct context *context, struct market *market, struct hp_error *err)
+{
+    size_t count = 0;
+    while (context->strategy.symbols && context->strategy.symbols[count])
+        count++;
+    return count ? market_watch(market, context->strategy.symbols, count, err) : 0;
+}
+
+void context_start(struct context *context)
+{
+    context_run_timer(context, strategy_now_ns(context));
+    if (context->strategy.start)
+        context->strategy.start(context);
+}
+
+void context_on_event(struct context *context, const struct market_event *event)
+{
+    const struct strategy *strategy = &context->strategy;
+    const struct book *book = event->book;
+    struct gateway *gateway = context->gateway;
+    if (event->print_shares && strategy->on_trade)
+        strategy->on_trade(context, book, event->print_price, event->print_shares);
+    if (strategy->on_book && (event->top_changed || event->halt_changed || strategy->wants_depth))
+        strategy->on_book(context, book);
+
+    struct holding *holding = event->print_shares || event->crossed
+                                  ? account_holding(&gateway->account, book->symbol)
+                                  : NULL;
+    if (holding && event->crossed)
+        risk_note_cross(holding, book->cross_price, strategy_now_ns(context));
+    else if (holding)
+        risk_note_print(gateway->limits, book, holding, event->print_price,
+                        strategy_now_ns(context));
+}
+
+void context_on_reply(struct context *context, const unsigned char *bytes, size_t size)
+{
+    struct fate fate;
+    if (gateway_on_reply(context->gateway, bytes, size, &fate) && context->strategy.on_fate)
+        context->strategy.on_fate(context, &fate);
+}
+
+uint64_t strategy_setting(const struct context *context, size_t index)
+{
+    return index < MAX_STRATEGY_SETTINGS ? context->settings[index] : 0;
+}
+
+void *strategy_state(const struct context *context)
+{
+    return context->state;
+}
+
+void *strategy_book_state(const struct context *context, const struct book *book)
+{
+    return context->book_states + book->index * context->strategy.book_state_bytes;
+}
+
+const struct book *strategy_find_book(const struct context *context, const char *symbol)
+{
+    return context->market ? market_find(context->market, symbol) : NULL;
+}
+
+int64_t strategy_position(const struct context *context, const struct book *book)
+{
+    const struct holding *holding = account_holding(&context->gateway->account, book->symbol);
+    return holding ? holding->position : 0;
+}
+
+order_handle strategy_place(struct context *context, const struct book *book, enum side side,
+                            uint32_t shares, uint32_t price, uint32_t time_in_force_s)
+{
+    return context->calls.place(context->gateway, book, side, shares, price, time_in_force_s);
+}
+
+bool strategy_replace(struct context *context, order_handle order, uint32_t shares, uint32_t price)
+{
+    return context->calls.replace(context->gateway, order, shares, price);
+}
+
+void strategy_cancel(struct context *context, order_handle order)
+{
+    context->calls.cancel(context->gateway, order);
+}
+
+uint64_t strategy_now_ns(const struct context *context)
+{
+    return context->gateway->tick.received_ns;
+}
+
+bool strategy_set_timer(struct context *context, uint64_t delay_ns, uint64_t word,
+                        struct hp_timer *timer)
+{
+    uint64_t now_ns = strategy_now_ns(context);
+    uint64_t due_ns =
+        delay_ns > UINT64_MAX - now_ns ? UINT64_MAX : now_ns + (delay_ns ? delay_ns : 1);
+    return hp_timers_set(&context->timers, due_ns, word, timer);
+}
+
+void strategy_cancel_timer(struct context *context, struct hp_timer timer)
+{
+    hp_timers_cancel(&context->timers, timer);
+}

@@ -1,0 +1,65 @@
+/* Runs a strategy: its memory and timers, and the calls into it. Strategies need not read this. */
+#ifndef CONTEXT_H
+#define CONTEXT_H
+
+#include "book/market.h"
+#include "orders/gateway.h"
+#include "strategies/strategy.h"
+
+/* Where orders go: to the gateway, or in a replay to nobody. */
+struct order_calls {
+    __typeof__(gateway_place) *place;
+    __typeof__(gateway_replace) *replace;
+    __typeof__(gateway_cancel) *cancel;
+};
+
+struct context {
+    struct order_calls calls;
+    struct strategy strategy;
+    const uint64_t *settings;
+    struct gateway *gateway;
+    const struct market *market; /* NULL where the books belong to another thread */
+    unsigned char *state, *book_states;
+    struct hp_timers timers;
+};
+
+/* Fills err with the names that there are. */
+int strategy_find(const struct strategy **strategy, const char *name, struct hp_error *err);
+
+size_t context_footprint(const struct strategy *strategy, size_t symbols);
+
+/* Set settings, gateway and market afterwards, and then call context_start(). */
+int context_init(struct context *context, struct hp_arena *arena, const struct strategy *strategy,
+                 size_t symbols, struct hp_error *err);
+
+/* Keeps books only for the symbols that the strategy names, if it names any. */
+int context_watch(const struct context *context, struct market *market, struct hp_error *err);
+
+/* The rest are hot, and need the gateway's tick to be set. */
+
+void context_start(struct context *context);
+
+static inline bool context_wants(const struct context *context, const struct market_event *event)
+{
+    return event->print_shares || event->crossed ||
+           (context->strategy.on_book && (event->top_changed || event->halt_changed ||
+                                          (event->book && context->strategy.wants_depth)));
+}
+
+/* For an event that context_wants(). */
+void context_on_event(struct context *context, const struct market_event *event);
+
+void context_on_reply(struct context *context, const unsigned char *bytes, size_t size);
+
+/* One timer at a time, so that a strategy cannot keep the loop here. False if none was due. */
+static inline bool context_run_timer(struct context *context, uint64_t now_ns)
+{
+    uint64_t word;
+    if (HP_LIKELY(!hp_timers_expire(&context->timers, now_ns, &word)))
+        return false;
+    if (context->strategy.on_timer)
+        context->strategy.on_timer(context, word);
+    return true;
+}
+
+#endif
