@@ -7,7 +7,7 @@
  *
  * Threads: one at a time makes these calls, all of which are cold. Tasks run at the same time as
  * each other and the poll; no task overlaps itself. A task is the one reader of what it drains.
- * Lifetime: what a task uses must last until hp_housekeeper_destroy(). A forked child has no tasks.
+ * Lifetime: what a task uses must last until hp_housekeeper_destroy(). No forked child may poll.
  */
 #ifndef HP_HOUSEKEEPER_H
 #define HP_HOUSEKEEPER_H

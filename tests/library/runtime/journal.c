@@ -261,6 +261,39 @@ TEST(a_full_disk_is_an_answer_and_loses_nothing)
     reopen(26, 6, 5, false);
 }
 
+/* Takes libc's place, to note how much a power cut would leave. */
+static off_t durable_bytes;
+static int disk_error;
+
+int fdatasync(int fildes)
+{
+    struct stat status;
+    if (fstat(fildes, &status) || (errno = disk_error))
+        return -1;
+    durable_bytes = status.st_size;
+    return 0;
+}
+
+TEST(only_what_the_disk_has_taken_counts_as_synced)
+{
+    name_it();
+    assert_ok(hp_journal_open(&journal, path, &small, &err));
+    append(2);
+    assert_ok(hp_journal_sync(&journal, &err));
+    assert_int_equal(durable_bytes, HEADER_BYTES + 2 * RECORD_BYTES);
+
+    append(1);
+    disk_error = EIO;
+    int rc = hp_journal_sync(&journal, &err);
+    disk_error = 0;
+    assert_int_equal(rc, -EIO);
+    append(1);
+    assert_error(hp_journal_sync(&journal, &err), -EIO, HP_CAUSE_SYSTEM, "cannot sync");
+    assert_int_equal(hp_journal_synced(&journal), 2);
+    assert_int_equal(hp_journal_close(&journal, &err), -EIO);
+    reopen(4, 1, 0, false);
+}
+
 TEST(what_cannot_be_a_journal_is_refused_and_left_alone)
 {
     struct hp_journal second;
