@@ -8,6 +8,7 @@
 #include <hotpath/trace.h>
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -172,6 +173,7 @@ TEST(a_log_on_a_full_pipe_holds_on_to_nothing_of_the_callers)
     add_chore("sound", chores);
     log_more_than_a_pipe_holds();
     await_report("log", HP_TASK_BLOCKED);
+    assert_int_equal(poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, -1), 1);
     await_runs(chores, 10);
     assert_error(hp_housekeeper_destroy(&keeper, &err), -ETIMEDOUT, HP_CAUSE_BUSY, "log");
     assert_int_equal(keeper.abandoned, 0);
