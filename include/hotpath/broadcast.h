@@ -60,6 +60,9 @@ void hp_broadcast_close(struct hp_broadcast *broadcast);
 /* Cold. Whether the writer's process is alive. */
 enum hp_end_state hp_broadcast_writer_state(const struct hp_broadcast *broadcast);
 
+/* Cold. Whether its file is gone, so that whoever opens the name now gets another. */
+bool hp_broadcast_is_removed(const struct hp_broadcast *broadcast);
+
 enum hp_join {
     HP_JOIN_NEXT,   /* with the next message to be written */
     HP_JOIN_OLDEST, /* with the oldest that is left */

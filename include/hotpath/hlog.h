@@ -31,8 +31,8 @@ struct hp_hlog_interval {
 /* Writes the head of a log that starts at start_ns. Returns 0 or -errno. */
 HP_MUST_USE int hp_hlog_write_header(FILE *out, uint64_t start_ns, struct hp_error *err);
 
-/* Writes one interval in the V2 encoding, and flushes. Its times are cut to milliseconds, and
- * samples that overflowed are written at the max. Returns 0, -errno, or:
+/* Writes one interval in the V2 encoding, whole or not at all, and flushes. Its times are cut to
+ * milliseconds, and samples that overflowed are written at the max. Returns 0, -errno, or:
  *   -EINVAL  the tag is unfit
  *   -ERANGE  a value or a count is 2^63 or more, which the format cannot hold
  */

@@ -48,13 +48,15 @@ struct hp_task {
     int (*finish)(void *context, struct hp_error *err); /* the last run, if that is to differ */
     bool never_blocks; /* then the poll calls run itself, and the task needs no thread */
 
-    /* Prints to memory, and must not block. The housekeeper writes that to its duplicate of fd, and
-     * calls print again only when all is out. So a stuck fd holds on to nothing of yours.
+    /* Prints lines to memory, and must not block. The housekeeper appends them whole to its
+     * duplicate of fd, and calls print again only when all is out, and at the end. So a stuck fd
+     * holds on to nothing of yours.
      */
     int (*print)(void *context, FILE *out, struct hp_error *err);
     int fd;
 
     void (*release)(void *context); /* optional: called once the task has ended for good */
+    const char *header; /* optional, for print: lines that begin each empty file; it is copied */
 };
 
 /* Adds a task, which first runs at the next poll. Returns 0, -EINVAL, -EBADF, -ENOMEM, or -ENOSPC
@@ -86,8 +88,8 @@ HP_MUST_USE bool hp_housekeeper_poll(struct hp_housekeeper *keeper, uint64_t wai
  * run or unreported before. Harmless if all zero.
  *
  * Afterwards, keeper->abandoned counts the tasks that are stuck in their own function. If there are
- * any, free nothing that they use, and end with _exit(): exit() would flush their streams, and
- * block too. Stuck output of print, as of logs and histogram logs, never counts.
+ * any, free nothing that they use, and end with _exit(). Stuck output of print, as of logs and
+ * histogram logs, never counts.
  */
 HP_MUST_USE int hp_housekeeper_destroy(struct hp_housekeeper *keeper, struct hp_error *err);
 

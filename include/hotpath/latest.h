@@ -46,6 +46,9 @@ void hp_latest_close(struct hp_latest *latest);
 /* Cold. Whether the writer's process is alive. */
 enum hp_end_state hp_latest_writer_state(const struct hp_latest *latest);
 
+/* Cold. Whether its file is gone, so that whoever opens the name now gets another. */
+bool hp_latest_is_removed(const struct hp_latest *latest);
+
 /* The hot calls return a slot's version, which is how often it has been written. They move nothing,
  * and return 0, for an index past the table or a size above its own. After a shorter write, the
  * rest of the value means nothing.

@@ -73,8 +73,10 @@ HP_MUST_USE int hp_live_publish(struct hp_live *live, const void *value, struct 
 /* Cold. Frees what it can now, and returns how many old snapshots are still in use. */
 size_t hp_live_reclaim(struct hp_live *live);
 
-/* Cold. A reader holds its latest snapshot until it reads again or is detached. */
-void hp_live_attach(struct hp_live *live, struct hp_live_reader *reader);
+/* Cold. A reader holds its latest snapshot until it reads again or is detached. Returns 0, -ENOMEM,
+ * or -EBUSY if the reader is attached already, here or to another config, where it stays.
+ */
+int hp_live_attach(struct hp_live *live, struct hp_live_reader *reader);
 void hp_live_detach(struct hp_live_reader *reader);
 
 /* Cold, though it takes no lock after a thread's first call. The snapshot is valid until the

@@ -48,6 +48,7 @@ struct hp_log {
     int threshold;
     char name[HP_LOG_MAX_NAME_BYTES + 1];
     HP_ALIGNED(HP_APART_BYTES) uint64_t dropped_reported;
+    uint64_t unwritten, unwritten_reported; /* taken from the ring, and refused by the output */
     uint64_t stalled_at; /* one above the position of an entry that a drain gave up waiting for */
 };
 
@@ -106,7 +107,8 @@ struct hp_log_entry {
 HP_MUST_USE bool hp_log_read(struct hp_log *log, struct hp_log_entry *entry);
 
 /* Cold, for the reading thread. Writes each waiting entry as one line that begins with the time in
- * UTC, then a line about any new drops, and flushes. Returns 0, or -errno if writing failed.
+ * UTC, then a line about any new drops, and flushes. A file gets whole lines, at its end. Returns
+ * 0, or -errno if writing failed; entries that it had taken by then count as dropped.
  */
 HP_MUST_USE int hp_log_drain(struct hp_log *log, FILE *out, struct hp_error *err);
 

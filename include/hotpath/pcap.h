@@ -47,7 +47,9 @@ size_t hp_pcap_tap_footprint(const struct hp_pcap_tap_opts *opts);
 
 /* Cold. Makes a port that works as `inner` does, and copies what it receives and sends into a ring.
  * routes are the inner port's. Closing it drains the ring, but leaves the inner port open. The file
- * is a pcap in wall-clock ns, with the headers rebuilt from the addresses. Returns 0 or -errno.
+ * is a pcap in wall-clock ns, with the headers rebuilt from the addresses. One that an earlier tap
+ * left is continued, in time that grows with its size. Returns 0, -errno, or leaves the file alone
+ * and returns -EPROTO if it is foreign or damaged, or -EBUSY if it is being written.
  */
 HP_MUST_USE int hp_pcap_tap(struct hp_port **port, struct hp_arena *arena,
                             const struct hp_clock *clock, struct hp_port *inner, const char *path,
@@ -55,8 +57,8 @@ HP_MUST_USE int hp_pcap_tap(struct hp_port **port, struct hp_arena *arena,
                             struct hp_error *err);
 
 /* Cold, from one thread beside the port's own. Writes what is in the ring to the file. Sets
- * *dropped, unless it is NULL, to how many packets have found the ring full and gone unrecorded.
- * Returns 0, or -errno if writing failed.
+ * *dropped, unless it is NULL, to how many packets have gone unrecorded, for a full ring or disk.
+ * Returns 0, or -errno while the file cannot be written: 256 KiB then wait for a later call.
  */
 HP_MUST_USE int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err);
 

@@ -194,7 +194,9 @@ void hp_port_read_counters(struct hp_port *port, struct hp_port_counters *counte
  */
 HP_MUST_USE int hp_port_check(struct hp_port *port, struct hp_error *err);
 
-/* Cold. Ends the port and the packets still held. NULL is harmless. The arena keeps the memory. */
+/* Cold. Ends the port and the packets still held. The arena keeps the memory. Harmless on NULL, and
+ * in a forked child.
+ */
 void hp_port_close(struct hp_port *port);
 
 HP_END_DECLS

@@ -88,11 +88,12 @@ static inline void hp_recorder_turn(struct hp_recorder *recorder, uint64_t now_n
 }
 
 /* Cold. Writes what has been noted. Call it every 10 ms or so; what overflows is counted as lost.
+ * Returns 0, or -errno as hp_trace_drain() does.
  */
-void hp_recorder_drain(struct hp_recorder *recorder);
+int hp_recorder_drain(struct hp_recorder *recorder);
 
-/* Cold, once the hot calls have ended. Drains, and stops. Returns 0, or -errno if any write has
- * failed. Harmless on a recorder that is all zero.
+/* Cold, once the hot calls have ended. Drains, and stops. Returns 0, or -errno if a failed write
+ * has cost any event. Harmless on a recorder that is all zero, and in a forked child.
  */
 HP_MUST_USE int hp_recorder_close(struct hp_recorder *recorder, struct hp_error *err);
 

@@ -42,6 +42,7 @@ struct hp_ring_stats {
     uint64_t full_count; /* how often any producer was answered "full"; exact */
     enum hp_end_state producer;
     enum hp_end_state consumer;
+    bool removed; /* its file is gone, so whoever opens the name now gets another ring */
 };
 
 /* Cold. Removes the name of a ring, a broadcast or latest values; open ends go on working. A name

@@ -57,14 +57,16 @@ struct hp_trace_opts {
     uint64_t generation; /* tells apart its lives, whose ids repeat; 0 means the time of init */
 };
 
+struct hp_priv_output;
+
 /* Read marks; the rest is private. */
 struct hp_trace {
     struct hp_ring ring;
     const struct hp_clock *clock;
     struct hp_trace_marks marks;
     struct hp_trace_opts opts;
-    FILE *file;
-    int write_error;
+    struct hp_priv_output *output;
+    uint64_t unsaved;
 };
 
 /* Cold. The arena bytes that hp_trace_init() needs at most, or 0 if it would refuse the options. */
@@ -129,14 +131,16 @@ HP_MUST_USE int hp_trace_save(struct hp_trace *trace, const char *path, struct h
 /* Cold. Takes the oldest request. False if there is none; all before it are then in the file. */
 HP_MUST_USE bool hp_trace_read(struct hp_trace *trace, struct hp_trace_record *record);
 
-/* Cold. Reads what was waiting, for the sake of the file alone. */
-void hp_trace_drain(struct hp_trace *trace);
+/* Cold. Reads what was waiting, for the sake of the file alone. Returns 0, or -errno while the file
+ * cannot be written: 256 KiB of requests then wait for a later call, and the rest are dropped.
+ */
+int hp_trace_drain(struct hp_trace *trace);
 
-/* Cold, from any thread. Exact. */
+/* Cold, from any thread. Exact: those that found the ring full, or could not be saved. */
 uint64_t hp_trace_dropped(const struct hp_trace *trace);
 
-/* Cold. Saves what is unread and closes the file. Returns 0, or -errno if any write has failed.
- * Harmless on a trace that is not saved, or all zero.
+/* Cold. Saves what is unread and closes the file. Returns 0, or -errno if a failed write has cost
+ * any request. Harmless on a trace that is not saved or all zero, and in a forked child.
  */
 HP_MUST_USE int hp_trace_close(struct hp_trace *trace, struct hp_error *err);
 

@@ -1,5 +1,7 @@
 #include <hotpath/port.h>
 
+#include "os/os.h"
+
 void hp_port_read_counters(struct hp_port *port, struct hp_port_counters *counters)
 {
     _Static_assert(HP_COUNT_UNKNOWN == UINT64_MAX, "set below as bytes");
@@ -19,6 +21,6 @@ int hp_port_check(struct hp_port *port, struct hp_error *err)
 
 void hp_port_close(struct hp_port *port)
 {
-    if (port && port->ops->close)
+    if (port && hp_priv_is_mapped(port) && port->ops && port->ops->close)
         port->ops->close(port);
 }

@@ -117,3 +117,13 @@ bool hp_priv_has_capability(unsigned capability)
     hp_priv_read_field("/proc/thread-self/status", "CapEff", 16, &effective);
     return effective >> capability & 1;
 }
+
+void hp_priv_reserve_standard_streams(void)
+{
+    int fd;
+    do
+        fd = open("/", O_PATH | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}

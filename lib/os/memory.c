@@ -156,3 +156,9 @@ size_t hp_priv_transparent_bytes(const void *start, size_t size_bytes)
     fclose(file);
     return huge_bytes;
 }
+
+bool hp_priv_is_mapped(const void *address)
+{
+    char *page = (char *)address - (uintptr_t)address % hp_priv_page_bytes();
+    return !msync(page, 1, MS_ASYNC) || errno != ENOMEM;
+}

@@ -31,6 +31,12 @@ int hp_priv_read_field(const char *path, const char *key, int base, uint64_t *nu
 /* Whether the calling thread has the capability with this CAP_ number. */
 bool hp_priv_has_capability(unsigned capability);
 
+/* Fills those of descriptors 0 to 2 that are closed, so that nothing opened afterwards, by us or by
+ * a dependency, takes their place. Call it before opening anything that is kept or written. To the
+ * program they stay as good as closed: reads and writes give EBADF, and exec does not pass them on.
+ */
+void hp_priv_reserve_standard_streams(void);
+
 /* memory.c */
 
 #define HP_PRIV_MAX_NODES 1024
@@ -43,6 +49,9 @@ size_t hp_priv_page_bytes(void);
 
 /* Maps every page of a range for writing, and keeps its contents. Returns 0 or -errno. */
 int hp_priv_touch(void *start, size_t size_bytes);
+
+/* False for an object in an arena, as a forked child sees it. */
+bool hp_priv_is_mapped(const void *address);
 
 /* mlock(), with an error that names the bytes needed, the limit and the fix. */
 int hp_priv_lock(const void *start, size_t size_bytes, const char *what, struct hp_error *err);

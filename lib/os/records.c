@@ -1,9 +1,12 @@
 #include "os/records.h"
 #include "base/fail.h"
+#include "os/os.h"
+#include "os/shared.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,22 +17,19 @@ int hp_priv_records_refuse(const char *path, const struct hp_priv_records_format
                         format->name, why);
 }
 
-static int read_header(FILE *file, const char *path, const struct hp_priv_records_format *format,
-                       void *header, struct hp_error *err)
+/* header is zero after the got bytes that were read. */
+static int check_header(const char *path, const struct hp_priv_records_format *format,
+                        const void *header, size_t got, struct hp_error *err)
 {
     uint32_t version;
-    memset(header, 0, format->header_bytes);
-    size_t got = fread(header, 1, format->header_bytes, file);
-    memcpy(&version, (char *)header + sizeof format->magic, sizeof version);
-    if (ferror(file))
-        return hp_priv_system(err, errno, "cannot read %s", path);
+    memcpy(&version, (const char *)header + sizeof format->magic, sizeof version);
     if (memcmp(header, format->magic, sizeof format->magic) != 0)
         return hp_priv_records_refuse(path, format, got ? "it is of another kind" : "it is empty",
                                       err);
-    if (version > format->version)
+    if (format->version && version > format->version)
         return hp_priv_records_refuse(path, format, "it is of a newer version than this library",
                                       err);
-    if (got < format->header_bytes || !version)
+    if (got < format->header_bytes || (format->version && !version))
         return hp_priv_records_refuse(path, format, "its header is cut or damaged", err);
     return 0;
 }
@@ -37,9 +37,12 @@ static int read_header(FILE *file, const char *path, const struct hp_priv_record
 int hp_priv_records_open(FILE **file, const char *path, const struct hp_priv_records_format *format,
                          void *header, struct hp_error *err)
 {
+    hp_priv_reserve_standard_streams();
     if (!(*file = fopen(path, "re")))
         return hp_priv_system(err, errno, "cannot open %s", path);
-    int rc = read_header(*file, path, format, header, err);
+    size_t got = fread(memset(header, 0, format->header_bytes), 1, format->header_bytes, *file);
+    int rc = ferror(*file) ? hp_priv_system(err, errno, "cannot read %s", path)
+                           : check_header(path, format, header, got, err);
     if (rc) {
         fclose(*file);
         *file = NULL;
@@ -47,48 +50,60 @@ int hp_priv_records_open(FILE **file, const char *path, const struct hp_priv_rec
     return rc;
 }
 
-static int examine(FILE *file, const char *path, const struct hp_priv_records_format *format,
-                   void *header, struct hp_error *err)
+/* A file system without locks or mappings is written all the same. */
+bool hp_priv_records_lock(struct hp_priv_claim *claim)
+{
+    int fd = hp_priv_shared_reopen(claim->fd, O_RDWR);
+    void *lock = fd < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+    claim->lock = lock == MAP_FAILED ? NULL : lock;
+    if (claim->lock)
+        madvise(lock, 1, MADV_DONTFORK);
+    bool taken = flock(claim->lock ? fd : claim->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    return !taken;
+}
+
+void hp_priv_records_release(struct hp_priv_claim *claim)
+{
+    if (claim->lock && claim->owner_pid == getpid())
+        munmap(claim->lock, 1);
+    if (claim->owner_pid)
+        close(claim->fd);
+    *claim = (struct hp_priv_claim){0};
+}
+
+static int examine(struct hp_priv_claim *claim, const char *path,
+                   const struct hp_priv_records_format *format, void *header, struct hp_error *err)
 {
     struct stat status;
-    if (flock(fileno(file), LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+    if (!hp_priv_records_lock(claim))
         return hp_priv_fail(err, -EBUSY, HP_CAUSE_BUSY, "give each writer a file of its own",
                             "%s is already being written", path);
-    if (fstat(fileno(file), &status) || !status.st_size)
+    if (fstat(claim->fd, &status) || !status.st_size)
         return 0;
-    int rc = read_header(file, path, format, header, err);
+    ssize_t got =
+        pread(claim->fd, memset(header, 0, format->header_bytes), format->header_bytes, 0);
+    int rc = got < 0 ? hp_priv_system(err, errno, "cannot read %s", path)
+                     : check_header(path, format, header, (size_t)got, err);
     return rc ? rc : 1;
 }
 
-int hp_priv_records_claim(FILE **file, const char *path,
+int hp_priv_records_claim(struct hp_priv_claim *claim, const char *path,
                           const struct hp_priv_records_format *format, void *header,
                           struct hp_error *err)
 {
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    *file = fd < 0 ? NULL : fdopen(fd, "r+");
-    int rc = *file ? examine(*file, path, format, header, err)
-                   : hp_priv_system(err, errno, "cannot write %s", path);
-    if (rc < 0 && *file)
-        fclose(*file);
-    else if (rc < 0 && fd >= 0)
-        close(fd);
-    *file = rc < 0 ? NULL : *file;
-    return rc;
-}
-
-int hp_priv_records_resume(FILE *file, const char *path, const void *header, size_t header_bytes,
-                           size_t record_bytes, struct hp_error *err)
-{
     struct stat status;
-    rewind(file);
-    if (fwrite(header, header_bytes, 1, file) != 1 || fflush(file) || fstat(fileno(file), &status))
+    bool is_file = stat(path, &status) || S_ISREG(status.st_mode);
+    hp_priv_reserve_standard_streams();
+    int fd = open(path, (is_file ? O_RDWR | O_CREAT : O_WRONLY) | O_CLOEXEC | O_NOCTTY, 0666);
+    *claim = (struct hp_priv_claim){fd, fd < 0 ? 0 : getpid(), NULL};
+    if (fd < 0)
         return hp_priv_system(err, errno, "cannot write %s", path);
-    off_t body_bytes = status.st_size - (off_t)header_bytes;
-    if (body_bytes > 0 &&
-        (ftruncate(fileno(file), status.st_size - body_bytes % (off_t)record_bytes) ||
-         fseeko(file, 0, SEEK_END)))
-        return hp_priv_system(err, errno, "cannot continue %s", path);
-    return 0;
+    int rc = is_file ? examine(claim, path, format, header, err) : 0;
+    if (rc < 0)
+        hp_priv_records_release(claim);
+    return rc;
 }
 
 int hp_priv_records_next(FILE *file, void *record, size_t size_bytes, bool *cut,
@@ -99,10 +114,4 @@ int hp_priv_records_next(FILE *file, void *record, size_t size_bytes, bool *cut,
         return hp_priv_system(err, errno, "cannot read the next record");
     *cut |= got && got < size_bytes;
     return got == size_bytes;
-}
-
-void hp_priv_records_write(FILE *file, const void *record, size_t size_bytes, int *error)
-{
-    if (file && !*error && (record ? fwrite(record, size_bytes, 1, file) != 1 : fflush(file) != 0))
-        *error = errno ? errno : EIO;
 }

@@ -8,7 +8,7 @@
 
 struct hp_priv_records_format {
     char magic[8];
-    uint32_t version;
+    uint32_t version; /* 0 for a format of others, which has none of ours */
     const char *name; /* with its article */
     size_t header_bytes;
 };
@@ -20,23 +20,28 @@ int hp_priv_records_open(FILE **file, const char *path, const struct hp_priv_rec
 int hp_priv_records_refuse(const char *path, const struct hp_priv_records_format *format,
                            const char *why, struct hp_error *err);
 
-/* Opens or makes a file to add records to, and locks it. Returns 1 having read its header, 0 if it
- * is empty, or an error as above, or -EBUSY. Nothing in it changes until hp_priv_records_resume(),
- * which writes this header and drops a cut record at the end.
+/* A file that is open for writing. */
+struct hp_priv_claim {
+    int fd;
+    int owner_pid;
+    void *lock; /* a mapping that holds the flock, so that no forked child inherits it; or NULL */
+};
+
+/* Opens or makes a file to add records to, locks it, and changes nothing in it. Returns 1 having
+ * read its header, 0 if it is empty or a pipe, or an error as above, or -EBUSY.
  */
-int hp_priv_records_claim(FILE **file, const char *path,
+int hp_priv_records_claim(struct hp_priv_claim *claim, const char *path,
                           const struct hp_priv_records_format *format, void *header,
                           struct hp_error *err);
-int hp_priv_records_resume(FILE *file, const char *path, const void *header, size_t header_bytes,
-                           size_t record_bytes, struct hp_error *err);
+
+/* False if another writer has the file. */
+bool hp_priv_records_lock(struct hp_priv_claim *claim);
+
+/* Harmless if all zero, and after a failed claim. */
+void hp_priv_records_release(struct hp_priv_claim *claim);
 
 /* Returns 1, -errno, or 0 at the end, where it sets *cut if there is part of a record. */
 int hp_priv_records_next(FILE *file, void *record, size_t size_bytes, bool *cut,
                          struct hp_error *err);
-
-/* Adds a record, or flushes if that is NULL. After the first failure, whose errno it keeps in
- * *error, it writes no more: a hole would shift every later record.
- */
-void hp_priv_records_write(FILE *file, const void *record, size_t size_bytes, int *error);
 
 #endif

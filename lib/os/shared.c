@@ -3,6 +3,8 @@
 #include "base/fail.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -18,11 +20,24 @@ int hp_priv_shared_reopen(int fd, int access)
     return open(same_file, access | HP_PRIV_SHARED_FLAGS);
 }
 
+char *hp_priv_shared_path(int fd)
+{
+    char link[32];
+    name_descriptor(link, fd);
+    return realpath(link, NULL);
+}
+
 int hp_priv_shared_link(int fd, const char *path)
 {
     char unnamed[32];
     name_descriptor(unnamed, fd);
     return linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+}
+
+bool hp_priv_shared_is_removed(int fd)
+{
+    struct stat status;
+    return fd >= 0 && !fstat(fd, &status) && !status.st_nlink;
 }
 
 int hp_priv_shared_allocate(int fd, size_t size_bytes, const char *path, struct hp_error *err)

@@ -14,8 +14,14 @@
 /* Opens the same file anew, so that the result has locks of its own. Returns as open() does. */
 int hp_priv_shared_reopen(int fd, int access);
 
+/* The absolute path of an open file, to be freed; or NULL. */
+char *hp_priv_shared_path(int fd);
+
 /* Gives a name to a file made with O_TMPFILE. Returns as link() does. */
 int hp_priv_shared_link(int fd, const char *path);
+
+/* Whether an open file has lost its last name. False for -1. */
+bool hp_priv_shared_is_removed(int fd);
 
 /* Without this, a full file system would show as SIGBUS at some later store. */
 int hp_priv_shared_allocate(int fd, size_t size_bytes, const char *path, struct hp_error *err);

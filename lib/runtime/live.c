@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "host/arena/arena.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <urcu/urcu-mb.h>
 
@@ -23,6 +24,47 @@ static pthread_key_t exit_key;
 static int key_error;
 static _Thread_local bool registered;
 static _Thread_local unsigned lock_depth;
+
+/* Every attached reader of the process. A reader's own fields cannot say whether it is attached:
+ * until then, they need no initial value.
+ */
+struct attachment {
+    const struct hp_live *live;
+    const struct hp_live_reader *reader;
+    struct attachment *next;
+};
+static struct attachment *attachments;
+static pthread_mutex_t attachments_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static int note_attachment(const struct hp_live *live, const struct hp_live_reader *reader)
+{
+    pthread_mutex_lock(&attachments_mutex);
+    struct attachment *found = attachments;
+    while (found && found->reader != reader)
+        found = found->next;
+    struct attachment *added = found ? NULL : malloc(sizeof *added);
+    if (added) {
+        *added = (struct attachment){live, reader, attachments};
+        attachments = added;
+    }
+    pthread_mutex_unlock(&attachments_mutex);
+    return found ? -EBUSY : added ? 0 : -ENOMEM;
+}
+
+/* Of one reader, or of all for NULL. */
+static void forget_attachments(const struct hp_live *live, const struct hp_live_reader *reader)
+{
+    pthread_mutex_lock(&attachments_mutex);
+    for (struct attachment **link = &attachments, *each; (each = *link);) {
+        if (each->live == live && (!reader || each->reader == reader)) {
+            *link = each->next;
+            free(each);
+        } else {
+            link = &each->next;
+        }
+    }
+    pthread_mutex_unlock(&attachments_mutex);
+}
 
 static void unregister_thread(void *unused)
 {
@@ -77,6 +119,7 @@ int hp_live_init(struct hp_live *live, struct hp_arena *arena, size_t size_bytes
                                 HP_CACHE_LINE_BYTES, "live config", err);
     if (rc)
         return rc;
+    forget_attachments(live, NULL);
     live->snapshots = memcpy(memory, first, size_bytes);
     pthread_mutex_init(&live->mutex, NULL);
     return 0;
@@ -94,6 +137,7 @@ void hp_live_destroy(struct hp_live *live)
     if (!live->snapshots)
         return;
     free_before(live, live->generation + 1);
+    forget_attachments(live, NULL);
     pthread_mutex_destroy(&live->mutex);
     live->snapshots = NULL;
 }
@@ -145,13 +189,17 @@ int hp_live_publish(struct hp_live *live, const void *value, struct hp_error *er
                         "cannot publish: a hot reader is %zu versions behind", in_use - 1);
 }
 
-void hp_live_attach(struct hp_live *live, struct hp_live_reader *reader)
+int hp_live_attach(struct hp_live *live, struct hp_live_reader *reader)
 {
     pthread_mutex_lock(&live->mutex);
-    *reader = (struct hp_live_reader){
-        live->generation, hp_priv_live_snapshot(live, live->generation), live, live->readers};
-    live->readers = reader;
+    int rc = note_attachment(live, reader);
+    if (!rc) {
+        *reader = (struct hp_live_reader){
+            live->generation, hp_priv_live_snapshot(live, live->generation), live, live->readers};
+        live->readers = reader;
+    }
     pthread_mutex_unlock(&live->mutex);
+    return rc;
 }
 
 void hp_live_detach(struct hp_live_reader *reader)
@@ -165,6 +213,7 @@ void hp_live_detach(struct hp_live_reader *reader)
         link = &(*link)->next;
     *link = reader->next;
     pthread_mutex_unlock(&live->mutex);
+    forget_attachments(live, reader);
     *reader = (struct hp_live_reader){0};
 }
 

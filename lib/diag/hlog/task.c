@@ -13,17 +13,13 @@ struct hlog_task {
     struct hp_hist total, interval;
     struct hp_arena arena;
     uint64_t start_ns; /* of the present interval */
-    bool has_header;
 };
 
 static int print_interval(void *context, FILE *out, struct hp_error *err)
 {
     struct hlog_task *self = context;
     uint64_t now_ns = hp_priv_system_ns(CLOCK_REALTIME);
-    int rc = self->has_header ? 0 : hp_hlog_write_header(out, self->start_ns, err);
-    self->has_header = true;
-    if (!rc)
-        rc = hp_hist_snapshot(self->live, &self->total, &self->interval, err);
+    int rc = hp_hist_snapshot(self->live, &self->total, &self->interval, err);
     if (rc == -ESTALE)
         hp_hist_reset(&self->total);
     if (rc)
@@ -42,6 +38,16 @@ static void release(void *context)
     free(self);
 }
 
+static int print_header(char *header, size_t size_bytes, uint64_t start_ns, struct hp_error *err)
+{
+    FILE *out = fmemopen(header, size_bytes, "w");
+    if (!out)
+        return hp_priv_system(err, errno, "cannot add a histogram log");
+    int rc = hp_hlog_write_header(out, start_ns, err);
+    fclose(out);
+    return rc;
+}
+
 int hp_housekeeper_add_hlog(struct hp_housekeeper *keeper, const struct hp_hist *hist,
                             uint64_t interval_ns, int fd, struct hp_error *err)
 {
@@ -54,13 +60,17 @@ int hp_housekeeper_add_hlog(struct hp_housekeeper *keeper, const struct hp_hist 
         return hp_priv_system(err, ENOMEM, "cannot add a histogram log");
     self->live = hist;
     self->start_ns = hp_priv_system_ns(CLOCK_REALTIME);
+    char header[256];
     const struct hp_task task = {.name = "histogram log",
                                  .context = self,
                                  .period_ns = interval_ns ? interval_ns : NS_PER_S,
                                  .print = print_interval,
                                  .fd = fd,
-                                 .release = release};
-    int rc = hp_arena_wrap(&self->arena, self + 1, size_bytes, NULL, err);
+                                 .release = release,
+                                 .header = header};
+    int rc = print_header(header, sizeof header, self->start_ns, err);
+    if (!rc)
+        rc = hp_arena_wrap(&self->arena, self + 1, size_bytes, NULL, err);
     if (!rc)
         rc = hp_hist_init(&self->total, &self->arena, &opts, err);
     if (!rc)

@@ -1,6 +1,7 @@
 #include "base/bits.h"
 #include "base/fail.h"
 #include "diag/hlog/encoding.h"
+#include "os/output.h"
 #include "primitives/hist/hist.h"
 
 #include <stdlib.h>
@@ -70,22 +71,41 @@ static void write_thousandths(FILE *out, uint64_t thousandths, const char *after
             (unsigned)(thousandths % 1000), after);
 }
 
-static int finish(FILE *out, struct hp_error *err)
+/* A line is put together in memory, so that it is written whole or not at all. */
+struct text {
+    FILE *stream;
+    char *bytes;
+    size_t size_bytes;
+};
+
+static FILE *start(struct text *text)
 {
-    if (fflush(out) || ferror(out))
-        return hp_priv_system(err, errno ? errno : EIO, "cannot write the histogram log");
-    return 0;
+    *text = (struct text){0};
+    return text->stream = open_memstream(&text->bytes, &text->size_bytes);
+}
+
+static int finish(struct text *text, FILE *out, struct hp_error *err)
+{
+    size_t done_bytes = 0;
+    int error = !text->stream || fclose(text->stream)
+                    ? ENOMEM
+                    : hp_priv_write_lines(out, text->bytes, text->size_bytes, &done_bytes);
+    free(text->bytes);
+    return error ? hp_priv_system(err, error, "cannot write the histogram log") : 0;
 }
 
 /* With a base of 0 the times are absolute, so writing an interval needs nothing from the head. */
 int hp_hlog_write_header(FILE *out, uint64_t start_ns, struct hp_error *err)
 {
-    fputs("#[Histogram log format version 1.3]\n#[StartTime: ", out);
-    write_thousandths(out, start_ns / 1000000, " (seconds since epoch)]\n");
-    fputs("#[BaseTime: 0.000 (seconds since epoch)]\n\"StartTimestamp\",\"Interval_Length\","
-          "\"Interval_Max\",\"Interval_Compressed_Histogram\"\n",
-          out);
-    return finish(out, err);
+    struct text text;
+    if (start(&text)) {
+        fputs("#[Histogram log format version 1.3]\n#[StartTime: ", text.stream);
+        write_thousandths(text.stream, start_ns / 1000000, " (seconds since epoch)]\n");
+        fputs("#[BaseTime: 0.000 (seconds since epoch)]\n\"StartTimestamp\",\"Interval_Length\","
+              "\"Interval_Max\",\"Interval_Compressed_Histogram\"\n",
+              text.stream);
+    }
+    return finish(&text, out, err);
 }
 
 static bool is_fit(const char *tag)
@@ -122,13 +142,16 @@ int hp_hlog_write(FILE *out, const struct hp_hlog_interval *interval, const stru
     put_big(packed, COOKIE_BASE | V2_WIDTH | V2_PACKED, 4);
     put_big(packed + AT_LENGTH, packed_bytes, 4);
 
-    if (interval->tag)
-        fprintf(out, "Tag=%s,", interval->tag);
-    write_thousandths(out, interval->start_ns / 1000000, ",");
-    write_thousandths(out, interval->length_ns / 1000000, ",");
-    write_thousandths(out, (max + 999) / 1000, ",");
-    write_base64(out, packed, WRAPPER_BYTES + packed_bytes);
-    fputc('\n', out);
+    struct text text;
+    if (start(&text)) {
+        if (interval->tag)
+            fprintf(text.stream, "Tag=%s,", interval->tag);
+        write_thousandths(text.stream, interval->start_ns / 1000000, ",");
+        write_thousandths(text.stream, interval->length_ns / 1000000, ",");
+        write_thousandths(text.stream, (max + 999) / 1000, ",");
+        write_base64(text.stream, packed, WRAPPER_BYTES + packed_bytes);
+        fputc('\n', text.stream);
+    }
     free(plain);
-    return finish(out, err);
+    return finish(&text, out, err);
 }

@@ -2,7 +2,7 @@
 #include "base/bits.h"
 #include "base/fail.h"
 #include "diag/recorder/recorder.h"
-#include "os/records.h"
+#include "os/output.h"
 
 #define MAGIC "HPEVENT"
 #define VERSION 1
@@ -31,27 +31,47 @@ int hp_priv_recorder_create(struct hp_priv_recorder *self, const char *path, uns
                             uint64_t long_ns, struct hp_error *err)
 {
     struct header found = {MAGIC, VERSION, recorded, long_ns};
-    int rc = hp_priv_records_claim(&self->file, path, &format, &found, err);
+    struct hp_priv_claim claim;
+    int rc = hp_priv_records_claim(&claim, path, &format, &found, err);
     const struct header header = {MAGIC, VERSION, recorded & found.recorded,
                                   max_u64(long_ns, found.long_ns)};
-    return rc < 0 ? rc
-                  : hp_priv_records_resume(self->file, path, &header, sizeof header,
-                                           sizeof(struct stored), err);
+    const struct hp_priv_layout layout = {&header, sizeof header, sizeof(struct stored), NULL};
+    return rc < 0 ? rc : hp_priv_output_resume(&self->output, &claim, path, &layout, err);
+}
+
+static bool add(struct hp_priv_recorder *self, const struct hp_event *event)
+{
+    struct stored stored = {event->start_ns,
+                            event->end_ns,
+                            event->detail,
+                            event->kind,
+                            "",
+                            hp_clock_to_wall_ns(self->clock, 0)};
+    memcpy(stored.name, event->name, strnlen(event->name, sizeof stored.name - 1));
+    return hp_priv_output_add(self->output, &stored, sizeof stored);
 }
 
 void hp_priv_recorder_write(struct hp_priv_recorder *self, const struct hp_event *event)
 {
-    struct stored stored;
-    if (event) {
-        stored = (struct stored){event->start_ns,
-                                 event->end_ns,
-                                 event->detail,
-                                 event->kind,
-                                 "",
-                                 hp_clock_to_wall_ns(self->clock, 0)};
-        memcpy(stored.name, event->name, strnlen(event->name, sizeof stored.name - 1));
+    struct hp_event *unsaved = &self->unsaved;
+    if (add(self, event))
+        return;
+    if (!unsaved->detail)
+        *unsaved = (struct hp_event){event->start_ns, event->end_ns, 0, HP_EVENT_LOST, "", 0};
+    unsaved->start_ns = min_u64(unsaved->start_ns, event->start_ns);
+    unsaved->end_ns = max_u64(unsaved->end_ns, event->end_ns);
+    unsaved->detail += event->kind == HP_EVENT_LOST ? max_u64(event->detail, 1) : 1;
+}
+
+int hp_priv_recorder_flush(struct hp_priv_recorder *self, struct hp_error *err)
+{
+    int rc = hp_priv_output_flush(self->output, err);
+    if (self->unsaved.detail && !hp_priv_output_flush(self->output, NULL)) {
+        add(self, &self->unsaved);
+        self->unsaved.detail = 0;
+        hp_priv_output_flush(self->output, NULL);
     }
-    hp_priv_records_write(self->file, event ? &stored : NULL, sizeof stored, &self->write_error);
+    return rc;
 }
 
 int hp_recorder_reader_open(struct hp_recorder_reader *reader, const char *path,

@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "base/fail.h"
 #include "os/os.h"
+#include "os/output.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -42,6 +43,7 @@ int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
     struct hp_priv_recorder *self = recorder->cold = calloc(1, sizeof *self);
     if (!self)
         return hp_priv_system(err, ENOMEM, "cannot make a recorder");
+    hp_priv_reserve_standard_streams();
     self->clock = clock;
     self->thread_id = gettid();
     hp_priv_read_file(&self->mounts, HP_PRIV_MAX_FILE_BYTES, "/proc/self/mountinfo");
@@ -53,8 +55,6 @@ int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
     if (!rc && !(rc = allow_less ? 0 : refusal))
         rc = hp_priv_recorder_create(self, path, recorder->recorded, recorder->long_ns, err);
     if (rc) {
-        if (self->file)
-            fclose(self->file);
         release(recorder);
         arena->used_bytes = used_bytes;
         return rc;
@@ -100,15 +100,19 @@ static void drain(struct hp_recorder *recorder, bool is_last)
     hp_priv_recorder_write(self,
                            &(struct hp_event){self->progress_ns, now_ns, idle_ns - self->idle_ns,
                                               HP_EVENT_PROGRESS, "", 0});
-    hp_priv_recorder_write(self, NULL);
     self->progress_ns = now_ns;
     self->idle_ns = idle_ns;
 }
 
-void hp_recorder_drain(struct hp_recorder *recorder)
+int hp_priv_recorder_drain(struct hp_recorder *recorder, struct hp_error *err)
 {
-    if (recorder->cold)
-        drain(recorder, false);
+    drain(recorder, false);
+    return hp_priv_recorder_flush(recorder->cold, err);
+}
+
+int hp_recorder_drain(struct hp_recorder *recorder)
+{
+    return recorder->cold ? hp_priv_recorder_drain(recorder, NULL) : 0;
 }
 
 int hp_recorder_close(struct hp_recorder *recorder, struct hp_error *err)
@@ -116,10 +120,15 @@ int hp_recorder_close(struct hp_recorder *recorder, struct hp_error *err)
     struct hp_priv_recorder *self = recorder->cold;
     if (!self)
         return 0;
-    drain(recorder, false);
-    hp_priv_recorder_note_turn(recorder, recorder->turn_ns);
-    drain(recorder, true);
-    int error = fclose(self->file) && !self->write_error ? errno : self->write_error;
+    if (hp_priv_output_is_inherited(self->output)) {
+        self->map = NULL; /* the kernel gives a forked child no copy of it */
+    } else {
+        drain(recorder, false);
+        hp_priv_recorder_note_turn(recorder, recorder->turn_ns);
+        drain(recorder, true);
+        hp_priv_recorder_flush(self, NULL);
+    }
+    int rc = hp_priv_output_close(self->output, NULL, err);
     release(recorder);
-    return error ? hp_priv_system(err, error, "cannot save the recorder's events") : 0;
+    return rc;
 }

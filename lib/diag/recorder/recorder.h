@@ -31,8 +31,9 @@ struct source {
 
 struct hp_priv_recorder {
     const struct hp_clock *clock;
-    FILE *file;
-    int write_error;
+    struct hp_priv_output *output;
+    struct hp_event
+        unsaved; /* HP_EVENT_LOST for what the file could not take, if it has a detail */
     int thread_id;
 
     struct source sources[MAX_SOURCES];
@@ -65,9 +66,13 @@ void hp_priv_recorder_read_notes(struct hp_priv_recorder *self);
 /* quota.c: for how long the thread's cgroup and its ancestors have been throttled in all. */
 uint64_t hp_priv_recorder_throttled_ns(const struct hp_priv_recorder *self);
 
-/* file.c. A NULL event flushes. */
+/* recorder.c: hp_recorder_drain(), with the error in words. */
+int hp_priv_recorder_drain(struct hp_recorder *recorder, struct hp_error *err);
+
+/* file.c */
 int hp_priv_recorder_create(struct hp_priv_recorder *self, const char *path, unsigned recorded,
                             uint64_t long_ns, struct hp_error *err);
 void hp_priv_recorder_write(struct hp_priv_recorder *self, const struct hp_event *event);
+int hp_priv_recorder_flush(struct hp_priv_recorder *self, struct hp_error *err);
 
 #endif

@@ -4,12 +4,9 @@
 #include "base/fail.h"
 #include "diag/recorder/recorder.h"
 
-static int drain(void *context, struct hp_error *err)
+static int drain(void *recorder, struct hp_error *err)
 {
-    struct hp_recorder *recorder = context;
-    hp_recorder_drain(recorder);
-    int error = recorder->cold->write_error;
-    return error ? hp_priv_system(err, error, "cannot save the recorder's events") : 0;
+    return hp_priv_recorder_drain(recorder, err);
 }
 
 int hp_housekeeper_add_recorder(struct hp_housekeeper *keeper, struct hp_recorder *recorder,

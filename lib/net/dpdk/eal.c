@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "net/dpdk/dpdk.h"
 #include "os/cpus.h"
+#include "os/os.h"
 
 #include <rte_errno.h>
 #include <rte_log.h>
@@ -94,6 +95,7 @@ int hp_dpdk_start(const char *const *arguments, const struct hp_dpdk_start_opts 
         return hp_priv_fail(err, -EALREADY, HP_CAUSE_BUSY, "open the port without starting it",
                             "DPDK's EAL has been started in this process already");
 
+    hp_priv_reserve_standard_streams();
     struct launch launch = {
         .argc = 3, .argv = {"hotpath", "--no-telemetry", "--log-level=notice"}, .err = err};
     bool has_cores = false;

@@ -3,6 +3,7 @@
 #include "host/arena/arena.h"
 #include "net/dpdk/dpdk.h"
 #include "net/routes.h"
+#include "os/os.h"
 
 #define MAX_DESCRIPTORS 32768
 
@@ -154,6 +155,7 @@ int hp_dpdk_open(struct hp_port **port, struct hp_arena *arena, const struct hp_
     struct hp_dpdk_opts chosen;
     void *memory;
     *port = NULL;
+    hp_priv_reserve_standard_streams();
     if (!hp_priv_dpdk_is_running())
         return hp_priv_fail(err, -EINVAL, HP_CAUSE_ARGUMENT, "call hp_dpdk_start() first",
                             "DPDK's EAL has not been started");

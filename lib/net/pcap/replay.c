@@ -185,6 +185,7 @@ int hp_pcap_open(struct hp_port **port, struct hp_arena *arena, const char *path
     struct hp_pcap_opts chosen;
     void *memory;
     *port = NULL;
+    hp_priv_reserve_standard_streams();
     int rc = choose(&chosen, opts, err);
     if (!rc && !path)
         rc = hp_priv_invalid(err, "the capture's path is NULL");

@@ -2,10 +2,12 @@
 #include <hotpath/pcap.h>
 
 #include "base/fail.h"
+#include "base/units.h"
 #include "host/arena/arena.h"
 #include "net/frame.h"
 #include "net/routes.h"
 #include "net/tcp/link.h"
+#include "os/output.h"
 
 #include <pcap/pcap.h>
 
@@ -15,6 +17,13 @@
  * apart. */
 #define OUR_MAC UINT64_C(0x020000000001)
 #define THEIR_MAC UINT64_C(0x020000000002)
+
+#define NANOSECOND_MAGIC 0xA1B23C4D
+
+/* In the file, before each frame. libpcap's own writer uses stdio, which tears records. */
+struct frame_head {
+    uint32_t seconds, ns, stored_bytes, frame_bytes;
+};
 
 /* In the ring, before each payload. */
 struct sighting {
@@ -36,8 +45,8 @@ struct record_port {
     struct hp_endpoint lines[HP_MAX_LINES];
     struct hp_endpoint destinations[HP_MAX_DESTINATIONS];
 
-    pcap_dumper_t *file;
-    char path[256];
+    struct hp_priv_output *output;
+    struct frame_head head; /* with frame, a record of the file */
     unsigned char frame[MAX_FRAME_BYTES];
 };
 
@@ -185,16 +194,15 @@ static size_t make_frame(struct record_port *self, const struct sighting *sighti
 static void write_frame(struct record_port *self, const struct sighting *sighting,
                         size_t size_bytes)
 {
-    const unsigned char *frame = sighting->is_frame ? (const void *)(sighting + 1) : self->frame;
-    uint32_t frame_bytes =
-        (uint32_t)(sighting->is_frame ? size_bytes : make_frame(self, sighting, size_bytes));
+    if (sighting->is_frame)
+        memcpy(self->frame, sighting + 1, size_bytes);
+    else
+        size_bytes = make_frame(self, sighting, size_bytes);
     uint64_t wall_ns =
         hp_clock_to_wall_ns(self->clock, hp_clock_at_ns(self->clock, sighting->ticks));
-    struct pcap_pkthdr header = {
-        {(time_t)(wall_ns / 1000000000), (suseconds_t)(wall_ns % 1000000000)},
-        frame_bytes,
-        frame_bytes};
-    pcap_dump((unsigned char *)self->file, &header, frame);
+    self->head = (struct frame_head){(uint32_t)(wall_ns / NS_PER_S), (uint32_t)(wall_ns % NS_PER_S),
+                                     (uint32_t)size_bytes, (uint32_t)size_bytes};
+    hp_priv_output_add(self->output, &self->head, sizeof self->head + size_bytes);
 }
 
 /* At most one ringful, so that a port that never pauses cannot keep the caller here. */
@@ -207,19 +215,16 @@ static int drain(struct record_port *self, struct hp_error *err)
         write_frame(self, sighting, size_bytes - sizeof *sighting);
         hp_msgring_release(&self->ring.consumer);
     }
-    if (pcap_dump_flush(self->file))
-        return hp_priv_system(err, errno, "cannot write %s", self->path);
-    if (ferror(pcap_dump_file(self->file)))
-        return hp_priv_system(err, EIO, "an earlier write to %s failed", self->path);
-    return 0;
+    return hp_priv_output_flush(self->output, err);
 }
 
 static void record_close(struct hp_port *port)
 {
     if (from_port(port)->link)
         from_port(port)->link->observe = NULL;
-    drain(from_port(port), NULL);
-    pcap_dump_close(from_port(port)->file);
+    if (!hp_priv_output_is_inherited(from_port(port)->output))
+        drain(from_port(port), NULL);
+    hp_priv_output_close(from_port(port)->output, NULL, NULL);
 }
 
 static const struct hp_port_ops record_ops = {
@@ -241,9 +246,12 @@ int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err)
 {
     if (port->ops != &record_ops)
         return hp_priv_invalid(err, "this %s port records nothing", port->name);
+    struct record_port *self = from_port(port);
+    int rc = drain(self, err);
     if (dropped)
-        *dropped = __atomic_load_n(&from_port(port)->dropped, __ATOMIC_RELAXED);
-    return drain(from_port(port), err);
+        *dropped =
+            __atomic_load_n(&self->dropped, __ATOMIC_RELAXED) + hp_priv_output_lost(self->output);
+    return rc;
 }
 
 static size_t capacity_of(const struct hp_pcap_tap_opts *opts)
@@ -258,16 +266,35 @@ size_t hp_pcap_tap_footprint(const struct hp_pcap_tap_opts *opts)
     return ring_bytes ? ring_bytes + sizeof(struct record_port) + HP_APART_BYTES : 0;
 }
 
-static int create_file(struct record_port *self, const char *path, struct hp_error *err)
+static size_t measure_record(const void *bytes)
 {
-    snprintf(self->path, sizeof self->path, "%s", path);
-    pcap_t *format = pcap_open_dead_with_tstamp_precision(DLT_EN10MB, MAX_FRAME_BYTES,
-                                                          PCAP_TSTAMP_PRECISION_NANO);
-    FILE *stream = format ? fopen(path, "we") : NULL;
-    self->file = stream ? pcap_dump_fopen(format, stream) : NULL;
-    int rc = self->file ? 0 : hp_priv_system(err, errno, "cannot write %s", path);
-    if (format)
-        pcap_close(format);
+    struct frame_head head;
+    memcpy(&head, bytes, sizeof head);
+    bool is_sound = head.ns < NS_PER_S && head.stored_bytes == head.frame_bytes &&
+                    head.stored_bytes <= MAX_FRAME_BYTES;
+    return is_sound ? sizeof head + head.stored_bytes : 0;
+}
+
+static int open_file(struct record_port *self, const char *path, struct hp_error *err)
+{
+    static const struct pcap_file_header header = {.magic = NANOSECOND_MAGIC,
+                                                   .version_major = PCAP_VERSION_MAJOR,
+                                                   .version_minor = PCAP_VERSION_MINOR,
+                                                   .snaplen = MAX_FRAME_BYTES,
+                                                   .linktype = DLT_EN10MB};
+    const struct hp_priv_layout layout = {&header, sizeof header, sizeof self->head,
+                                          measure_record};
+    struct hp_priv_records_format format = {.name = "a tap's capture",
+                                            .header_bytes = sizeof header};
+    memcpy(format.magic, &header, sizeof format.magic);
+    struct pcap_file_header found;
+    struct hp_priv_claim claim;
+    int rc = hp_priv_records_claim(&claim, path, &format, &found, err);
+    if (rc > 0 && memcmp(&found, &header, sizeof header) != 0)
+        rc = hp_priv_records_refuse(path, &format, "another program made it", err);
+    if (rc >= 0)
+        return hp_priv_output_resume(&self->output, &claim, path, &layout, err);
+    hp_priv_records_release(&claim);
     return rc;
 }
 
@@ -290,7 +317,7 @@ int hp_pcap_tap(struct hp_port **port, struct hp_arena *arena, const struct hp_c
     struct record_port *self = memset(memory, 0, sizeof *self);
     rc = hp_msgring_init(&self->ring, arena, sizeof(struct sighting) + MAX_PAYLOAD_BYTES,
                          capacity_of(opts), err);
-    if (rc || (rc = create_file(self, path, err))) {
+    if (rc || (rc = open_file(self, path, err))) {
         arena->used_bytes = used_bytes;
         return rc;
     }

@@ -4,6 +4,7 @@
 #include "host/arena/arena.h"
 #include "net/routes.h"
 #include "net/socket/options.h"
+#include "os/os.h"
 
 #include <linux/sock_diag.h>
 #include <time.h>
@@ -245,6 +246,7 @@ int hp_socket_open(struct hp_port **port, struct hp_arena *arena, const struct h
     struct hp_socket_opts chosen;
     void *memory;
     *port = NULL;
+    hp_priv_reserve_standard_streams();
     int rc = hp_priv_routes_check(routes, err);
     if (!rc)
         rc = hp_priv_socket_choose(&chosen, opts, err);

@@ -5,6 +5,7 @@
 #include "host/arena/arena.h"
 #include "net/routes.h"
 #include "net/tcp/base.h"
+#include "os/os.h"
 
 #include <stdio.h>
 
@@ -69,6 +70,7 @@ int hp_tcp_open(struct hp_tcp **tcp, struct hp_arena *arena, struct hp_endpoint 
     struct hp_tcp_opts chosen;
     void *memory;
     *tcp = NULL;
+    hp_priv_reserve_standard_streams();
     int rc = choose(&chosen, opts, err);
     if (!rc && (hp_endpoint_is_multicast(peer) || peer.ip == UINT32_MAX ||
                 hp_endpoint_is_multicast(chosen.local) || (chosen.port && !peer.ip)))
@@ -220,7 +222,7 @@ enum hp_tcp_state hp_tcp_poll(struct hp_tcp *tcp, uint64_t now_ns)
 
 void hp_tcp_close(struct hp_tcp *tcp)
 {
-    if (!tcp)
+    if (!tcp || !hp_priv_is_mapped(tcp) || !tcp->ops)
         return;
     hp_tcp_abort(tcp);
     tcp->ops->close(tcp);

@@ -202,6 +202,7 @@ int hp_xdp_open(struct hp_port **port, struct hp_arena *arena, const struct hp_r
     struct hp_xdp_opts chosen;
     void *memory;
     *port = NULL;
+    hp_priv_reserve_standard_streams();
     int rc = hp_priv_routes_check(routes, err);
     if (!rc)
         rc = choose(&chosen, opts, err);

@@ -1,6 +1,7 @@
 #include <hotpath/broadcast.h>
 
 #include "base/bits.h"
+#include "os/shared.h"
 #include "primitives/ring/shape.h"
 
 /* Two slots at least, so that a writer who dies leaves a whole message. */
@@ -128,6 +129,11 @@ void hp_broadcast_close(struct hp_broadcast *broadcast)
 enum hp_end_state hp_broadcast_writer_state(const struct hp_broadcast *broadcast)
 {
     return hp_priv_ring_state(&broadcast->link, HP_END_PRODUCER);
+}
+
+bool hp_broadcast_is_removed(const struct hp_broadcast *broadcast)
+{
+    return hp_priv_shared_is_removed(broadcast->link.fd);
 }
 
 uint64_t hp_broadcast_join(struct hp_broadcast_reader *reader, const struct hp_broadcast *broadcast,

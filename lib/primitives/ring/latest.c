@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/fail.h"
+#include "os/shared.h"
 #include "primitives/ring/shape.h"
 
 /* The spares start this much after the slots end, beyond what a reader's processor prefetches. */
@@ -125,4 +126,9 @@ void hp_latest_close(struct hp_latest *latest)
 enum hp_end_state hp_latest_writer_state(const struct hp_latest *latest)
 {
     return hp_priv_ring_state(&latest->link, HP_END_PRODUCER);
+}
+
+bool hp_latest_is_removed(const struct hp_latest *latest)
+{
+    return hp_priv_shared_is_removed(latest->link.fd);
 }

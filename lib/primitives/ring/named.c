@@ -221,6 +221,7 @@ static int create(struct file *file)
 
 static int attach_or_create(struct file *file, bool may_create)
 {
+    hp_priv_reserve_standard_streams();
     file->fd = open(file->path, O_RDONLY | HP_PRIV_SHARED_FLAGS);
     int rc;
     if (file->fd >= 0)
@@ -309,6 +310,7 @@ void hp_priv_ring_read_stats(const struct hp_priv_ring_link *link, struct hp_rin
         .full_count = __atomic_load_n(&link->header->full_count, __ATOMIC_RELAXED),
         .producer = hp_priv_ring_state(link, HP_END_PRODUCER),
         .consumer = hp_priv_ring_state(link, HP_END_CONSUMER),
+        .removed = hp_priv_shared_is_removed(link->fd),
     };
 }
 

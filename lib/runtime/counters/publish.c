@@ -176,6 +176,7 @@ int hp_counters_create(struct hp_counters *counters, const char *name,
     struct hp_counters made = {0};
     struct creation creation = {.counters = &made, .err = err};
     *counters = made;
+    hp_priv_reserve_standard_streams();
     if (opts)
         creation.opts = *opts;
     int rc = check_name(name, err);

@@ -1,5 +1,6 @@
 /* The reader's side. The file can change under it, so what is checked is always a copy. */
 #include "base/fail.h"
+#include "os/os.h"
 #include "os/shared.h"
 #include "runtime/counters/layout.h"
 
@@ -106,6 +107,7 @@ int hp_counters_view_open(struct hp_counters_view *view, const char *path, struc
 {
     struct counters_header header = {0};
     *view = (struct hp_counters_view){0};
+    hp_priv_reserve_standard_streams();
     int fd = open(path, O_RDONLY | HP_PRIV_SHARED_FLAGS);
     if (fd < 0)
         return hp_priv_system(err, errno, "cannot open %s", path);

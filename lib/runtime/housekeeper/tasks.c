@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "os/os.h"
 #include "runtime/housekeeper/worker.h"
+#include "runtime/trace/file.h"
 
 #include <stdlib.h>
 
@@ -54,18 +55,15 @@ int hp_housekeeper_add_logs(struct hp_housekeeper *keeper, struct hp_log *const 
     return rc;
 }
 
-static int drain_trace(void *context, struct hp_error *err)
+static int drain_trace(void *trace, struct hp_error *err)
 {
-    struct hp_trace *trace = context;
-    hp_trace_drain(trace);
-    return trace->write_error ? hp_priv_system(err, trace->write_error, "cannot save the trace")
-                              : 0;
+    return hp_priv_trace_drain(trace, err);
 }
 
 int hp_housekeeper_add_trace(struct hp_housekeeper *keeper, struct hp_trace *trace,
                              struct hp_error *err)
 {
-    if (!trace->file)
+    if (!trace->output)
         return hp_priv_invalid(err, "the trace has no file: call hp_trace_save() first");
     return hp_housekeeper_add(keeper, &(struct hp_task){"trace", trace, .run = drain_trace}, err);
 }

@@ -2,13 +2,11 @@
 
 #include "base/fail.h"
 #include "base/units.h"
+#include "os/output.h"
 
-#include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static void free_worker(struct worker *worker)
 {
@@ -16,8 +14,7 @@ static void free_worker(struct worker *worker)
         worker->task.release(worker->task.context);
     if (worker->stream)
         fclose(worker->stream);
-    if (worker->task.fd >= 0)
-        close(worker->task.fd);
+    hp_priv_output_close(worker->output, NULL, NULL);
     pthread_cond_destroy(&worker->changed);
     pthread_mutex_destroy(&worker->lock);
     free(worker->text);
@@ -32,18 +29,17 @@ int hp_priv_worker_create(struct worker **worker, const struct hp_task *task, st
     snprintf(self->name, sizeof self->name, "%s", task->name);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
-    self->task.fd = -1;
-    if (task->print && ((self->task.fd = fcntl(task->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0 ||
-                        !(self->stream = open_memstream(&self->text, &self->text_bytes)))) {
-        int rc = hp_priv_system(err, errno, "the task %s cannot write to descriptor %d", task->name,
+    int error = task->print ? hp_priv_output_adopt(&self->output, task->fd, task->header) : 0;
+    if (task->print && !error && !(self->stream = open_memstream(&self->text, &self->text_bytes)))
+        error = ENOMEM;
+    if (error) {
+        int rc = hp_priv_system(err, error, "the task %s cannot write to descriptor %d", task->name,
                                 task->fd);
         free_worker(self);
         return rc;
     }
-    int fd = self->task.fd;
     self->task = *task;
     self->task.name = self->name;
-    self->task.fd = fd;
     *worker = self;
     return 0;
 }
@@ -58,35 +54,36 @@ static bool set_writing(struct worker *worker, bool writing)
     return wanted;
 }
 
-static int write_text(struct worker *worker, struct hp_error *err)
+static int write_text(struct worker *worker, bool last, struct hp_error *err)
 {
-    int fd = worker->task.fd;
-    int rc = 0;
     set_writing(worker, true);
-    while (!rc && worker->written_bytes < worker->text_bytes) {
-        ssize_t wrote = write(fd, worker->text + worker->written_bytes,
-                              worker->text_bytes - worker->written_bytes);
-        if (wrote >= 0)
-            worker->written_bytes += (size_t)wrote;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            rc = hp_priv_system(err, errno, "cannot write");
-    }
-    return set_writing(worker, false) ? rc : -ECANCELED;
+    int error = hp_priv_output_write(worker->output, worker->text, worker->text_bytes,
+                                     &worker->written_bytes);
+    if (!set_writing(worker, false))
+        return -ECANCELED;
+    size_t lost = 0;
+    for (size_t at = worker->written_bytes; last && at < worker->text_bytes; at++)
+        lost += worker->text[at] == '\n';
+    if (lost)
+        return hp_priv_system(err, error, "%zu lines could not be written", lost);
+    return error ? hp_priv_system(err, error, "cannot write") : 0;
 }
 
-static int print(struct worker *worker, struct hp_error *err)
+/* The last run prints behind what is waiting, so that all that is lost is counted. */
+static int print(struct worker *worker, bool last, struct hp_error *err)
 {
-    int rc = write_text(worker, err);
-    if (rc)
+    int rc = worker->written_bytes < worker->text_bytes ? write_text(worker, false, err) : 0;
+    bool is_out = worker->written_bytes == worker->text_bytes;
+    if (rc == -ECANCELED || (!is_out && !last))
         return rc;
-    rewind(worker->stream);
-    worker->written_bytes = 0;
+    if (is_out) {
+        rewind(worker->stream);
+        worker->written_bytes = 0;
+    }
     rc = worker->task.print(worker->task.context, worker->stream, err);
     if ((fflush(worker->stream) || ferror(worker->stream)) && !rc)
         rc = hp_priv_system(err, ENOMEM, "cannot keep the text");
-    int written = write_text(worker, rc ? NULL : err);
+    int written = write_text(worker, last, rc ? NULL : err);
     return rc ? rc : written;
 }
 
@@ -111,7 +108,7 @@ static void run(struct worker *worker)
     struct hp_error err = {0};
     bool last = worker->last_wanted;
     pthread_mutex_unlock(&worker->lock);
-    int rc = task->print            ? print(worker, &err)
+    int rc = task->print            ? print(worker, last, &err)
              : last && task->finish ? task->finish(task->context, &err)
                                     : task->run(task->context, &err);
     rc = rc > 0 ? -rc : rc;

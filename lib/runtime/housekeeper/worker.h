@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 struct worker {
-    struct hp_task task; /* with the worker's own name and fd */
+    struct hp_task task; /* with the worker's own name */
     char name[HP_TASK_NAME_BYTES];
 
     /* The polling thread's. */
@@ -18,6 +18,7 @@ struct worker {
     int reported_code;
 
     /* The running thread's. */
+    struct hp_priv_output *output;
     FILE *stream;
     char *text;
     size_t text_bytes, written_bytes;

@@ -24,7 +24,7 @@ static int scan(struct hp_journal *journal, uint64_t *position, struct hp_error 
     struct hp_priv_journal *self = journal->cold;
     struct hp_journal_reader reader;
     struct hp_journal_record record;
-    int rc = hp_priv_journal_read_header(fileno(self->file), self->path, &self->header, err);
+    int rc = hp_priv_journal_read_header(self->file.fd, self->path, &self->header, err);
     if (rc || (rc = hp_journal_reader_open(&reader, self->path, err)))
         return rc;
     while ((rc = hp_journal_reader_next(&reader, &record, err)) > 0)
@@ -42,7 +42,7 @@ static int resume_buffer(struct hp_journal *journal, uint64_t position, struct h
 {
     struct hp_priv_journal *self = journal->cold;
     struct hp_msgring_consumer *consumer = &journal->ring.consumer;
-    struct buffer_path path = hp_priv_journal_buffer_path(fileno(self->file), &self->header);
+    struct buffer_path path = hp_priv_journal_buffer_path(self->file.fd, &self->header);
     struct hp_error why;
     int rc = hp_msgring_open(&journal->ring, path.text, HP_END_CONSUMER, 0, 0,
                              &(struct hp_ring_opts){.memory.allow = HP_ALLOW_UNLOCKED}, &why);
@@ -77,7 +77,7 @@ static int recover(struct hp_journal *journal, struct hp_error *err)
         rc = resume_buffer(journal, position, err);
     if (rc)
         return rc;
-    if (journal->recovery.cut_bytes && ftruncate(fileno(self->file), (off_t)self->written_bytes))
+    if (journal->recovery.cut_bytes && ftruncate(self->file.fd, (off_t)self->written_bytes))
         return hp_priv_system(err, errno, "cannot cut the torn tail of %s", self->path);
 
     uint64_t found = self->written_sequence;
@@ -117,10 +117,10 @@ static int start_buffer(struct hp_journal *journal, const struct hp_journal_opts
         return hp_priv_system(err, errno, "cannot name the buffer of %s", self->path);
     int rc = hp_priv_journal_write_header(self, err);
     if (!rc)
-        rc = hp_msgring_open(&journal->ring,
-                             hp_priv_journal_buffer_path(fileno(self->file), header).text,
-                             HP_END_PRODUCER, opts->max_size_bytes, opts->capacity_bytes,
-                             &(struct hp_ring_opts){.memory = opts->memory}, err);
+        rc =
+            hp_msgring_open(&journal->ring, hp_priv_journal_buffer_path(self->file.fd, header).text,
+                            HP_END_PRODUCER, opts->max_size_bytes, opts->capacity_bytes,
+                            &(struct hp_ring_opts){.memory = opts->memory}, err);
     if (rc)
         return rc;
     /* Both ends share one mapping, since a second would count against the memlock limit again. */
@@ -167,7 +167,6 @@ int hp_journal_open(struct hp_journal *journal, const char *path,
     if (!self)
         return hp_priv_system(err, ENOMEM, "cannot open %s", path);
     memcpy(self->path, path, strlen(path) + 1);
-    self->owner_pid = getpid();
 
     int found =
         hp_priv_records_claim(&self->file, path, &hp_priv_journal_format, &self->header, err);

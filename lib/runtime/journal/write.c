@@ -5,6 +5,7 @@
 #include "base/fail.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BATCH_BYTES ((size_t)256 << 10)
@@ -12,8 +13,14 @@
 static int write_at(struct hp_priv_journal *self, const void *bytes, size_t size_bytes,
                     uint64_t offset_bytes, struct hp_error *err)
 {
+    struct stat status;
+    if (self->header.unclosed && !fstat(self->file.fd, &status) &&
+        (uint64_t)status.st_size < self->written_bytes)
+        return hp_priv_fail(err, -ESTALE, HP_CAUSE_FORMAT,
+                            "put the copy back; rotate a journal only while it is closed",
+                            "%s has been cut short while it was being written", self->path);
     for (size_t done = 0; done < size_bytes;) {
-        ssize_t wrote = pwrite(fileno(self->file), (const char *)bytes + done, size_bytes - done,
+        ssize_t wrote = pwrite(self->file.fd, (const char *)bytes + done, size_bytes - done,
                                (off_t)(offset_bytes + done));
         if (wrote < 0 && errno != EINTR)
             return hp_priv_system(err, errno, "cannot write %s", self->path);
@@ -91,7 +98,7 @@ int hp_journal_drain(struct hp_journal *journal, struct hp_error *err)
 int hp_priv_journal_flush(struct hp_journal *journal, struct hp_error *err)
 {
     struct hp_priv_journal *self = journal->cold;
-    if (fdatasync(fileno(self->file))) {
+    if (fdatasync(self->file.fd)) {
         self->sync_error = errno;
         return refuse_after_failed_sync(self, err);
     }
@@ -119,7 +126,7 @@ int hp_priv_journal_retire_buffer(struct hp_journal *journal, struct hp_error *e
     self->header.unclosed = false;
     int rc = hp_priv_journal_write_header(self, err);
     if (!rc)
-        unlink(hp_priv_journal_buffer_path(fileno(self->file), &self->header).text);
+        unlink(hp_priv_journal_buffer_path(self->file.fd, &self->header).text);
     return rc;
 }
 
@@ -127,8 +134,7 @@ void hp_priv_journal_free(struct hp_journal *journal)
 {
     struct hp_priv_journal *self = journal->cold;
     hp_msgring_close(&journal->ring);
-    if (self->file)
-        fclose(self->file);
+    hp_priv_records_release(&self->file);
     free(self->batch);
     free(self);
     *journal = (struct hp_journal){0};
@@ -138,7 +144,7 @@ int hp_journal_close(struct hp_journal *journal, struct hp_error *err)
 {
     if (!journal->cold)
         return 0;
-    bool forked = journal->cold->owner_pid != getpid();
+    bool forked = journal->cold->file.owner_pid != getpid();
     int rc = forked ? 0 : hp_journal_sync(journal, err);
     if (!forked && !rc)
         rc = hp_priv_journal_retire_buffer(journal, err);

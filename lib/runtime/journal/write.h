@@ -7,9 +7,8 @@
 #include <limits.h>
 
 struct hp_priv_journal {
-    FILE *file; /* only for its descriptor and its lock */
+    struct hp_priv_claim file;
     char path[PATH_MAX];
-    int owner_pid;
     int sync_error;
     struct journal_header header;
     uint64_t written_bytes; /* up to the end of the last whole record */

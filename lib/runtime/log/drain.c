@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/units.h"
 #include "os/os.h"
+#include "os/output.h"
 #include "runtime/log/record.h"
 
 #include <time.h>
@@ -16,6 +17,9 @@
 #define NAP_NS 50000
 #define PATIENCE_NS NS_PER_S
 #define NO_ENTRY UINT64_MAX
+#define BATCH_LINES 64
+#define BATCH_BYTES 4096
+#define MAX_LINE_BYTES (HP_LOG_MAX_TEXT_BYTES + 128)
 
 struct drain {
     struct hp_log *const *logs;
@@ -24,6 +28,15 @@ struct drain {
     uint64_t cut_off;
     FILE *out;
     struct hp_log_entry entry;
+
+    /* Lines that are yet to be written, and of each the log that it came from. */
+    char text[BATCH_BYTES + MAX_LINE_BYTES];
+    size_t text_bytes, line_count;
+    struct {
+        size_t end_bytes;
+        struct hp_log *log; /* NULL for a line about drops */
+    } lines[BATCH_LINES];
+    int error;
 };
 
 bool hp_log_read(struct hp_log *log, struct hp_log_entry *entry)
@@ -37,9 +50,14 @@ bool hp_log_read(struct hp_log *log, struct hp_log_entry *entry)
     return true;
 }
 
-uint64_t hp_log_dropped(const struct hp_log *log)
+static uint64_t ring_drops(const struct hp_log *log)
 {
     return __atomic_load_n(&log->ring.link.header->full_count, __ATOMIC_RELAXED);
+}
+
+uint64_t hp_log_dropped(const struct hp_log *log)
+{
+    return ring_drops(log) + __atomic_load_n(&log->unwritten, __ATOMIC_RELAXED);
 }
 
 static int check(struct hp_log *const *logs, size_t count, struct hp_error *err)
@@ -73,7 +91,8 @@ static bool find_cut_off(struct drain *drain)
             drain->cut_off = max_u64(drain->cut_off, record->ticks);
             found = true;
         }
-        found |= hp_log_dropped(drain->logs[i]) != drain->logs[i]->dropped_reported;
+        found |= hp_log_dropped(drain->logs[i]) !=
+                 drain->logs[i]->dropped_reported + drain->logs[i]->unwritten_reported;
     }
     return found;
 }
@@ -112,7 +131,20 @@ static uint64_t oldest_stamp(const struct drain *drain, struct hp_log *log)
     return record && record->ticks <= drain->cut_off ? record->ticks : NO_ENTRY;
 }
 
-static bool write_line(const struct drain *drain, size_t index, bool shows_level)
+static bool write_batch(struct drain *drain)
+{
+    size_t done_bytes = 0;
+    drain->error = hp_priv_write_lines(drain->out, drain->text, drain->text_bytes, &done_bytes);
+    for (size_t i = 0; i < drain->line_count; i++) {
+        struct hp_log *log = drain->lines[i].log;
+        if (log && drain->lines[i].end_bytes > done_bytes)
+            __atomic_store_n(&log->unwritten, log->unwritten + 1, __ATOMIC_RELAXED);
+    }
+    drain->text_bytes = drain->line_count = 0;
+    return !drain->error;
+}
+
+static void add_line(struct drain *drain, size_t index, bool shows_level, struct hp_log *source)
 {
     static const char *const levels[] = {"TRACE", "DEBUG", "INFO", "WARN", "ERROR"};
     const struct hp_log_entry *entry = &drain->entry;
@@ -132,8 +164,11 @@ static bool write_line(const struct drain *drain, size_t index, bool shows_level
     struct tm parts;
     char stamp[32];
     strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    return fprintf(drain->out, "%s.%09uZ %s%s\n", stamp, (unsigned)(wall_ns % NS_PER_S), label,
-                   entry->text) >= 0;
+    drain->text_bytes +=
+        (size_t)snprintf(drain->text + drain->text_bytes, MAX_LINE_BYTES, "%s.%09uZ %s%s\n", stamp,
+                         (unsigned)(wall_ns % NS_PER_S), label, entry->text);
+    drain->lines[drain->line_count].end_bytes = drain->text_bytes;
+    drain->lines[drain->line_count++].log = source;
 }
 
 static bool write_entries(struct drain *drain)
@@ -146,34 +181,43 @@ static bool write_entries(struct drain *drain)
         for (size_t i = 1; i < drain->count; i++)
             first = stamps[i] < stamps[first] ? i : first;
         if (stamps[first] == NO_ENTRY)
-            return true;
+            return write_batch(drain);
+        if ((drain->line_count == BATCH_LINES || drain->text_bytes > BATCH_BYTES) &&
+            !write_batch(drain))
+            return false;
 
         struct hp_log *log = drain->logs[first];
         const struct record *record = peek_record(&log->ring.consumer, &size_bytes);
         hp_priv_log_format(&drain->entry, record, true);
-        if (!write_line(drain, first, record->site->shows_level))
-            return false;
+        add_line(drain, first, record->site->shows_level, log);
         hp_msgring_release(&log->ring.consumer);
         stamps[first] = oldest_stamp(drain, log);
     }
 }
 
-static bool write_drops(struct drain *drain)
+static bool write_drop(struct drain *drain, size_t index, uint64_t total, uint64_t *reported,
+                       const char *why)
+{
+    if (total == *reported)
+        return true;
+    snprintf(drain->entry.text, sizeof drain->entry.text, "%llu log entries were dropped: %s",
+             (unsigned long long)(total - *reported), why);
+    add_line(drain, index, false, NULL);
+    if (write_batch(drain))
+        *reported = total;
+    return !drain->error;
+}
+
+static void write_drops(struct drain *drain)
 {
     drain->entry.ticks = drain->cut_off;
     drain->entry.level = HP_LEVEL_WARN;
     for (size_t i = 0; i < drain->count; i++) {
         struct hp_log *log = drain->logs[i];
-        uint64_t dropped = hp_log_dropped(log) - log->dropped_reported;
-        if (!dropped)
-            continue;
-        snprintf(drain->entry.text, sizeof drain->entry.text,
-                 "%llu log entries were dropped: the ring was full", (unsigned long long)dropped);
-        if (!write_line(drain, i, false))
-            return false;
-        log->dropped_reported += dropped;
+        if (!write_drop(drain, i, ring_drops(log), &log->dropped_reported, "the ring was full") ||
+            !write_drop(drain, i, log->unwritten, &log->unwritten_reported, "a write failed"))
+            return;
     }
-    return true;
 }
 
 int hp_log_drain_all(struct hp_log *const *logs, size_t count, FILE *out, struct hp_error *err)
@@ -182,15 +226,17 @@ int hp_log_drain_all(struct hp_log *const *logs, size_t count, FILE *out, struct
     if (rc || !count)
         return rc;
     struct drain drain = {.logs = logs, .count = count, .clock = logs[0]->clock, .out = out};
-    bool written = true;
     if (find_cut_off(&drain)) {
         uint64_t began = hp_clock_ticks(drain.clock);
         while (count > 1 &&
                hp_clock_span_ns(drain.clock, hp_clock_ticks(drain.clock) - began) < STORES_LAND_NS)
             hp_cpu_relax();
-        written = write_entries(&drain) && write_drops(&drain);
+        if (write_entries(&drain))
+            write_drops(&drain);
+    } else {
+        write_batch(&drain);
     }
-    return written && !fflush(out) ? 0 : hp_priv_system(err, errno, "cannot write the log");
+    return drain.error ? hp_priv_system(err, drain.error, "cannot write the log") : 0;
 }
 
 int hp_log_drain(struct hp_log *log, FILE *out, struct hp_error *err)

@@ -1,6 +1,6 @@
 #include "runtime/trace/file.h"
 #include "base/fail.h"
-#include "os/records.h"
+#include "os/output.h"
 
 #define MAGIC "HPTRACE"
 #define VERSION 1
@@ -35,41 +35,36 @@ static size_t record_bytes(const struct hp_trace_marks *marks)
 
 int hp_trace_save(struct hp_trace *trace, const char *path, struct hp_error *err)
 {
-    if (trace->file)
+    if (trace->output)
         return hp_priv_fail(err, -EBUSY, HP_CAUSE_BUSY, "close it first",
                             "the trace is already being saved");
     const struct header header = {MAGIC, VERSION, trace->marks};
     struct header found;
-    FILE *file;
-    int rc = hp_priv_records_claim(&file, path, &format, &found, err);
+    struct hp_priv_claim claim;
+    int rc = hp_priv_records_claim(&claim, path, &format, &found, err);
     if (rc > 0 && memcmp(&found.marks, &header.marks, sizeof header.marks) != 0)
         rc = hp_priv_fail(err, -EEXIST, HP_CAUSE_ARGUMENT, "move it away, or use another name",
                           "%s holds a trace with other marks", path);
+    const struct hp_priv_layout layout = {&header, sizeof header, record_bytes(&header.marks),
+                                          NULL};
     if (rc >= 0)
-        rc = hp_priv_records_resume(file, path, &header, sizeof header, record_bytes(&header.marks),
-                                    err);
-    if (!rc)
-        trace->file = file;
-    else if (file)
-        fclose(file);
+        return hp_priv_output_resume(&trace->output, &claim, path, &layout, err);
+    hp_priv_records_release(&claim);
     return rc;
 }
 
 void hp_priv_trace_write(struct hp_trace *trace, const struct hp_trace_record *record)
 {
-    struct stored stored;
-    if (record) {
-        stored = (struct stored){.generation = record->generation,
-                                 .id = record->id,
-                                 .instance = record->instance,
-                                 .outcome = (uint16_t)record->outcome,
-                                 .foreign = (uint16_t)record->foreign,
-                                 .wall_offset_ns = record->wall_offset_ns,
-                                 .dropped = record->dropped};
-        memcpy(stored.marks_ns, record->marks_ns, sizeof stored.marks_ns);
-    }
-    hp_priv_records_write(trace->file, record ? &stored : NULL, record_bytes(&trace->marks),
-                          &trace->write_error);
+    struct stored stored = {.generation = record->generation,
+                            .id = record->id,
+                            .instance = record->instance,
+                            .outcome = (uint16_t)record->outcome,
+                            .foreign = (uint16_t)record->foreign,
+                            .wall_offset_ns = record->wall_offset_ns,
+                            .dropped = record->dropped};
+    memcpy(stored.marks_ns, record->marks_ns, sizeof stored.marks_ns);
+    if (!hp_priv_output_add(trace->output, &stored, record_bytes(&trace->marks)))
+        __atomic_store_n(&trace->unsaved, trace->unsaved + 1, __ATOMIC_RELAXED);
 }
 
 int hp_trace_reader_open(struct hp_trace_reader *reader, const char *path, struct hp_error *err)

@@ -1,6 +1,7 @@
 /* A trace in memory, and the arithmetic of its records. */
 #include "base/bits.h"
 #include "base/fail.h"
+#include "os/output.h"
 #include "runtime/trace/file.h"
 
 static size_t capacity_of(const struct hp_trace_opts *opts)
@@ -48,16 +49,15 @@ int hp_trace_init(struct hp_trace *trace, struct hp_arena *arena, const struct h
 
 uint64_t hp_trace_dropped(const struct hp_trace *trace)
 {
-    return __atomic_load_n(&trace->ring.link.header->full_count, __ATOMIC_RELAXED);
+    return __atomic_load_n(&trace->ring.link.header->full_count, __ATOMIC_RELAXED) +
+           __atomic_load_n(&trace->unsaved, __ATOMIC_RELAXED);
 }
 
-bool hp_trace_read(struct hp_trace *trace, struct hp_trace_record *record)
+static bool take(struct hp_trace *trace, struct hp_trace_record *record)
 {
     struct hp_request request;
-    if (!hp_ring_pop(&trace->ring.consumer, &request, sizeof request)) {
-        hp_priv_trace_write(trace, NULL);
+    if (!hp_ring_pop(&trace->ring.consumer, &request, sizeof request))
         return false;
-    }
     *record = (struct hp_trace_record){
         .instance = trace->opts.instance,
         .generation = trace->opts.generation,
@@ -71,27 +71,43 @@ bool hp_trace_read(struct hp_trace *trace, struct hp_trace_record *record)
         bool is_ticks = stamp && !(request.foreign >> mark & 1);
         record->marks_ns[mark] = is_ticks ? hp_clock_at_ns(trace->clock, stamp) : stamp;
     }
-    hp_priv_trace_write(trace, record);
+    if (trace->output)
+        hp_priv_trace_write(trace, record);
     return true;
 }
 
-void hp_trace_drain(struct hp_trace *trace)
+bool hp_trace_read(struct hp_trace *trace, struct hp_trace_record *record)
+{
+    bool found = take(trace, record);
+    if (!found && trace->output)
+        hp_priv_output_flush(trace->output, NULL);
+    return found;
+}
+
+int hp_priv_trace_drain(struct hp_trace *trace, struct hp_error *err)
 {
     struct hp_trace_record record;
-    for (size_t left = trace->ring.capacity; left && hp_trace_read(trace, &record);)
+    for (size_t left = trace->ring.capacity; left && take(trace, &record);)
         left--;
-    hp_priv_trace_write(trace, NULL);
+    return trace->output ? hp_priv_output_flush(trace->output, err) : 0;
+}
+
+int hp_trace_drain(struct hp_trace *trace)
+{
+    return hp_priv_trace_drain(trace, NULL);
 }
 
 int hp_trace_close(struct hp_trace *trace, struct hp_error *err)
 {
-    if (!trace->file)
+    if (!trace->output)
         return 0;
-    hp_trace_drain(trace);
-    int error = fclose(trace->file) && !trace->write_error ? errno : trace->write_error;
-    trace->file = NULL;
-    trace->write_error = 0;
-    return error ? hp_priv_system(err, error, "cannot save the trace") : 0;
+    if (!hp_priv_output_is_inherited(trace->output))
+        hp_trace_drain(trace);
+    uint64_t lost = 0, counted = hp_priv_output_lost(trace->output);
+    int rc = hp_priv_output_close(trace->output, &lost, err);
+    __atomic_store_n(&trace->unsaved, trace->unsaved + lost - counted, __ATOMIC_RELAXED);
+    trace->output = NULL;
+    return rc;
 }
 
 bool hp_trace_stage_ns(const struct hp_trace_record *record, unsigned mark, uint64_t *stage_ns)

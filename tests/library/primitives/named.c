@@ -1,6 +1,8 @@
 /* Rings in files, shared by name. */
 #include "test.h"
 
+#include <hotpath/broadcast.h>
+#include <hotpath/latest.h>
 #include <hotpath/msgring.h>
 #include <hotpath/ring.h>
 
@@ -224,4 +226,36 @@ TEST(a_killed_end_reads_as_dead_even_while_its_child_lives)
     close(lifeline[0]);
     if (child_lives)
         close(lifeline[1]);
+}
+
+TEST(an_end_can_tell_that_its_file_was_removed_and_its_peer_has_another)
+{
+    choose_name();
+    assert_ok(open_ring(&producer, HP_END_PRODUCER, 8, 2));
+    assert_false(stats_of(&producer).removed);
+    assert_int_equal(unlink(name), 0);
+    assert_ok(open_ring(&consumer, HP_END_CONSUMER, 8, 2));
+    assert_true(stats_of(&producer).removed);
+    assert_false(stats_of(&consumer).removed);
+    assert_int_equal(unlink(name), 0);
+
+    struct hp_msgring messages;
+    struct hp_ring_stats stats;
+    assert_ok(hp_msgring_open(&messages, name, HP_END_PRODUCER, 8, 4096, NULL, &err));
+    assert_int_equal(unlink(name), 0);
+    hp_msgring_read_stats(&messages, &stats);
+    assert_true(stats.removed);
+    hp_msgring_close(&messages);
+
+    struct hp_broadcast broadcast;
+    assert_ok(hp_broadcast_open(&broadcast, name, HP_END_PRODUCER, 8, 2, NULL, &err));
+    assert_false(hp_broadcast_is_removed(&broadcast) || unlink(name));
+    assert_true(hp_broadcast_is_removed(&broadcast));
+    hp_broadcast_close(&broadcast);
+
+    struct hp_latest latest;
+    assert_ok(hp_latest_open(&latest, name, HP_END_PRODUCER, 8, 2, NULL, &err));
+    assert_false(hp_latest_is_removed(&latest) || unlink(name));
+    assert_true(hp_latest_is_removed(&latest));
+    hp_latest_close(&latest);
 }

@@ -161,3 +161,24 @@ TEST(two_threads_read_only_whole_snapshots_while_a_third_publishes)
     hp_live_destroy(&live);
     assert_int_equal(freed, 1001);
 }
+
+TEST(a_reader_that_is_attached_is_refused_here_and_elsewhere)
+{
+    struct hp_live other;
+    struct hp_live_reader reader, second;
+    start(4);
+    assert_ok(hp_live_init(&other, test_arena(hp_live_footprint(1, NULL)), 1, "", NULL, &err));
+    assert_int_equal(hp_live_attach(&live, &reader), 0);
+    assert_int_equal(hp_live_attach(&live, &second), 0);
+    assert_int_equal(hp_live_attach(&live, &reader), -EBUSY);
+    assert_int_equal(hp_live_attach(&other, &second), -EBUSY);
+    assert_ok(publish(1));
+    assert_int_equal(((const struct config *)hp_live_read(&second))->words[0], 1);
+    assert_int_equal(hp_live_reclaim(&live), 1);
+
+    hp_live_detach(&reader);
+    assert_int_equal(hp_live_attach(&other, &reader), 0);
+    hp_live_destroy(&live);
+    assert_int_equal(hp_live_attach(&other, &second), 0);
+    hp_live_destroy(&other);
+}
