@@ -10,10 +10,17 @@
 
 #define BURST 16
 
+/* A receive also finds nothing when its burst held only TCP segments or stray frames. So after a
+ * pause, the port counts as empty only after enough receives to have read any ring.
+ */
+#define PAUSE_NS (10 * NS_PER_MS)
+#define RECEIVES_AFTER_PAUSE 512
+
 struct feed_handler {
     struct hp_port *port; /* its lines are the enum feed_line */
     uint64_t turn_ns;     /* a reading of the clock from before the next receive */
     uint64_t fresh_ns;    /* the latest such reading before a receive that found nothing */
+    unsigned doubted_receives;
     uint64_t check_ns;
     struct feed feed;
     struct market market;
@@ -28,7 +35,9 @@ static inline size_t feed_handler_receive(struct feed_handler *handler,
                                           struct hp_packet packets[BURST])
 {
     size_t count = hp_port_receive(handler->port, packets, BURST);
-    if (!count) {
+    if (!count && HP_UNLIKELY(handler->doubted_receives)) {
+        handler->doubted_receives--;
+    } else if (!count) {
         handler->fresh_ns = handler->turn_ns;
         hp_port_idle(handler->port);
     }
@@ -63,6 +72,8 @@ static inline void feed_handler_poll(struct feed_handler *handler, uint64_t now_
                                      uint64_t silence_ms)
 {
     const struct feed *feed = &handler->feed;
+    if (HP_UNLIKELY(now_ns > handler->turn_ns + PAUSE_NS))
+        handler->doubted_receives = RECEIVES_AFTER_PAUSE;
     handler->turn_ns = now_ns;
     if (HP_UNLIKELY(now_ns >= handler->check_ns || feed->requested_from || feed->awaits_snapshot))
         feed_handler_check(handler, now_ns, silence_ms);

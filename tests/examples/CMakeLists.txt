@@ -1,4 +1,5 @@
 add_subdirectory(parts)
+add_subdirectory(simulation)
 
 foreach(name books captures cleanup controls dpdk faults refusals replays six_threads tshark two_threads unprivileged)
     script(programs ${name} ${name}.sh)

@@ -13,7 +13,7 @@
 #define INITIAL_WINDOW_SEGMENTS 10 /* RFC 6928 */
 #define MAX_EARLY_RANGES 16
 
-enum phase {
+enum tcp_phase {
     CLOSED,
     LISTEN,
     SYN_SENT,
@@ -56,7 +56,7 @@ struct bypass {
     bool closes;     /* a FIN follows the buffered bytes */
     struct segment_template template;
 
-    enum phase phase;
+    enum tcp_phase phase;
     bool fin_acked, peer_closed, closed_first;
     uint32_t snd_wl1, max_snd_wnd;
 
@@ -66,7 +66,7 @@ struct bypass {
     bool recovering, owes_resend;
 
     /* Bytes beyond a gap lie in their place in the in buffer. By rising sequence number. */
-    struct range {
+    struct seq_range {
         uint32_t start, end;
     } early[MAX_EARLY_RANGES];
     size_t early_count;
@@ -96,7 +96,7 @@ static inline uint32_t own_mss(const struct bypass *self)
     return (uint32_t)self->link->mtu - IP_BYTES - TCP_BYTES;
 }
 
-static inline void bypass_end(struct bypass *self, enum phase phase, int error)
+static inline void bypass_end(struct bypass *self, enum tcp_phase phase, int error)
 {
     self->phase = phase;
     tcp_note_end(&self->base, error, buffered(&self->base.tcp.out));

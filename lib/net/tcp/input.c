@@ -154,7 +154,7 @@ static void on_ack(struct bypass *self, const struct segment *segment)
 }
 
 /* Adds a range beyond the gap. With no room to note it, it is forgotten, and comes again. */
-static void note_early(struct bypass *self, struct range range)
+static void note_early(struct bypass *self, struct seq_range range)
 {
     size_t first = 0;
     while (first < self->early_count && seq_before(self->early[first].end, range.start))
@@ -204,7 +204,7 @@ static void on_data(struct bypass *self, const struct segment *segment)
         if (HP_LIKELY(start == self->rcv_nxt))
             deliver(self, end);
         else
-            note_early(self, (struct range){start, end});
+            note_early(self, (struct seq_range){start, end});
         tcp->early_bytes =
             self->early_count ? self->early[self->early_count - 1].end - self->rcv_nxt : 0;
     }
