@@ -1,6 +1,6 @@
 #include "trader.h"
 #include "measure/probe.h"
-#include "nasdaq/itch.h"
+#include "nasdaq/prints_first.h"
 
 #include <inttypes.h>
 
@@ -25,6 +25,15 @@ static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint
     struct feed *feed = &trader->feeds.feed;
     trader->orders.gateway.tick = tick_of(&trader->feeds, packet, ticks, now_ns);
     feed_handler_accept(&trader->feeds, packet);
+    uint64_t first = feed->run.sequence;
+    struct plan plan;
+    if (trader->orders.context.strategy.trades_come_first &&
+        plan_make(&plan, &trader->feeds.market, &feed->run)) {
+        while (plan.waiting) {
+            unsigned at = plan_next(&plan);
+            on_message(trader, plan.messages[at], first + at);
+        }
+    }
     itch_prefetch(&trader->feeds.market, &feed->run);
     for (struct span message; feed_next(feed, &message);)
         on_message(trader, message, feed->run.sequence - 1);

@@ -40,6 +40,21 @@ pool_and_ring)
     ;;
 two_processes) says '^100000 ticks' "${run[@]}" ;;
 own_port) says '^3 of 3 ' "${run[@]}" ;;
+tcp_orders)
+    need_root "AF_XDP"
+    rig_open && rig_finish_checksums
+    refuses 1 "Connection refused" "${on_trader[@]}" "$starter" 10.77.0.1:7
+    rig_start "${on_exchange[@]}" python3 -c 'import socket
+server = socket.create_server(("10.77.0.1", 7))
+print("ready", flush=True)
+for _ in range(2):
+    with server.accept()[0] as client:
+        while data := client.recv(99):
+            client.sendall(data)' >server
+    await test -s server
+    says '^kernel: 1000 answers' "${on_trader[@]}" "${run[@]}" 10.77.0.1:7
+    says '^bypass: 1000 answers' "${on_trader[@]}" "$starter" 10.77.0.1:7 trader
+    ;;
 adopt_in_cpp) says '^100000 of 100000 ' "${run[@]}" ;;
 hidden_allocation) says 'remember_odd_lot allocated' "${run[@]}" ;;
 time_a_function)
