@@ -28,7 +28,8 @@ static void on_ticks(struct trader *trader, const struct hp_packet *packet, uint
     uint64_t first = feed->run.sequence;
     struct plan plan;
     if (trader->orders.context.strategy.trades_come_first &&
-        plan_make(&plan, &trader->feeds.market, &feed->run)) {
+        plan_make(&plan, &trader->feeds.market, &feed->run, trader->orders.gateway.account.holdings,
+                  sizeof(struct holding))) {
         while (plan.waiting) {
             unsigned at = plan_next(&plan);
             on_message(trader, plan.messages[at], first + at);

@@ -38,11 +38,12 @@ static inline bool market_has_room_for(const struct market *market, size_t messa
                market->capacities.pages;
 }
 
+/* Needs a locate that has a book, which it does not read. */
 static inline bool market_rests_elsewhere(const struct market *market, uint64_t reference,
-                                          const struct book *book)
+                                          uint16_t locate)
 {
     struct order_place place = order_find(&market->orders, reference);
-    return place.bucket && place.bucket->books[place.at] != book->index;
+    return place.bucket && place.bucket->books[place.at] != market->book_by_locate[locate] - 1;
 }
 
 /* Asked before anything changes, so that a message is applied whole or not at all. */

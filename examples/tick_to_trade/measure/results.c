@@ -27,7 +27,7 @@ static json_t *position_results(const struct account *account)
 {
     json_t *positions = json_object();
     for (const struct holding *holding = account->holdings;
-         holding <= account->holdings + account->holding_mask; holding++) {
+         holding < account->holdings + 2 * account->symbols; holding++) {
         char symbol[SYMBOL_BYTES + 1] = "";
         for (size_t i = 0; holding->position && i < SYMBOL_BYTES; i++)
             symbol[i] =

@@ -217,7 +217,7 @@ bool itch_may_reorder(const struct market *market, const struct mold *packet)
             continue;
         uint64_t reference = get64(message.data + ITCH_REFERENCE);
         if (!claim(&named, reference, locate) ||
-            (kind == CHANGE && market_rests_elsewhere(market, reference, book)) ||
+            (kind == CHANGE && market_rests_elsewhere(market, reference, locate)) ||
             (message.data[0] == 'U' &&
              !claim(&named, get64(message.data + ITCH_REPLACE_REFERENCE), locate)))
             return false;

@@ -19,8 +19,10 @@ struct plan {
 
 /* Hot. Plans the run's messages up to its last print, takes them off the run, and starts to fetch
  * what they touch. Returns false, and takes none, if there is no print or no reordering is safe.
+ * table has a row for each book, which a print will need too.
  */
-static inline bool plan_make(struct plan *plan, const struct market *market, struct mold *run)
+static inline bool plan_make(struct plan *plan, const struct market *market, struct mold *run,
+                             const void *table, size_t row_bytes)
 {
     struct mold rest = *run, head = *run, tail = *run;
     uint64_t prints = 0;
@@ -29,6 +31,7 @@ static inline bool plan_make(struct plan *plan, const struct market *market, str
         plan->locates[at] = itch_locate(message);
         if (itch_may_print(message)) {
             itch_prefetch_message(market, message);
+            prefetch_lines((uintptr_t)table + (plan->locates[at] - (size_t)1) * row_bytes, 1);
             prints |= UINT64_C(1) << at;
             tail = rest;
         }

@@ -12,15 +12,12 @@ static size_t power_of_two_from(size_t count)
     return power;
 }
 
-static size_t holdings_bytes(size_t symbols)
-{
-    return power_of_two_from(2 * symbols) * sizeof(struct holding);
-}
-
 size_t account_footprint(size_t symbols, size_t kept_fills)
 {
-    return holdings_bytes(symbols) + MAX_OPEN_ORDERS * sizeof(struct open_order) +
-           BUCKETS * sizeof(uint16_t) + fills_footprint(power_of_two_from(kept_fills));
+    return 2 * symbols * sizeof(struct holding) +
+           power_of_two_from(3 * symbols) * sizeof(uint32_t) +
+           MAX_OPEN_ORDERS * sizeof(struct open_order) + BUCKETS * sizeof(uint16_t) +
+           fills_footprint(power_of_two_from(kept_fills));
 }
 
 int account_init(struct account *account, struct hp_arena *arena, size_t symbols, size_t kept_fills,
@@ -30,11 +27,12 @@ int account_init(struct account *account, struct hp_arena *arena, size_t symbols
     void *memory = hp_arena_alloc(arena, size_bytes, HP_CACHE_LINE_BYTES);
     if (!memory)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for the account");
-    size_t holdings = power_of_two_from(2 * symbols);
     *account = (struct account){.holdings = memset(memory, 0, size_bytes),
-                                .holding_mask = (uint32_t)holdings - 1,
+                                .symbols = (uint32_t)symbols,
+                                .symbol_mask = (uint32_t)power_of_two_from(3 * symbols) - 1,
                                 .first_free = 1};
-    account->orders = (struct open_order *)(account->holdings + holdings);
+    account->by_symbol = (uint32_t *)(account->holdings + 2 * symbols);
+    account->orders = (struct open_order *)(account->by_symbol + account->symbol_mask + 1);
     account->buckets = (uint16_t *)(account->orders + MAX_OPEN_ORDERS);
     account->fills = fills_make(account->buckets + BUCKETS, power_of_two_from(kept_fills));
     for (uint16_t i = 0; i < MAX_OPEN_ORDERS - 1; i++)
@@ -42,19 +40,23 @@ int account_init(struct account *account, struct hp_arena *arena, size_t symbols
     return 0;
 }
 
-struct holding *account_find_or_add(struct account *account, const char *symbol)
+struct holding *account_find_or_add(struct account *account, const char *symbol,
+                                    const struct book *book)
 {
-    if (!symbol[0])
+    uint64_t key;
+    memcpy(&key, symbol, sizeof key);
+    size_t at = ((key ^ key >> 29) * UINT64_C(0x9E3779B97F4A7C15) >> 40) & account->symbol_mask;
+    for (; account->by_symbol[at]; at = (at + 1) & account->symbol_mask)
+        if (!memcmp(account->holdings[account->by_symbol[at] - 1].symbol, symbol, SYMBOL_BYTES))
+            return &account->holdings[account->by_symbol[at] - 1];
+
+    bool has_place = book && !account->holdings[book->index].symbol[0];
+    if (!symbol[0] || (!has_place && account->early_count == account->symbols))
         return NULL;
-    size_t at = (size_t)(account_home(account, symbol) - account->holdings);
-    for (; account->holdings[at].symbol[0]; at = (at + 1) & account->holding_mask)
-        if (!memcmp(account->holdings[at].symbol, symbol, SYMBOL_BYTES))
-            return &account->holdings[at];
-    if (account->holding_count > account->holding_mask / 4 * 3)
-        return NULL;
-    account->holding_count++;
-    memcpy(account->holdings[at].symbol, symbol, SYMBOL_BYTES);
-    return &account->holdings[at];
+    uint32_t index = has_place ? book->index : account->symbols + account->early_count++;
+    account->by_symbol[at] = index + 1;
+    memcpy(account->holdings[index].symbol, symbol, SYMBOL_BYTES);
+    return &account->holdings[index];
 }
 
 /* The link that leads to the order with this id, or the empty one at the end of its bucket. */
@@ -143,7 +145,7 @@ static enum booking book_foreign(struct account *account, const struct reply *re
 {
     if (!reply->shares)
         return BOOKED_NOTHING;
-    struct holding *holding = account_holding(account, reply->symbol);
+    struct holding *holding = account_find_or_add(account, reply->symbol, NULL);
     if (!holding || account->open_count == MAX_OPEN_ORDERS)
         return NOT_BOOKED;
     const struct order order = {.id = reply->id,

@@ -37,8 +37,13 @@ struct open_order {
 };
 
 struct account {
+    /* A symbol's holding lies at its book's index, so that it can be fetched along with the book.
+     * One that a reply names before it has a book lies in the second half.
+     */
     struct holding *holdings;
-    uint32_t holding_mask, holding_count;
+    uint32_t symbols, early_count;
+    uint32_t *by_symbol; /* hashed; an index plus one, or 0 */
+    uint32_t symbol_mask;
     uint32_t open_count, peak_open_count;
     uint16_t first_free;
     uint64_t handles; /* how many have been given out */
@@ -57,25 +62,16 @@ int account_init(struct account *account, struct hp_arena *arena, size_t symbols
 
 /* All hot. */
 
-/* Where the search for a symbol begins, and nearly always ends. */
-static inline struct holding *account_home(const struct account *account, const char *symbol)
-{
-    uint64_t key;
-    memcpy(&key, symbol, sizeof key);
-    return &account->holdings[(__builtin_bswap64(key ^ key >> 32) * UINT64_C(0x9E3779B97F4A7C15) >>
-                               40) &
-                              account->holding_mask];
-}
+/* book may be NULL. Returns NULL for a symbol of zeros, or past the capacity for symbols. */
+struct holding *account_find_or_add(struct account *account, const char *symbol,
+                                    const struct book *book);
 
-struct holding *account_find_or_add(struct account *account, const char *symbol);
-
-/* NULL for a symbol of zeros, or past the capacity for symbols. */
-static inline struct holding *account_holding(struct account *account, const char *symbol)
+static inline struct holding *account_holding(struct account *account, const struct book *book)
 {
-    struct holding *home = account_home(account, symbol);
-    return HP_LIKELY(symbol[0] && !memcmp(home->symbol, symbol, SYMBOL_BYTES))
-               ? home
-               : account_find_or_add(account, symbol);
+    struct holding *usual = &account->holdings[book->index];
+    return HP_LIKELY(book->symbol[0] && !memcmp(usual->symbol, book->symbol, SYMBOL_BYTES))
+               ? usual
+               : account_find_or_add(account, book->symbol, book);
 }
 
 /* NULL once the order is closed. */

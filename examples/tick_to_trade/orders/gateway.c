@@ -177,7 +177,7 @@ static bool submit(struct gateway *gateway, const struct book *book, const struc
 order_handle gateway_place(struct gateway *gateway, const struct book *book, enum side side,
                            uint32_t shares, uint32_t price, uint32_t time_in_force_s)
 {
-    struct holding *holding = account_holding(&gateway->account, book->symbol);
+    struct holding *holding = account_holding(&gateway->account, book);
     struct order order = {.shares = shares,
                           .price = price,
                           .time_in_force_s = time_in_force_s,
@@ -247,7 +247,7 @@ void gateway_cancel(struct gateway *gateway, order_handle handle)
 
 void gateway_rehearse(struct gateway *gateway, const struct book *book)
 {
-    const struct holding *holding = account_home(&gateway->account, book->symbol);
+    const struct holding *holding = &gateway->account.holdings[book->index];
     struct order order = {.cause = 1, .shares = 1, .price = best_price(book, BID)};
     bool flows = gateway->phase == READY && !gateway->port->queued;
     unsigned char *bytes = flows ? hp_port_reserve(gateway->port) : NULL;

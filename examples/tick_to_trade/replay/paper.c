@@ -27,7 +27,7 @@ static order_handle place(struct gateway *gateway, const struct book *book, enum
     struct paper *paper = (struct paper *)gateway;
     struct order order = {
         .shares = shares, .price = price, .time_in_force_s = time_in_force_s, .side = side == ASK};
-    struct holding *holding = account_holding(&gateway->account, book->symbol);
+    struct holding *holding = account_holding(&gateway->account, book);
     write_down(paper, &order, book);
     if (!holding || !shares || gateway->account.open_count == MAX_OPEN_ORDERS)
         return 0;

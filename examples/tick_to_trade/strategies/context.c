@@ -107,9 +107,8 @@ void context_on_event(struct context *context, const struct market_event *event)
     if (strategy->on_book && (event->top_changed || event->halt_changed || strategy->wants_depth))
         strategy->on_book(context, book);
 
-    struct holding *holding = event->print_shares || event->crossed
-                                  ? account_holding(&gateway->account, book->symbol)
-                                  : NULL;
+    struct holding *holding =
+        event->print_shares || event->crossed ? account_holding(&gateway->account, book) : NULL;
     if (holding && event->crossed)
         risk_note_cross(holding, book->cross_price, strategy_now_ns(context));
     else if (holding)
@@ -146,7 +145,7 @@ const struct book *strategy_find_book(const struct context *context, const char 
 
 int64_t strategy_position(const struct context *context, const struct book *book)
 {
-    const struct holding *holding = account_holding(&context->gateway->account, book->symbol);
+    const struct holding *holding = account_holding(&context->gateway->account, book);
     return holding ? holding->position : 0;
 }
 

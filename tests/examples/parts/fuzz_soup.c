@@ -24,7 +24,7 @@ static void check_open_shares(const struct account *account)
         by_order += account->orders[i].handle
                         ? account->orders[i].shares + account->orders[i].extra_shares
                         : 0;
-    for (size_t i = 0; i <= account->holding_mask; i++)
+    for (size_t i = 0; i < 2 * account->symbols; i++)
         by_symbol += account->holdings[i].open[BID] + (uint64_t)account->holdings[i].open[ASK];
     require(by_order == by_symbol);
 }
@@ -42,8 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fake_port_init(&port, 2, 1500, drop);
     require(!account_init(&account, arena, 1, 4, NULL) &&
             !session_open(&session, arena, &options, fresh_log(arena), NULL));
-    account_note_replace(account_open(&account, account_holding(&account, "AAPL    "), NULL,
-                                      &(struct order){.shares = 100}),
+    account_note_replace(account_open(&account, account_find_or_add(&account, "AAPL    ", NULL),
+                                      NULL, &(struct order){.shares = 100}),
                          &(struct order){.id = 1, .shares = 200});
     session_start(&session);
     session_next(&session, 0, &message);

@@ -181,7 +181,7 @@ static bool reply(char type, uint64_t id, uint32_t shares, uint64_t other)
 
 static struct holding *holding(void)
 {
-    return account_holding(&gateway.account, book->symbol);
+    return account_holding(&gateway.account, book);
 }
 
 static void print_at(uint32_t price)

@@ -275,7 +275,7 @@ void world_compare_accounts(void)
     }
     for (int symbol = 0; symbol < SYMBOLS; symbol++) {
         const struct holding *holding =
-            account_holding(account, market_book_of(&world.market, (uint16_t)(symbol + 1))->symbol);
+            account_holding(account, market_book_of(&world.market, (uint16_t)(symbol + 1)));
         assert_int_equal(holding->position, world.positions[symbol]);
         assert_true(holding->open[BID] == open[symbol][BID] &&
                     holding->open[ASK] == open[symbol][ASK]);
