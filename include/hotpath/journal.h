@@ -54,6 +54,14 @@ struct hp_journal {
 HP_MUST_USE int hp_journal_open(struct hp_journal *journal, const char *path,
                                 const struct hp_journal_opts *opts, struct hp_error *err);
 
+/* The draining core was the last to hold the buffer's lines, so a burst would wait for each. */
+static inline void hp_priv_journal_count(struct hp_journal *journal)
+{
+    const struct hp_msgring_producer *producer = &journal->ring.producer;
+    hp_priv_prefetch_for_write(hp_priv_msgring_mark(&producer->view, producer->next + 2048));
+    journal->sequence++;
+}
+
 /* Hot. As hp_msgring_reserve(). A reservation is dropped by not committing it. */
 HP_MUST_USE static inline enum hp_room hp_journal_reserve(struct hp_journal *journal,
                                                           size_t size_bytes, void **record)
@@ -65,7 +73,8 @@ HP_MUST_USE static inline enum hp_room hp_journal_reserve(struct hp_journal *jou
 static inline bool hp_journal_commit(struct hp_journal *journal, size_t size_bytes)
 {
     bool committed = hp_msgring_commit(&journal->ring.producer, size_bytes);
-    journal->sequence += committed;
+    if (HP_LIKELY(committed))
+        hp_priv_journal_count(journal);
     return committed;
 }
 
@@ -77,7 +86,7 @@ HP_MUST_USE static inline enum hp_room hp_journal_append(struct hp_journal *jour
 {
     enum hp_room answer = hp_msgring_push(&journal->ring.producer, record, size_bytes);
     if (HP_LIKELY(answer == HP_ROOM_OK))
-        journal->sequence++;
+        hp_priv_journal_count(journal);
     return answer;
 }
 
