@@ -106,9 +106,14 @@ static int open_socket(struct host *host, const struct hp_routes *routes, struct
 #ifdef WITH_XDP
 static int open_xdp(struct host *host, const struct hp_routes *routes, struct hp_error *err)
 {
+    const char *queue = host->options.queue;
+    if (queue && (!*queue || strlen(queue) > 5 || queue[strspn(queue, "0123456789")]))
+        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                            "--queue takes the number of a queue, not \"%s\"", queue);
     struct hp_xdp_opts opts = {.mode = (enum hp_xdp_mode)host->options.xdp_mode,
                                .wait = (enum hp_wait)host->options.wait,
-                               .queue = (unsigned)host->options.queue,
+                               .one_queue = queue != NULL,
+                               .queue = queue ? (unsigned)strtoul(queue, NULL, 10) : 0,
                                .vlan_id = (unsigned)host->options.vlan};
     /* Registering the frames pins them anyway, and a missing privilege is the better message. */
     struct hp_arena_opts memory = {.place = HP_PLACE_NIC,

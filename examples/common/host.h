@@ -27,7 +27,7 @@ struct host_options {
     int wait;
     const char *iface;
     int xdp_mode;
-    uint64_t queue;
+    const char *queue;
     uint64_t vlan;
     const char *eal;
     const char *device;
@@ -45,8 +45,8 @@ struct host_options {
     {"wait", "spin|block|busy-poll", "how to wait for them (spin)", .choice = &(o)->wait}, \
     {"iface", "NAME", "the interface, for multicast or AF_XDP", .text = &(o)->iface}, \
     {"xdp-mode", "best|zero-copy|copy|generic", "require a mode (best)", .choice = &(o)->xdp_mode}, \
-    {"queue", "N", "the NIC queue to read", .number = &(o)->queue, .max = 65535}, \
-    {"vlan", "ID", "tag what bypasses the kernel", .number = &(o)->vlan, .max = 4094}, \
+    {"queue", "N", "read only this queue of the NIC (all)", .text = &(o)->queue}, \
+    {"vlan", "ID", "the VLAN of what bypasses the kernel", .number = &(o)->vlan, .max = 4094}, \
     {"eal", "'ARGUMENTS'", "for DPDK's EAL", .text = &(o)->eal}, \
     {"device", "NAME[,ARGUMENTS]", "DPDK's device (the only one)", .text = &(o)->device}, \
     {"router", "IP/PREFIX", "for a DPDK device of our own: the way to addresses outside that prefix", .text = &(o)->router}

@@ -4,6 +4,10 @@
  * Without routes.iface, the kernel is taken not to see the device: the port answers ARP and IGMP
  * itself, from hp_port_idle(). With it, as for mlx5 or net_af_packet, the kernel does both, and the
  * port asks the driver for only the lines' packets. Packets carry no stamp.
+ *
+ * hp_port_check() returns -ENOLINK while the link is down, and from then until it finds the link
+ * up, sends fail. With routes.iface it also follows the kernel's next hops, and returns
+ * -EHOSTUNREACH for one that no longer answers.
  */
 #ifndef HP_DPDK_H
 #define HP_DPDK_H
@@ -27,6 +31,7 @@ struct hp_dpdk_start_opts {
  * started the EAL itself. arguments is a NULL-terminated list without a program name, such as
  * {"-a", "0000:3b:00.0", NULL}. Unless it names cores, the EAL gets one housekeeping CPU. The
  * caller's affinity is untouched. Returns 0, -EALREADY, or -errno with DPDK's last words in err.
+ * DPDK cannot start again after a failure: every later call returns -ENOTRECOVERABLE.
  */
 HP_MUST_USE int hp_dpdk_start(const char *const *arguments, const struct hp_dpdk_start_opts *opts,
                               struct hp_error *err);

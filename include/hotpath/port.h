@@ -112,8 +112,8 @@ struct hp_port {
     uint64_t sends[HP_SEND_FAILED + 1];
 };
 
-/* Hot. Fills up to max_count packets and returns how many; never waits. Each line's packets come
- * in the order they arrived.
+/* Hot. Fills up to max_count packets and returns how many; never waits. A sender's packets on
+ * one line come in the order they arrived.
  */
 static inline size_t hp_port_receive(struct hp_port *port, struct hp_packet *packets,
                                      size_t max_count)
@@ -174,8 +174,8 @@ HP_MUST_USE static inline enum hp_send hp_port_send(struct hp_port *port, size_t
     return hp_port_commit(port, destination, size_bytes);
 }
 
-/* Hot. Call whenever a receive finds nothing. It recycles sent buffers, retries queued sends and
- * does the back end's other upkeep, so that none of them falls into a send.
+/* Hot. Call whenever a receive finds nothing. It retries queued sends and does the back end's
+ * other upkeep, so that none of that falls into a send.
  */
 static inline void hp_port_idle(struct hp_port *port)
 {

@@ -2,6 +2,9 @@
  *
  * Each line has a socket, so an empty receive costs one system call a line. All are plain libc
  * calls, which Onload and its kin can take over.
+ *
+ * hp_port_check() returns -ENOLINK if routes.iface, or the interface with a unicast line's address,
+ * is down, has no carrier or has gone.
  */
 #ifndef HP_SOCKET_H
 #define HP_SOCKET_H

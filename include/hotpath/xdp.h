@@ -5,8 +5,9 @@
  * when the process does, unless a child that was forked without exec still has its descriptors.
  * Sending is a system call, except in zero-copy mode while the driver is already awake.
  *
- * Needs Linux 5.9, and CAP_NET_RAW, CAP_NET_ADMIN and CAP_BPF while opening. One port reads one
- * queue, and an interface takes one port. Opening or closing can reset the link for some seconds.
+ * Needs Linux 5.9, and CAP_NET_RAW, CAP_NET_ADMIN and CAP_BPF while opening. An interface takes
+ * one port, which reads all of its queues unless told one. Opening or closing can reset the link
+ * for some seconds.
  */
 #ifndef HP_XDP_H
 #define HP_XDP_H
@@ -26,14 +27,15 @@ enum hp_xdp_mode {
 struct hp_xdp_opts {
     enum hp_xdp_mode mode; /* naming one requires it */
     enum hp_wait wait;     /* HP_WAIT_BUSY_POLL also needs two device settings; err names them */
-    unsigned queue;
-    size_t rx_frames;   /* a power of two, 64 to 2^20, above the NIC's own ring; 0 means 4,096 */
+    unsigned queue;        /* the only one to read, if it is not 0 or one_queue is set */
+    size_t rx_frames;   /* a power of two, 64 to 2^20; 0 means 4,096, or 8,192 for several queues */
     size_t tx_frames;   /* a power of two, 2 to 2^20; 0 means 512 */
-    size_t frame_bytes; /* 2,048, or 4,096 for an MTU up to 3,818; 0 means 2,048 */
-    unsigned vlan_id;   /* tags sends and keeps other VLANs out, as naming a VLAN device does */
+    size_t frame_bytes; /* 2,048 or 4,096; 0 means whichever holds the MTU, of up to 3,818 */
+    unsigned vlan_id;   /* as if that VLAN's device on the interface had been named */
     bool verify_udp_checksums;
     unsigned char next_hop_mac[6]; /* for all unicast sends; all zero: ask the kernel */
     uint64_t timeout_ns;           /* for the carrier, and each next hop; 0 means 30 s and 3 s */
+    bool one_queue;                /* read only `queue`, to which the lines must be steered */
 };
 
 struct hp_xdp_info {
@@ -41,6 +43,7 @@ struct hp_xdp_info {
     unsigned program_id;
     unsigned vlan_id;
     struct hp_endpoint source; /* of sends */
+    unsigned queue_count;      /* that it reads */
 };
 
 /* Cold. The arena bytes that hp_xdp_open() needs at most, or 0 if it would refuse opts. */
@@ -58,12 +61,10 @@ HP_MUST_USE int hp_xdp_open(struct hp_port **port, struct hp_arena *arena,
 /* Cold. NULL if the port is of another kind. */
 const struct hp_xdp_info *hp_xdp_get_info(const struct hp_port *port);
 
-/* Cold, and safe beside the port's own thread. Call it about once a second from housekeeping: it
- * follows a next hop whose MAC has changed, and looks for faults that give no other sign. It never
- * waits, and the port goes on working. Returns 0 or, with the exact fix in err:
- *   -ENOLINK       the interface is gone, down, or has no carrier
+/* hp_port_check(), which refuses a port of another kind. On this one they both return 0 or:
+ *   -ENOLINK       the interface is gone, down, has no carrier, or takes no more sends
  *   -EHOSTUNREACH  a next hop no longer answers; its last MAC stays in use
- *   -EXDEV         packets of a line have gone to another queue since the last call
+ *   -EXDEV         packets of a line have gone to an unread queue since the last call
  *   -ENOTSUP       the device is set for busy polling and the port is not, or the reverse
  */
 HP_MUST_USE int hp_xdp_check(struct hp_port *port, struct hp_error *err);

@@ -1,12 +1,11 @@
 #include "net/device.h"
 #include "base/fail.h"
+#include "net/netlink.h"
 #include "net/routes.h"
-#include "net/udp.h"
 #include "os/os.h"
 
 #include <linux/ethtool.h>
 #include <linux/if_vlan.h>
-#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if_arp.h>
 #include <stdio.h>
@@ -15,8 +14,7 @@
 
 #define POLL_NS 2000000
 
-/* Returns 0 or -errno. */
-static int ask(unsigned long question, void *request)
+int hp_priv_net_ask(unsigned long question, void *request)
 {
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -29,63 +27,159 @@ static int ask(unsigned long question, void *request)
 static int ask_iface(unsigned long question, const char *iface, struct ifreq *request)
 {
     snprintf(request->ifr_name, sizeof request->ifr_name, "%s", iface);
-    return ask(question, request);
+    return hp_priv_net_ask(question, request);
 }
 
-static void look_under_vlan(struct hp_priv_device *device)
+int hp_priv_ethtool(const char *iface, void *command)
+{
+    return ask_iface(SIOCETHTOOL, iface, &(struct ifreq){.ifr_data = command});
+}
+
+int hp_priv_iface_index(const char *iface, struct hp_error *err)
+{
+    unsigned index = strlen(iface) < IFNAMSIZ ? if_nametoindex(iface) : 0;
+    if (!index)
+        return hp_priv_fail(err, -ENODEV, HP_CAUSE_INTERFACE, "`ip link` lists the interfaces",
+                            "no network interface is named \"%s\"", iface);
+
+    struct ifreq request = {0};
+    if (ask_iface(SIOCGIFFLAGS, iface, &request) || request.ifr_flags & IFF_UP)
+        return (int)index;
+    hp_error_set(err, -ENETDOWN, HP_CAUSE_INTERFACE, NULL, "the interface %s is down", iface);
+    hp_priv_advise(err, "ip link set %s up", iface);
+    return -ENETDOWN;
+}
+
+/* Returns the VLAN of a VLAN device, and names the device below it; or 0. */
+static unsigned look_under_vlan(const char *iface, char below[IFNAMSIZ])
 {
     struct vlan_ioctl_args id = {.cmd = GET_VLAN_VID_CMD};
     struct vlan_ioctl_args parent = {.cmd = GET_VLAN_REALDEV_NAME_CMD};
-    memcpy(id.device1, device->name, sizeof device->name);
-    memcpy(parent.device1, device->name, sizeof device->name);
-    if (!ask(SIOCGIFVLAN, &id) && !ask(SIOCGIFVLAN, &parent)) {
-        device->source.vlan_id = (unsigned)id.u.VID;
-        snprintf(device->name, sizeof device->name, "%.15s", parent.u.device2);
-    }
+    snprintf(id.device1, sizeof id.device1, "%s", iface);
+    snprintf(parent.device1, sizeof parent.device1, "%s", iface);
+    if (hp_priv_net_ask(SIOCGIFVLAN, &id) || hp_priv_net_ask(SIOCGIFVLAN, &parent))
+        return 0;
+    snprintf(below, IFNAMSIZ, "%.15s", parent.u.device2);
+    return (unsigned)id.u.VID;
 }
 
-int hp_priv_device_read(struct hp_priv_device *device, const char *iface, struct hp_error *err)
+static bool find_vlan_device(struct hp_priv_device *device, unsigned vlan_id)
 {
-    if (!iface)
-        return hp_priv_fail(err, -EINVAL, HP_CAUSE_INTERFACE, "name the interface",
-                            "this port needs an interface, and none was given");
-    *device = (struct hp_priv_device){.routed_index = hp_priv_iface_index(iface, err)};
-    if (device->routed_index < 0)
-        return device->routed_index;
+    struct if_nameindex *all = if_nameindex();
+    bool found = false;
+    for (const struct if_nameindex *at = all; at && at->if_index && !found; at++) {
+        char below[IFNAMSIZ] = "";
+        found = look_under_vlan(at->if_name, below) == vlan_id && !strcmp(below, device->name);
+        if (found)
+            snprintf(device->routed_name, sizeof device->routed_name, "%s", at->if_name);
+    }
+    if (all)
+        if_freenameindex(all);
+    return found;
+}
 
+static int choose_vlan(struct hp_priv_device *device, unsigned vlan_id, bool kernel_sends,
+                       struct hp_error *err)
+{
+    unsigned own_id = look_under_vlan(device->routed_name, device->name);
+    device->source.vlan_id = own_id ? own_id : vlan_id;
+    if (own_id && vlan_id && own_id != vlan_id)
+        return hp_priv_invalid(err, "%s is VLAN %u, not %u", device->routed_name, own_id, vlan_id);
+    if (own_id || !vlan_id || find_vlan_device(device, vlan_id) || !kernel_sends)
+        return 0;
+    hp_error_set(err, -ENODEV, HP_CAUSE_INTERFACE, NULL,
+                 "%s has no device for VLAN %u, so joins and ARP would leave untagged",
+                 device->name, vlan_id);
+    hp_priv_advise(err,
+                   "ip link add link %s name vlan%u up type vlan id %u; "
+                   "ip address add ADDRESS/PREFIX dev vlan%u",
+                   device->name, vlan_id, vlan_id, vlan_id);
+    return -ENODEV;
+}
+
+static int read_addresses(struct hp_priv_device *device, struct hp_error *err)
+{
+    const char *iface = device->routed_name;
     struct ifreq request = {0};
     if (ask_iface(SIOCGIFHWADDR, iface, &request) || request.ifr_hwaddr.sa_family != ARPHRD_ETHER)
         return hp_priv_fail(err, -ENODEV, HP_CAUSE_INTERFACE, "use the socket port there",
                             "this port needs an Ethernet interface, and %s is none", iface);
     device->source.mac = load_mac((const unsigned char *)request.ifr_hwaddr.sa_data);
     if (!ask_iface(SIOCGIFADDR, iface, &request))
-        device->source.endpoint.ip = from_sockaddr((struct sockaddr_in *)&request.ifr_addr).ip;
+        device->source.endpoint.ip =
+            ntohl(((struct sockaddr_in *)&request.ifr_addr)->sin_addr.s_addr);
     int rc = ask_iface(SIOCGIFMTU, iface, &request);
     if (rc)
         return hp_priv_system(err, -rc, "cannot read the MTU of %s", iface);
     device->mtu = (unsigned)request.ifr_mtu;
-
-    snprintf(device->name, sizeof device->name, "%s", iface);
-    look_under_vlan(device);
-    device->index = hp_priv_iface_index(device->name, err);
-    return device->index < 0 ? device->index : 0;
+    return 0;
 }
 
-/* The driver's own word first: IFF_RUNNING follows it up to a second later. */
-static bool has_carrier(const struct hp_priv_device *device)
+static void read_kind(struct hp_priv_device *device)
 {
+    struct ethtool_drvinfo about = {.cmd = ETHTOOL_GDRVINFO};
+    struct ifreq request = {0};
+    hp_priv_ethtool(device->name, &about);
+    snprintf(device->driver, sizeof device->driver, "%.31s", about.driver);
+    device->is_virtual = !*about.bus_info || !strcmp(about.bus_info, "N/A");
+    ask_iface(SIOCGIFFLAGS, device->name, &request);
+    device->is_bond = request.ifr_flags & IFF_MASTER;
+    device->is_in_bond = request.ifr_flags & IFF_SLAVE;
+}
+
+int hp_priv_device_read(struct hp_priv_device *device, const struct hp_routes *routes,
+                        unsigned vlan_id, bool has_fixed_hop, struct hp_error *err)
+{
+    if (!routes->iface)
+        return hp_priv_fail(err, -EINVAL, HP_CAUSE_INTERFACE, "name the interface",
+                            "this port needs an interface, and none was given");
+    int rc = hp_priv_iface_index(routes->iface, err);
+    if (rc < 0)
+        return rc;
+
+    bool kernel_sends = !has_fixed_hop;
+    for (size_t i = 0; i < routes->line_count; i++)
+        kernel_sends |= hp_endpoint_is_multicast(routes->lines[i].to);
+    *device = (struct hp_priv_device){0};
+    snprintf(device->name, sizeof device->name, "%s", routes->iface);
+    snprintf(device->routed_name, sizeof device->routed_name, "%s", routes->iface);
+    if ((rc = choose_vlan(device, vlan_id, kernel_sends, err)) ||
+        (rc = device->routed_index = hp_priv_iface_index(device->routed_name, err)) < 0 ||
+        (rc = device->index = hp_priv_iface_index(device->name, err)) < 0)
+        return rc;
+    read_kind(device);
+    return read_addresses(device, err);
+}
+
+int hp_priv_iface_check(int index, const char *known_as, struct hp_error *err)
+{
+    struct ifreq request = {.ifr_ifindex = index};
+    int rc = hp_priv_net_ask(SIOCGIFNAME, &request);
+    if (!rc)
+        rc = hp_priv_net_ask(SIOCGIFFLAGS, &request);
+    if (rc == -ENODEV)
+        return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "open the port again", "%s is gone",
+                            known_as);
+    if (rc)
+        return hp_priv_system(err, -rc, "cannot ask about %s", known_as);
+    if (!(request.ifr_flags & IFF_UP))
+        return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "bring it up with `ip link set`",
+                            "%s is down", request.ifr_name);
+
+    /* The driver's own word too: IFF_RUNNING follows it up to a second later. */
     struct ethtool_value link = {.cmd = ETHTOOL_GLINK};
-    struct ifreq request = {.ifr_data = (void *)&link};
-    if (!ask_iface(SIOCETHTOOL, device->name, &request) && !link.data)
-        return false;
-    return !ask_iface(SIOCGIFFLAGS, device->name, &request) && request.ifr_flags & IFF_RUNNING;
+    if (request.ifr_flags & IFF_RUNNING && (hp_priv_ethtool(request.ifr_name, &link) || link.data))
+        return 0;
+    return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "check the cable and the peer",
+                        "%s has no carrier", request.ifr_name);
 }
 
 int hp_priv_device_await_carrier(const struct hp_priv_device *device, uint64_t timeout_ns,
                                  struct hp_error *err)
 {
     uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
-    while (!has_carrier(device)) {
+    while (hp_priv_iface_check(device->index, device->name, NULL) ||
+           hp_priv_iface_check(device->routed_index, device->routed_name, NULL)) {
         if (hp_priv_system_ns(CLOCK_MONOTONIC) - start_ns >= timeout_ns)
             return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "check the cable and the peer",
                                 "%s has no carrier after %llu ms", device->name,
@@ -95,130 +189,32 @@ int hp_priv_device_await_carrier(const struct hp_priv_device *device, uint64_t t
     return 0;
 }
 
-struct attribute {
-    struct rtattr header;
-    uint32_t value;
-};
-
-static struct attribute attribute(unsigned short type, uint32_t value)
+unsigned hp_priv_device_count_queues(const struct hp_priv_device *device)
 {
-    return (struct attribute){{sizeof(struct attribute), type}, value};
+    struct ethtool_channels channels = {.cmd = ETHTOOL_GCHANNELS};
+    struct hp_priv_link_facts facts = {0};
+    if (!hp_priv_ethtool(device->name, &channels) && channels.rx_count + channels.combined_count)
+        return channels.rx_count + channels.combined_count;
+    hp_priv_netlink_link(device->index, &facts);
+    return facts.rx_queue_count ? facts.rx_queue_count : 1;
 }
 
-union reply {
-    struct nlmsghdr header;
-    char bytes[1024];
-};
-
-/* One rtnetlink request and its answer. Returns 0 or -errno. */
-static int transact(const struct nlmsghdr *request, union reply *reply)
+static uint32_t offloads_of(const struct hp_priv_device *device)
 {
-    int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-    if (fd < 0)
-        return -errno;
-    ssize_t got = send(fd, request, request->nlmsg_len, 0);
-    if (got >= 0)
-        got = recv(fd, reply, sizeof *reply, 0);
-    int rc = got < 0 ? -errno : 0;
-    close(fd);
-    if (!rc && !NLMSG_OK(&reply->header, (size_t)got))
-        rc = -EPROTO;
-    if (!rc && reply->header.nlmsg_type == NLMSG_ERROR)
-        rc = ((struct nlmsgerr *)NLMSG_DATA(&reply->header))->error;
-    return rc;
+    struct ethtool_value offloads = {.cmd = ETHTOOL_GFLAGS};
+    hp_priv_ethtool(device->name, &offloads);
+    return offloads.data;
 }
 
-int hp_priv_device_find_gateway(const struct hp_priv_device *device, uint32_t ip,
-                                uint32_t *gateway_ip, struct hp_error *err)
+bool hp_priv_device_strips_tags(const struct hp_priv_device *device)
 {
-    struct {
-        struct nlmsghdr header;
-        struct rtmsg route;
-        struct attribute to, through;
-    } request = {
-        {.nlmsg_len = sizeof request, .nlmsg_type = RTM_GETROUTE, .nlmsg_flags = NLM_F_REQUEST},
-        {.rtm_family = AF_INET, .rtm_dst_len = 32},
-        attribute(RTA_DST, htonl(ip)),
-        attribute(RTA_OIF, (uint32_t)device->routed_index),
-    };
-    union reply reply = {0};
-    struct rtmsg *route = NLMSG_DATA(&reply.header);
-    if (transact(&request.header, &reply) || route->rtm_type != RTN_UNICAST)
-        return hp_priv_fail(err, -EHOSTUNREACH, HP_CAUSE_ADDRESS, "see `ip route get`",
-                            "no route to %s leaves through %s", hp_priv_address(ip, 0).text,
-                            device->name);
-
-    *gateway_ip = ip;
-    size_t left = RTM_PAYLOAD(&reply.header);
-    for (struct rtattr *at = RTM_RTA(route); RTA_OK(at, (ssize_t)left); at = RTA_NEXT(at, left))
-        if (at->rta_type == RTA_GATEWAY)
-            *gateway_ip = load32(RTA_DATA(at));
-    return 0;
+    return offloads_of(device) & ETH_FLAG_RXVLAN;
 }
 
-/* Our sends bypass the kernel, so it has to be told that the entry is in use, or it never probes.
- */
-static void mark_in_use(const struct hp_priv_device *device, uint32_t ip)
+bool hp_priv_device_set_stripping(const struct hp_priv_device *device, bool on)
 {
-    struct {
-        struct nlmsghdr header;
-        struct ndmsg neighbour;
-        struct attribute address;
-    } request = {
-        {.nlmsg_len = sizeof request,
-         .nlmsg_type = RTM_NEWNEIGH,
-         .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK},
-        {.ndm_family = AF_INET, .ndm_ifindex = device->routed_index, .ndm_flags = NTF_USE},
-        attribute(NDA_DST, htonl(ip)),
-    };
-    union reply reply = {0};
-    /* Refused once the capabilities are dropped; the kernel's own traffic must then do. */
-    transact(&request.header, &reply);
-}
-
-static bool look_up_neighbour(const struct hp_priv_device *device, uint32_t ip, uint64_t *mac)
-{
-    struct arpreq entry = {0};
-    struct sockaddr_in address = to_sockaddr((struct hp_endpoint){ip, 0});
-    memcpy(&entry.arp_pa, &address, sizeof address);
-    if_indextoname((unsigned)device->routed_index, entry.arp_dev);
-    bool known = !ask(SIOCGARP, &entry) && entry.arp_flags & ATF_COM;
-
-    /* Marking a static entry would turn it into a dynamic one. */
-    if (!(known && entry.arp_flags & ATF_PERM))
-        mark_in_use(device, ip);
-    if (known)
-        *mac = load_mac((const unsigned char *)entry.arp_ha.sa_data);
-    return known;
-}
-
-int hp_priv_device_next_hop(const struct hp_priv_device *device, uint32_t ip, uint64_t timeout_ns,
-                            uint64_t *mac, struct hp_error *err)
-{
-    uint32_t gateway_ip = ip;
-    int rc = hp_priv_device_find_gateway(device, ip, &gateway_ip, err);
-    if (rc)
-        return rc;
-
-    uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
-    while (!look_up_neighbour(device, gateway_ip, mac)) {
-        if (hp_priv_system_ns(CLOCK_MONOTONIC) - start_ns >= timeout_ns)
-            return hp_priv_fail(err, -EHOSTUNREACH, HP_CAUSE_ADDRESS,
-                                "check the address and `ip neigh`, or give the next hop's MAC",
-                                "%s, the next hop to %s, does not answer ARP on %s",
-                                hp_priv_address(gateway_ip, 0).text, hp_priv_address(ip, 0).text,
-                                device->name);
-        hp_priv_sleep_ns(POLL_NS);
-    }
-    return 0;
-}
-
-int hp_priv_device_follow_next_hop(const struct hp_priv_device *device, uint32_t ip, uint64_t *mac,
-                                   struct hp_error *err)
-{
-    uint64_t present = 0;
-    int rc = hp_priv_device_next_hop(device, ip, 0, &present, err);
-    if (!rc && present != *mac)
-        __atomic_store_n(mac, present, __ATOMIC_RELAXED);
-    return rc;
+    uint32_t others = offloads_of(device) & ~(uint32_t)ETH_FLAG_RXVLAN;
+    hp_priv_ethtool(device->name,
+                    &(struct ethtool_value){ETHTOOL_SFLAGS, others | (on ? ETH_FLAG_RXVLAN : 0)});
+    return hp_priv_device_strips_tags(device) == on;
 }

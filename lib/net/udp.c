@@ -1,32 +1,10 @@
 #include "net/udp.h"
 #include "base/fail.h"
+#include "net/device.h"
 #include "net/routes.h"
 
-#include <net/if.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
-
-int hp_priv_iface_index(const char *iface, struct hp_error *err)
-{
-    unsigned index = strlen(iface) < IFNAMSIZ ? if_nametoindex(iface) : 0;
-    if (!index)
-        return hp_priv_fail(err, -ENODEV, HP_CAUSE_INTERFACE, "`ip link` lists the interfaces",
-                            "no network interface is named \"%s\"", iface);
-
-    struct ifreq request = {0};
-    memcpy(request.ifr_name, iface, strlen(iface) + 1);
-    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return hp_priv_system(err, errno, "cannot make a socket");
-    bool down = !ioctl(fd, SIOCGIFFLAGS, &request) && !(request.ifr_flags & IFF_UP);
-    close(fd);
-    if (!down)
-        return (int)index;
-    hp_error_set(err, -ENETDOWN, HP_CAUSE_INTERFACE, NULL, "the interface %s is down", iface);
-    hp_priv_advise(err, "ip link set %s up", iface);
-    return -ENETDOWN;
-}
 
 int hp_priv_set_option(int fd, int level, int name, int value)
 {
@@ -118,7 +96,10 @@ int hp_priv_udp_open(struct hp_priv_udp_sockets *sockets, const struct hp_routes
         return hp_priv_fail(err, -EINVAL, HP_CAUSE_INTERFACE, "name the interface",
                             "multicast needs an interface, and none was given");
     int ifindex = routes->iface ? hp_priv_iface_index(routes->iface, err) : 0;
-    int rc = ifindex < 0 ? ifindex : 0;
+    if (ifindex < 0)
+        return ifindex;
+    int rc = 0;
+    hp_priv_watch_open(&sockets->watch, routes, ifindex);
     for (size_t i = 0; !rc && i < routes->line_count; i++)
         rc = add_socket(sockets, &routes->lines[i], ifindex, err);
 
@@ -129,13 +110,17 @@ int hp_priv_udp_open(struct hp_priv_udp_sockets *sockets, const struct hp_routes
         sockets->sender = sockets->fds[sender].fd;
         rc = set_up_sender(sockets, routes, ifindex, err);
     }
-    if (rc)
+    if (rc) {
+        hp_priv_watch_close(&sockets->watch);
         hp_priv_udp_close(sockets);
+    }
     return rc;
 }
 
 void hp_priv_udp_close(struct hp_priv_udp_sockets *sockets)
 {
+    if (sockets->count)
+        hp_priv_watch_close(&sockets->watch);
     while (sockets->count)
         close(sockets->fds[--sockets->count].fd);
 }

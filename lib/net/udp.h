@@ -4,7 +4,7 @@
 #ifndef HP_LIB_PORT_UDP_H
 #define HP_LIB_PORT_UDP_H
 
-#include <hotpath/endpoint.h>
+#include "net/watch.h"
 
 #include <netinet/in.h>
 #include <poll.h>
@@ -17,6 +17,7 @@ struct hp_priv_udp_sockets {
     int sender;
     struct hp_endpoint source;
     struct pollfd fds[HP_MAX_LINES + 1];
+    struct hp_priv_watch watch;
 };
 
 static inline struct sockaddr_in to_sockaddr(struct hp_endpoint endpoint)
@@ -29,9 +30,6 @@ static inline struct hp_endpoint from_sockaddr(const struct sockaddr_in *address
 {
     return (struct hp_endpoint){ntohl(address->sin_addr.s_addr), ntohs(address->sin_port)};
 }
-
-/* Returns the index of an interface that exists and is up, or -errno. */
-int hp_priv_iface_index(const char *iface, struct hp_error *err);
 
 /* Returns 0 or -errno. */
 int hp_priv_set_option(int fd, int level, int name, int value);

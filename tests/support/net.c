@@ -8,15 +8,21 @@
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <net/if.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PATIENCE_S 5
+#define PATIENCE_S (has_nics() ? 30 : 5)
 
 static int namespaces[2];
 static enum link_side present;
+
+static bool has_nics(void)
+{
+    return getenv("HOTPATH_NICS");
+}
 
 static void close_fd(void *fd)
 {
@@ -49,8 +55,23 @@ int net_try(enum link_side side, const char *command)
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
+void net_plug(bool in)
+{
+    if (has_nics())
+        net_run(NEAR, in ? "cable on" : "cable off");
+    else
+        net_run(FAR, in ? "ip link set far up; ip route add 224.0.0.0/4 dev far"
+                        : "ip link set far down");
+}
+
 void net_open(int queues)
 {
+    if (has_nics()) {
+        namespaces[NEAR] = keep(open("/proc/1/ns/net", O_RDONLY | O_CLOEXEC));
+        namespaces[FAR] = keep(open("/run/netns/far", O_RDONLY | O_CLOEXEC));
+        net_enter(NEAR);
+        return;
+    }
     for (int side = FAR; side >= NEAR; side--) {
         if (unshare(CLONE_NEWNET))
             skip_because("making network namespaces needs root");
@@ -133,7 +154,7 @@ void keep_waiting(uint64_t *since_ns, const char *condition)
     uint64_t now_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
     if (!*since_ns)
         *since_ns = now_ns;
-    if (now_ns - *since_ns > PATIENCE_S * UINT64_C(1000000000))
+    if (now_ns - *since_ns > (uint64_t)PATIENCE_S * UINT64_C(1000000000))
         fail_msg("still not true after %d s: %s", PATIENCE_S, condition);
     usleep(50);
 }
@@ -171,6 +192,57 @@ void expect_datagram(struct hp_port *port, int fd, const char *payload)
     char text[2048] = "";
     assert_int_equal(await_bytes(port, fd, text, sizeof text - 1), strlen(payload));
     assert_string_equal(text, payload);
+}
+
+static enum hp_tcp_state turn(struct net_connection connection)
+{
+    struct hp_packet packet;
+    if (hp_port_receive(connection.port, &packet, 1))
+        hp_port_release(connection.port, &packet, 1);
+    else
+        hp_port_idle(connection.port);
+    return hp_tcp_poll(connection.tcp, hp_priv_system_ns(CLOCK_MONOTONIC));
+}
+
+struct net_connection net_connect(struct hp_port *port, uint32_t far_ip)
+{
+    struct net_connection connection = {.port = port};
+    struct hp_tcp_opts opts = {.port = port, .min_resend_ns = 200000000};
+    struct sockaddr_in address = to_sockaddr((struct hp_endpoint){far_ip, 0});
+    socklen_t size = sizeof address;
+    int listener = net_socket(FAR, AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    assert_true(!bind(listener, (struct sockaddr *)&address, size) && !listen(listener, 1) &&
+                !getsockname(listener, (struct sockaddr *)&address, &size));
+    assert_ok(hp_tcp_open(&connection.tcp, test_arena(hp_tcp_footprint(&opts)),
+                          from_sockaddr(&address), &opts, &err));
+    hp_tcp_connect(connection.tcp);
+    WAIT_UNTIL(turn(connection) == HP_TCP_OPEN &&
+               (connection.far_fd = accept(listener, NULL, NULL)) >= 0) {
+    }
+    hp_priv_set_option(keep(connection.far_fd), IPPROTO_TCP, TCP_NODELAY, 1);
+    return connection;
+}
+
+void net_converse(struct net_connection connection, size_t size_bytes)
+{
+    unsigned char sent[2048], got[sizeof sent];
+    for (size_t i = 0; i < size_bytes; i++)
+        sent[i] = (unsigned char)random_u64();
+    assert_in_range(hp_tcp_send(connection.tcp, sent, size_bytes), HP_SEND_SENT, HP_SEND_QUEUED);
+    WAIT_UNTIL(recv(connection.far_fd, got, size_bytes, MSG_PEEK | MSG_DONTWAIT) ==
+               (ssize_t)size_bytes) {
+        turn(connection);
+    }
+    assert_int_equal(recv(connection.far_fd, got, sizeof got, 0), size_bytes);
+    assert_int_equal(send(connection.far_fd, got, size_bytes, 0), size_bytes);
+
+    size_t count = 0;
+    const void *back = NULL;
+    WAIT_UNTIL(turn(connection) == HP_TCP_OPEN && (back = hp_tcp_peek(connection.tcp, &count)) &&
+               count == size_bytes) {
+    }
+    assert_memory_equal(back, sent, size_bytes);
+    hp_tcp_release(connection.tcp, size_bytes);
 }
 
 struct hp_port_counters counters_of(struct hp_port *port)

@@ -1,12 +1,13 @@
 /* Two private network namespaces joined by a veth pair, inside the test's own process.
  * The port under test is "near", on 10.77.0.2; its peer is "far", on 10.77.0.1.
+ * In a guest with HOTPATH_NICS set, the two sides are its own, and have NICs of those names.
  */
 #ifndef NET_H
 #define NET_H
 
 #include "net/frame.h"
 
-#include <hotpath/port.h>
+#include <hotpath/tcp.h>
 
 #define FAR_IP 0x0A4D0001
 #define NEAR_IP 0x0A4D0002
@@ -22,6 +23,9 @@ enum link_side {
 /* Makes them anew for this test and enters the near one, or skips. Each end has that many queues.
  */
 void net_open(int queues);
+
+/* Pulls the cable out, or puts it back. */
+void net_plug(bool in);
 
 /* New sockets and commands are on this side from now on. */
 void net_enter(enum link_side side);
@@ -51,6 +55,18 @@ void expect_packet(struct hp_port *port, unsigned line, const char *payload);
 /* Idles the port, if there is one, until fd is readable, and then receives from fd. */
 size_t await_bytes(struct hp_port *port, int fd, void *bytes, size_t size_bytes);
 void expect_datagram(struct hp_port *port, int fd, const char *payload);
+
+struct net_connection {
+    struct hp_port *port;
+    struct hp_tcp *tcp;
+    int far_fd;
+};
+
+/* Connects past the kernel to a socket on the far side. Close it before the port. */
+struct net_connection net_connect(struct hp_port *port, uint32_t far_ip);
+
+/* Passes up to 2,048 random bytes each way. Datagrams that come meanwhile are dropped. */
+void net_converse(struct net_connection connection, size_t size_bytes);
 
 struct hp_port_counters counters_of(struct hp_port *port);
 

@@ -37,7 +37,7 @@ static bool find_by_name(const char *device, uint16_t *id)
     return *id != RTE_MAX_ETHPORTS;
 }
 
-static const char *driver_of(const struct dpdk_port *self)
+const char *hp_priv_dpdk_driver(const struct dpdk_port *self)
 {
     struct rte_eth_dev_info info;
     return rte_eth_dev_info_get(self->id, &info) ? "unknown" : info.driver_name;
@@ -63,6 +63,7 @@ int hp_priv_dpdk_find_device(struct dpdk_port *self, struct hp_error *err)
         return hp_priv_invalid(err, "the device has no queue pair %u", self->queue);
 
     self->source.mac = load_mac(mac.addr_bytes);
+    self->carrier_index = strstr(info.driver_name, "net_af_") ? (int)info.if_index : 0;
     self->info.port_id = self->id;
     self->info.node = rte_eth_dev_socket_id(self->id);
     snprintf(self->mode, sizeof self->mode, "%s%s", info.driver_name,
@@ -133,8 +134,14 @@ static int set_up_queues(struct dpdk_port *self, const char *pool_name, struct h
     uint16_t rx_count = (uint16_t)self->opts.rx_descriptors;
     uint16_t tx_count = (uint16_t)self->opts.tx_descriptors;
     unsigned node = (unsigned)self->info.node; /* -1 is DPDK's "any" too */
-    int rc = rte_eth_dev_configure(self->id, 1, 1, &(struct rte_eth_conf){0});
-    if (rc || (rc = rte_eth_dev_adjust_nb_rx_tx_desc(self->id, &rx_count, &tx_count)))
+    struct rte_eth_dev_info info;
+    struct rte_eth_conf config = {0};
+    int rc = rte_eth_dev_info_get(self->id, &info);
+    /* Some devices, such as virtio's, drop every VLAN that they have not been told of. */
+    if (!rc && self->source.vlan_id && !self->info.isolated)
+        config.rxmode.offloads = info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
+    if (rc || (rc = rte_eth_dev_configure(self->id, 1, 1, &config)) ||
+        (rc = rte_eth_dev_adjust_nb_rx_tx_desc(self->id, &rx_count, &tx_count)))
         return hp_priv_dpdk_error(err, rc, "configure the device");
 
     /* Each registered thread that has used the port may keep two caches' worth; room for three. */
@@ -152,6 +159,9 @@ static int set_up_queues(struct dpdk_port *self, const char *pool_name, struct h
         (rc = rte_eth_tx_queue_setup(self->id, 0, tx_count, node, NULL)) ||
         (rc = rte_eth_dev_start(self->id)))
         return hp_priv_dpdk_error(err, rc, "start the device");
+    if (config.rxmode.offloads &&
+        (rc = rte_eth_dev_vlan_filter(self->id, (uint16_t)self->source.vlan_id, 1)))
+        return hp_priv_dpdk_error(err, rc, "admit the VLAN");
     return 0;
 }
 
@@ -172,15 +182,29 @@ int hp_priv_dpdk_start_device(struct dpdk_port *self, bool isolate, struct hp_er
     return self->info.isolated ? steer_lines(self, err) : admit_groups(self, err);
 }
 
+int hp_priv_dpdk_check_link(const struct dpdk_port *self, struct hp_error *err)
+{
+    struct rte_eth_link link;
+    if (rte_eth_dev_is_removed(self->id) || rte_eth_link_get_nowait(self->id, &link) ||
+        !link.link_status)
+        return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "check the cable and the peer",
+                            "DPDK's %s device has no link", hp_priv_dpdk_driver(self));
+    /* Those drivers' links are always up. */
+    return self->carrier_index
+               ? hp_priv_iface_check(self->carrier_index, "the interface under DPDK's device", err)
+               : 0;
+}
+
 /* Polled, since the call that waits has a limit of its own: nine seconds. */
 int hp_priv_dpdk_await_link(const struct dpdk_port *self, struct hp_error *err)
 {
     uint64_t timeout_ns = self->opts.timeout_ns ? self->opts.timeout_ns : CARRIER_TIMEOUT_NS;
     uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
-    for (struct rte_eth_link link; rte_eth_link_get_nowait(self->id, &link) || !link.link_status;) {
+    while (hp_priv_dpdk_check_link(self, NULL)) {
         if (hp_priv_system_ns(CLOCK_MONOTONIC) - start_ns > timeout_ns)
             return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "check the cable and the peer",
-                                "DPDK's %s device has no link after %llu ms", driver_of(self),
+                                "DPDK's %s device has no link after %llu ms",
+                                hp_priv_dpdk_driver(self),
                                 (unsigned long long)(timeout_ns / 1000000));
         hp_priv_sleep_ns(LINK_POLL_NS);
     }
@@ -214,7 +238,8 @@ int hp_priv_dpdk_prefault(struct dpdk_port *self, struct hp_error *err)
     rte_memseg_contig_walk(secure_segments, &prefault);
 
     char line[512];
-    FILE *maps = strcmp(driver_of(self), "net_memif") ? NULL : fopen("/proc/self/maps", "re");
+    FILE *maps =
+        strcmp(hp_priv_dpdk_driver(self), "net_memif") ? NULL : fopen("/proc/self/maps", "re");
     while (maps && fgets(line, sizeof line, maps)) {
         void *start;
         void *end;
@@ -244,29 +269,4 @@ void hp_priv_dpdk_release_device(struct dpdk_port *self)
         rte_dev_remove(info.device);
     rte_mempool_free(self->pool);
     self->owns_device = false;
-}
-
-/* A driver reports 0 for what it does not count, which must not read as "none lost". */
-void hp_priv_dpdk_read_counters(struct hp_port *port, struct hp_port_counters *counters)
-{
-    const struct dpdk_port *self = (struct dpdk_port *)port;
-    const char *driver = driver_of(self);
-    struct rte_eth_stats stats;
-    counters->rx_malformed = self->malformed;
-    counters->rx_other = self->other;
-    if (!strstr(driver, "net_af_") && strcmp(driver, "net_tap") != 0)
-        counters->send_kicks = 0;
-    if (rte_eth_stats_get(self->id, &stats) || !strcmp(driver, "net_af_packet"))
-        return;
-
-    uint64_t id;
-    uint64_t at_the_wire = 0;
-    if (!rte_eth_xstats_get_id_by_name(self->id, "rx_phy_discard_packets", &id))
-        rte_eth_xstats_get_by_id(self->id, &id, &at_the_wire, 1);
-    counters->rx_no_buffer = stats.rx_nombuf;
-    counters->send_dropped = stats.oerrors;
-    if (!strcmp(driver, "net_af_xdp"))
-        return;
-    counters->rx_ring_full = stats.imissed;
-    counters->rx_dropped = stats.ierrors + at_the_wire;
 }

@@ -4,7 +4,7 @@
 
 #include <hotpath/dpdk.h>
 
-#include "net/device.h"
+#include "net/next_hops.h"
 #include "net/tcp/link.h"
 #include "net/udp.h"
 
@@ -29,7 +29,7 @@ struct dpdk_port {
     uint16_t next_arrived, arrived_count;
     uint16_t header_bytes;
     bool has_replies_due; /* ARP or IGMP to send */
-    bool has_sent;
+    bool is_down;         /* written by the thread that checks the port */
     unsigned verify;
     unsigned idles;
     size_t line_count;
@@ -52,7 +52,8 @@ struct dpdk_port {
     } arp_askers[8];
     unsigned arp_asker_count;
     bool joined;
-    bool igmp_version_2;
+    bool must_rejoin;      /* set by the thread that checks the port, once the link is back */
+    unsigned igmp_version; /* the querier's; 0 until it has been heard */
     bool reports_due[HP_MAX_LINES];
     uint64_t next_refresh_ticks;
     unsigned refreshes;
@@ -61,6 +62,8 @@ struct dpdk_port {
     struct hp_priv_frame_source source;
     struct hp_priv_udp_sockets held;
     struct hp_priv_device device; /* as the kernel sees it, if it does */
+    struct hp_priv_next_hops kernel_hops;
+    int carrier_index; /* of the kernel's interface under a driver such as net_af_packet, or 0 */
     struct rte_flow *connection_rules[HP_TCP_MAX_PER_PORT];
     bool owns_device;
     struct hp_dpdk_info info;
@@ -69,7 +72,8 @@ struct dpdk_port {
 
 /* eal.c */
 
-bool hp_priv_dpdk_is_running(void);
+/* Returns 0 if the EAL is running, or an error that says why not. */
+int hp_priv_dpdk_need_eal(struct hp_error *err);
 
 /* Fills err for a failed DPDK call, with what DPDK logged about it. */
 int hp_priv_dpdk_error(struct hp_error *err, int rc, const char *doing);
@@ -81,8 +85,13 @@ int hp_priv_dpdk_start_device(struct dpdk_port *self, bool isolate, struct hp_er
 int hp_priv_dpdk_steer(const struct dpdk_port *self, int protocol, struct hp_endpoint to,
                        struct rte_flow **rule, struct hp_error *err);
 int hp_priv_dpdk_await_link(const struct dpdk_port *self, struct hp_error *err);
+int hp_priv_dpdk_check_link(const struct dpdk_port *self, struct hp_error *err);
 int hp_priv_dpdk_prefault(struct dpdk_port *self, struct hp_error *err);
 void hp_priv_dpdk_release_device(struct dpdk_port *self);
+const char *hp_priv_dpdk_driver(const struct dpdk_port *self);
+
+/* counters.c */
+
 void hp_priv_dpdk_read_counters(struct hp_port *port, struct hp_port_counters *counters);
 
 /* io.c: the hot calls. */

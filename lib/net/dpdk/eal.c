@@ -49,15 +49,31 @@ int hp_priv_dpdk_error(struct hp_error *err, int rc, const char *doing)
                         *words ? ")" : "");
 }
 
-bool hp_priv_dpdk_is_running(void)
+static bool start_has_failed;
+
+/* The EAL counts its cores before it reads its arguments, and has memory only much later. */
+static bool has_been_tried(void)
 {
-    return rte_lcore_count() > 0;
+    return start_has_failed || rte_lcore_count() > 0;
+}
+
+int hp_priv_dpdk_need_eal(struct hp_error *err)
+{
+    if (!has_been_tried())
+        return hp_priv_fail(err, -EINVAL, HP_CAUSE_ARGUMENT, "call hp_dpdk_start() first",
+                            "DPDK's EAL has not been started");
+    if (start_has_failed || !rte_eal_get_physmem_size())
+        return hp_priv_fail(err, -ENOTRECOVERABLE, HP_CAUSE_UNSUPPORTED,
+                            "mend what the first error named, and start the program again",
+                            "DPDK's EAL failed to start, and a process has only one try");
+    return 0;
 }
 
 struct launch {
     struct hp_cpuset cpus;
     int argc;
     char *argv[MAX_ARGUMENTS + 8];
+    char cores[32];
     struct hp_error *err;
     int rc;
 };
@@ -74,6 +90,7 @@ static void *start_eal(void *argument)
     pthread_sigmask(SIG_SETMASK, &asynchronous, NULL);
     launch->rc = hp_thread_confine(&launch->cpus, launch->err);
     if (!launch->rc && rte_eal_init(launch->argc, launch->argv) < 0) {
+        start_has_failed = true;
         launch->rc = hp_priv_dpdk_error(launch->err, -rte_errno, "start DPDK");
         hp_priv_advise(launch->err,
                        "check the arguments, huge pages and permissions; to try without "
@@ -82,37 +99,54 @@ static void *start_eal(void *argument)
     return NULL;
 }
 
-static bool names_cores(const char *argument)
+static bool has_option(const char *const *arguments, const char *start)
 {
-    return !strncmp(argument, "-l", 2) || !strncmp(argument, "-c", 2) ||
-           !strncmp(argument, "--lcores", 8);
+    for (; arguments && *arguments; arguments++)
+        if (!strncmp(*arguments, start, strlen(start)))
+            return true;
+    return false;
+}
+
+/* Each of ours gives way to the caller's, since newer EALs refuse an option that comes twice. */
+static int list_arguments(struct launch *launch, const char *const *arguments)
+{
+    launch->argv[launch->argc++] = "hotpath";
+    if (!has_option(arguments, "--no-telemetry") && !has_option(arguments, "--telemetry"))
+        launch->argv[launch->argc++] = "--no-telemetry";
+    if (!has_option(arguments, "--log-level"))
+        launch->argv[launch->argc++] = "--log-level=notice";
+    snprintf(launch->cores, sizeof launch->cores, "--lcores=0@%d",
+             hp_cpuset_next(&launch->cpus, -1));
+    if (!has_option(arguments, "-l") && !has_option(arguments, "--lcores") &&
+        !has_option(arguments, "-c") && !has_option(arguments, "--coremask"))
+        launch->argv[launch->argc++] = launch->cores;
+    for (size_t i = 0; arguments && arguments[i]; i++) {
+        if (i == MAX_ARGUMENTS)
+            return hp_priv_invalid(launch->err, "the EAL takes at most %d arguments",
+                                   MAX_ARGUMENTS);
+        launch->argv[launch->argc++] = (char *)arguments[i]; /* it reorders the list, and no more */
+    }
+    return 0;
 }
 
 int hp_dpdk_start(const char *const *arguments, const struct hp_dpdk_start_opts *opts,
                   struct hp_error *err)
 {
-    if (hp_priv_dpdk_is_running())
+    int rc = has_been_tried() ? hp_priv_dpdk_need_eal(err) : 0;
+    if (rc)
+        return rc;
+    if (has_been_tried())
         return hp_priv_fail(err, -EALREADY, HP_CAUSE_BUSY, "open the port without starting it",
                             "DPDK's EAL has been started in this process already");
 
     hp_priv_reserve_standard_streams();
-    struct launch launch = {
-        .argc = 3, .argv = {"hotpath", "--no-telemetry", "--log-level=notice"}, .err = err};
-    bool has_cores = false;
-    for (; arguments && *arguments; arguments++) {
-        if (launch.argc == MAX_ARGUMENTS + 3)
-            return hp_priv_invalid(err, "the EAL takes at most %d arguments", MAX_ARGUMENTS);
-        has_cores |= names_cores(*arguments);
-        launch.argv[launch.argc++] = (char *)*arguments; /* it reorders the list, and no more */
-    }
+    struct launch launch = {.err = err};
     if (opts && opts->housekeeping)
         launch.cpus = *opts->housekeeping;
     else
         hp_priv_affinity_get(launch.cpus.words, sizeof launch.cpus.words);
-    char cores[32];
-    snprintf(cores, sizeof cores, "--lcores=0@%d", hp_cpuset_next(&launch.cpus, -1));
-    if (!has_cores)
-        launch.argv[launch.argc++] = cores;
+    if ((rc = list_arguments(&launch, arguments)))
+        return rc;
 
     FILE *log =
         fopencookie(opts ? opts->log : NULL, "w", (cookie_io_functions_t){.write = keep_words});
@@ -121,7 +155,7 @@ int hp_dpdk_start(const char *const *arguments, const struct hp_dpdk_start_opts 
     rte_openlog_stream(log);
 
     pthread_t thread;
-    int rc = pthread_create(&thread, NULL, start_eal, &launch);
+    rc = pthread_create(&thread, NULL, start_eal, &launch);
     if (rc)
         return hp_priv_system(err, rc, "cannot start a thread for DPDK");
     pthread_join(thread, NULL);
@@ -130,7 +164,8 @@ int hp_dpdk_start(const char *const *arguments, const struct hp_dpdk_start_opts 
 
 int hp_dpdk_register_thread(struct hp_error *err)
 {
-    if (!hp_priv_dpdk_is_running())
-        return hp_priv_invalid(err, "DPDK's EAL has not been started");
+    int rc = hp_priv_dpdk_need_eal(err);
+    if (rc)
+        return rc;
     return rte_thread_register() ? hp_priv_dpdk_error(err, -rte_errno, "register the thread") : 0;
 }

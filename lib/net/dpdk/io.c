@@ -10,13 +10,18 @@ static struct dpdk_port *from_port(struct hp_port *port)
     return (struct dpdk_port *)port;
 }
 
+static unsigned vlan_of(const struct rte_mbuf *buffer, const struct hp_priv_frame *frame)
+{
+    bool is_stripped = !frame->vlan_id && buffer->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED;
+    return is_stripped ? buffer->vlan_tci & RTE_ETHER_MAX_VLAN_ID : frame->vlan_id;
+}
+
 static bool take(struct dpdk_port *self, struct rte_mbuf *buffer, struct hp_packet *packet)
 {
     struct hp_priv_frame frame;
     const unsigned char *bytes = rte_pktmbuf_mtod(buffer, const unsigned char *);
     enum hp_priv_frame_kind kind = parse_ethernet(&frame, bytes, buffer->data_len, self->verify);
-    bool other_vlan =
-        frame.vlan_id && self->source.vlan_id && frame.vlan_id != self->source.vlan_id;
+    bool other_vlan = self->source.vlan_id && vlan_of(buffer, &frame) != self->source.vlan_id;
     if (HP_LIKELY(kind == HP_PRIV_FRAME_UDP && !other_vlan)) {
         size_t line = find_line(self->lines, self->line_count, frame.from, frame.to);
         *packet = (struct hp_packet){.data = frame.payload,
@@ -73,11 +78,14 @@ static inline enum hp_send transmit(struct dpdk_port *self, struct rte_mbuf **sp
                                     size_t size_bytes)
 {
     struct rte_mbuf *buffer = *spare;
+    if (HP_UNLIKELY(__atomic_load_n(&self->is_down, __ATOMIC_RELAXED))) {
+        self->port.last_error = -ENETDOWN;
+        return HP_SEND_FAILED;
+    }
     buffer->pkt_len = buffer->data_len = (uint16_t)size_bytes;
     if (HP_UNLIKELY(!rte_eth_tx_burst(self->id, self->queue, &buffer, 1)))
         return HP_SEND_FULL;
     *spare = NULL;
-    self->has_sent = true;
     return HP_SEND_SENT;
 }
 
@@ -116,12 +124,6 @@ void hp_priv_dpdk_idle(struct hp_port *port)
         self->spare_frame = rte_pktmbuf_alloc(self->pool);
     if (HP_UNLIKELY(self->link.has_stray))
         hp_priv_link_reset_stray(&self->link, port);
-    if (HP_LIKELY(++self->idles % IDLES_PER_TIMER_CHECK && !self->has_replies_due))
-        return;
-
-    /* Or else the driver frees a batch of old buffers in the middle of some later send. */
-    if (self->has_sent)
-        rte_eth_tx_done_cleanup(self->id, self->queue, 0);
-    self->has_sent = false;
-    hp_priv_dpdk_send_replies(self);
+    if (HP_UNLIKELY(!(++self->idles % IDLES_PER_TIMER_CHECK) || self->has_replies_due))
+        hp_priv_dpdk_send_replies(self);
 }

@@ -30,6 +30,7 @@ enum {
 
 #define BROADCAST_MAC UINT64_C(0xFFFFFFFFFFFF)
 #define IGMP_V3_ROUTERS 0xE0000016
+#define SOURCE_SPECIFIC_RANGE 232
 #define ARP_RETRY_NS 100000000
 
 /* A join is repeated after a second in case it was lost. Later refreshes keep ARP entries and
@@ -54,7 +55,7 @@ static void overhear_arp(struct dpdk_port *self, const unsigned char *arp)
         return;
     for (size_t i = 0; sender_ip && i < self->port.destination_count; i++) {
         if (self->next_hops[i].ip == sender_ip) {
-            self->templates[i].next_hop_mac = sender_mac;
+            __atomic_store_n(&self->templates[i].next_hop_mac, sender_mac, __ATOMIC_RELAXED);
             self->next_hops[i].known = true;
         }
     }
@@ -95,7 +96,7 @@ bool hp_priv_dpdk_overhear(struct dpdk_port *self, const struct hp_priv_frame *f
     const unsigned char *igmp = bytes + header_bytes;
     if (total_bytes <= frame->network_bytes && total_bytes >= header_bytes + IGMP_V2_BYTES &&
         igmp[0] == IGMP_QUERY && !hp_priv_checksum(igmp, total_bytes - header_bytes)) {
-        self->igmp_version_2 = total_bytes == header_bytes + IGMP_V2_BYTES;
+        self->igmp_version = total_bytes == header_bytes + IGMP_V2_BYTES ? 2 : 3;
         note_reports(self, load32(igmp + 4));
     }
     return true;
@@ -163,20 +164,30 @@ static size_t write_igmp(unsigned char *igmp, bool version_2, const struct hp_li
     return 20;
 }
 
-static bool send_igmp(struct dpdk_port *self, const struct hp_line *line, bool joining)
+static bool send_igmp_as(struct dpdk_port *self, bool version_2, const struct hp_line *line,
+                         bool joining)
 {
     unsigned char ip[IGMP_IP_BYTES + 20] = {0x46, 0xC0, [8] = 1, IPPROTO_IGMP, [20] = 0x94, 4};
     unsigned char *igmp = ip + IGMP_IP_BYTES;
-    size_t igmp_bytes = write_igmp(igmp, self->igmp_version_2, line, joining);
-    uint32_t to_ip = !self->igmp_version_2 ? IGMP_V3_ROUTERS
-                     : joining             ? line->to.ip
-                                           : INADDR_ALLRTRS_GROUP;
+    size_t igmp_bytes = write_igmp(igmp, version_2, line, joining);
+    uint32_t to_ip = !version_2 ? IGMP_V3_ROUTERS : joining ? line->to.ip : INADDR_ALLRTRS_GROUP;
     store16(igmp + 2, hp_priv_checksum(igmp, igmp_bytes));
     store16(ip + 2, (uint16_t)(IGMP_IP_BYTES + igmp_bytes));
     store32(ip + 12, self->source.endpoint.ip);
     store32(ip + 16, to_ip);
     store16(ip + 10, hp_priv_checksum(ip, IGMP_IP_BYTES));
     return send_frame(self, multicast_mac(to_ip), TYPE_IPV4, ip, IGMP_IP_BYTES + igmp_bytes);
+}
+
+/* In both versions until a query tells which the network speaks, since that can take minutes.
+ * Version 2 cannot join the source-specific range.
+ */
+static bool send_igmp(struct dpdk_port *self, const struct hp_line *line, bool joining)
+{
+    if (self->igmp_version)
+        return send_igmp_as(self, self->igmp_version == 2, line, joining);
+    return send_igmp_as(self, false, line, joining) &&
+           (line->to.ip >> 24 == SOURCE_SPECIFIC_RANGE || send_igmp_as(self, true, line, joining));
 }
 
 /* Returns a next hop that is still unknown, or 0. */
@@ -195,6 +206,11 @@ static uint32_t ask_for_next_hops(struct dpdk_port *self, bool known_too)
 
 void hp_priv_dpdk_send_replies(struct dpdk_port *self)
 {
+    /* A switch forgets a port's groups when its link drops. */
+    if (__atomic_load_n(&self->must_rejoin, __ATOMIC_RELAXED)) {
+        __atomic_store_n(&self->must_rejoin, false, __ATOMIC_RELAXED);
+        self->next_refresh_ticks = self->refreshes = 0;
+    }
     if (self->joined && rte_get_tsc_cycles() >= self->next_refresh_ticks) {
         self->next_refresh_ticks =
             rte_get_tsc_cycles() + rte_get_tsc_hz() * (self->refreshes++ ? REFRESH_S : 1);

@@ -22,6 +22,20 @@ static void dpdk_close(struct hp_port *port)
     hp_priv_dpdk_release_device(self);
 }
 
+/* Drivers take sends whatever their link does, so it is this call that makes them fail. */
+static int dpdk_check(struct hp_port *port, struct hp_error *err)
+{
+    struct dpdk_port *self = (struct dpdk_port *)port;
+    int rc = hp_priv_dpdk_check_link(self, err);
+    if (!rc && !self->own_stack)
+        rc = hp_priv_watch_check(&self->held.watch, err);
+    if (self->is_down != (rc == -ENOLINK)) {
+        __atomic_store_n(&self->must_rejoin, self->is_down, __ATOMIC_RELAXED);
+        __atomic_store_n(&self->is_down, !self->is_down, __ATOMIC_RELAXED);
+    }
+    return rc ? rc : hp_priv_next_hops_follow(&self->kernel_hops, err);
+}
+
 static const struct hp_port_ops dpdk_ops = {
     .receive = hp_priv_dpdk_receive,
     .release = hp_priv_dpdk_release,
@@ -34,6 +48,7 @@ static const struct hp_port_ops dpdk_ops = {
     .link = hp_priv_dpdk_link,
     .reserve_frame = hp_priv_dpdk_reserve_frame,
     .commit_frame = hp_priv_dpdk_commit_frame,
+    .check = dpdk_check,
 };
 
 static int choose(struct hp_dpdk_opts *chosen, const struct hp_dpdk_opts *opts,
@@ -79,8 +94,6 @@ static int prepare_sends(struct dpdk_port *self, const struct hp_routes *routes,
         return hp_priv_fail(err, -EADDRNOTAVAIL, HP_CAUSE_ADDRESS,
                             "set opts.ip, or add a unicast line",
                             "the port has no IPv4 address to send from");
-    self->source.vlan_id =
-        self->opts.vlan_id || !device ? self->opts.vlan_id : device->source.vlan_id;
 
     int rc = 0;
     for (size_t i = 0; !rc && i < routes->destination_count; i++) {
@@ -89,12 +102,9 @@ static int prepare_sends(struct dpdk_port *self, const struct hp_routes *routes,
         hp_priv_frame_prepare(&self->templates[i], &self->source, to, ttl_for(routes, to));
         if (*mac || (*mac = load_mac(self->opts.next_hop_mac)))
             continue;
-        self->next_hops[i] =
-            (struct next_hop){hp_priv_dpdk_next_hop_ip(self, to.ip), device != NULL};
+        self->next_hops[i].ip = hp_priv_dpdk_next_hop_ip(self, to.ip);
         if (device)
-            rc = hp_priv_device_next_hop(
-                device, to.ip, self->opts.timeout_ns ? self->opts.timeout_ns : NEXT_HOP_TIMEOUT_NS,
-                mac, err);
+            rc = hp_priv_next_hops_add(&self->kernel_hops, i, to.ip, mac, err);
     }
     return rc;
 }
@@ -124,8 +134,15 @@ static int set_up(struct dpdk_port *self, const struct hp_routes *routes, struct
     self->verify = HP_PRIV_VERIFY_IP | (self->opts.verify_udp_checksums ? HP_PRIV_VERIFY_UDP : 0);
     for (; self->line_count < routes->line_count; self->line_count++)
         self->lines[self->line_count] = routes->lines[self->line_count];
+    hp_priv_next_hops_init(&self->kernel_hops, &self->device, self->opts.next_hop_mac,
+                           self->opts.timeout_ns);
 
-    int rc = routes->iface ? hp_priv_device_read(&self->device, routes->iface, err) : 0;
+    struct hp_routes routed = *routes;
+    routed.iface = self->device.routed_name;
+    int rc = routes->iface ? hp_priv_device_read(&self->device, routes, self->opts.vlan_id,
+                                                 self->kernel_hops.fixed_mac, err)
+                           : 0;
+    self->source.vlan_id = routes->iface ? self->device.source.vlan_id : self->opts.vlan_id;
     if (!rc)
         rc = hp_priv_dpdk_find_device(self, err);
     if (!rc && !self->pool)
@@ -135,7 +152,7 @@ static int set_up(struct dpdk_port *self, const struct hp_routes *routes, struct
     if (!rc)
         rc = hp_priv_dpdk_prefault(self, err);
     if (!rc && routes->iface)
-        rc = hp_priv_udp_open(&self->held, routes, err);
+        rc = hp_priv_udp_open(&self->held, &routed, err);
     if (!rc)
         rc = prepare_sends(self, routes, routes->iface ? &self->device : NULL, err);
     if (rc)
@@ -156,10 +173,9 @@ int hp_dpdk_open(struct hp_port **port, struct hp_arena *arena, const struct hp_
     void *memory;
     *port = NULL;
     hp_priv_reserve_standard_streams();
-    if (!hp_priv_dpdk_is_running())
-        return hp_priv_fail(err, -EINVAL, HP_CAUSE_ARGUMENT, "call hp_dpdk_start() first",
-                            "DPDK's EAL has not been started");
-    int rc = hp_priv_routes_check(routes, err);
+    int rc = hp_priv_dpdk_need_eal(err);
+    if (!rc)
+        rc = hp_priv_routes_check(routes, err);
     if (!rc)
         rc = choose(&chosen, opts, err);
     if (!rc)

@@ -177,6 +177,11 @@ static void socket_read_counters(struct hp_port *port, struct hp_port_counters *
     counters->rx_dropped = self->dropped;
 }
 
+static int socket_check(struct hp_port *port, struct hp_error *err)
+{
+    return hp_priv_watch_check(&from_port(port)->sockets.watch, err);
+}
+
 static void socket_close(struct hp_port *port)
 {
     hp_priv_udp_close(&from_port(port)->sockets);
@@ -191,6 +196,7 @@ static const struct hp_port_ops socket_ops = {
     .idle = socket_idle,
     .read_counters = socket_read_counters,
     .close = socket_close,
+    .check = socket_check,
 };
 
 static const struct hp_pool_opts buffer_opts = {.align_bytes = HP_CACHE_LINE_BYTES};

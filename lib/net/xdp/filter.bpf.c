@@ -16,10 +16,15 @@
 #define FRAGMENT_OFFSET 0x1FFF
 #define MAX_VLAN_TAGS 2
 
+/* Every key on the stack is a whole word, even for a map that reads only its first half: without
+ * CAP_PERFMON, Linux 6.1 refuses a second small store into one word of the stack.
+ */
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word starts with its low half");
+
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, FILTER_MAX_LINES + FILTER_MAX_CONNECTIONS);
-    __uint(key_size, sizeof(struct filter_key));
+    __uint(key_size, sizeof(__u64));
     __uint(value_size, sizeof(struct filter_line));
 } lines SEC(".maps");
 
@@ -32,10 +37,57 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, FILTER_MAX_QUEUES);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(struct filter_counts));
-} counts SEC(".maps");
+    __uint(value_size, sizeof(struct filter_shared));
+} shared SEC(".maps");
+
+/* The empty asm keeps the compiler from turning the branch into a product. */
+static __always_inline char *step_if(char *at, unsigned condition, unsigned size_bytes)
+{
+    if (condition) {
+        at += size_bytes;
+        __asm__ volatile("" : "+r"(at));
+    }
+    return at;
+}
+
+/* By constant steps: without CAP_PERFMON, the verifier lets no variable be added to a pointer into
+ * the packet.
+ */
+static __always_inline char *past_header(struct iphdr *ip)
+{
+    unsigned words = ip->ihl;
+    char *at = step_if((char *)ip, words & 8, 32);
+    at = step_if(at, words & 4, 16);
+    at = step_if(at, words & 2, 8);
+    return step_if(at, words & 1, 4);
+}
+
+static __always_inline int hand_over(const struct xdp_md *context, struct filter_shared *port,
+                                     const struct iphdr *ip, struct filter_note *note, __u16 line)
+{
+    __u64 queue = context->rx_queue_index;
+    __u64 slot = queue % FILTER_MAX_QUEUES;
+    int refusal = ip->protocol == IPPROTO_TCP ? XDP_DROP : XDP_PASS;
+    if (ip->frag_off & bpf_htons(MORE_FRAGMENTS)) {
+        __sync_fetch_and_add(&port->fragments, 1);
+        return refusal;
+    }
+    /* A device that lends its program to those below it gets their frames under their own index. */
+    if (context->ingress_ifindex != port->ifindex || !bpf_map_lookup_elem(&sockets, &queue)) {
+        __sync_fetch_and_add(&port->wrong_queue[slot], 1);
+        return refusal;
+    }
+    if (!port->heard.by_queue[slot])
+        port->heard.by_queue[slot] = 1;
+
+    /* A datagram loses its addresses now, so it must never go on to the kernel. */
+    if (ip->protocol == IPPROTO_UDP)
+        *note = (struct filter_note){bpf_ktime_get_ns(), line, (__u16)queue};
+    return (int)bpf_redirect_map(&sockets, (__u32)queue, XDP_DROP);
+}
 
 int hotpath_filter(struct xdp_md *context);
 
@@ -66,29 +118,18 @@ int hotpath_filter(struct xdp_md *context)
         ip->frag_off & bpf_htons(FRAGMENT_OFFSET))
         return XDP_PASS;
     /* TCP has its ports in the same place. */
-    struct udphdr *udp = (struct udphdr *)(network + (long)ip->ihl * 4);
+    struct udphdr *udp = (struct udphdr *)past_header(ip);
     if ((char *)(udp + 1) > end)
         return XDP_PASS;
 
-    struct filter_key key = {ip->daddr, udp->dest, ip->protocol};
+    __u64 key = filter_key(ip->daddr, udp->dest, ip->protocol);
     const struct filter_line *line = bpf_map_lookup_elem(&lines, &key);
-    if (!line || (line->source_ip && line->source_ip != ip->saddr) ||
-        (line->vlan_id && vlan_id && vlan_id != line->vlan_id))
+    if (!line || (line->source_ip && line->source_ip != ip->saddr))
         return XDP_PASS;
-
-    __u32 queue = context->rx_queue_index;
-    int fragment = ip->frag_off & bpf_htons(MORE_FRAGMENTS);
-    if (fragment || !bpf_map_lookup_elem(&sockets, &queue)) {
-        struct filter_counts *count = bpf_map_lookup_elem(&counts, &queue);
-        if (count)
-            __sync_fetch_and_add(fragment ? &count->fragments : &count->wrong_queue, 1);
-        return key.protocol == IPPROTO_TCP ? XDP_DROP : XDP_PASS;
-    }
-
-    /* A datagram loses its addresses now, so it must never go on to the kernel. */
-    if (key.protocol == IPPROTO_UDP)
-        *(struct filter_note *)frame = (struct filter_note){bpf_ktime_get_ns(), line->index};
-    return (int)bpf_redirect_map(&sockets, queue, XDP_DROP);
+    struct filter_shared *port = bpf_map_lookup_elem(&shared, &(__u64){0});
+    if (!port || (port->vlan_id && vlan_id != port->vlan_id && (vlan_id || port->needs_tag)))
+        return XDP_PASS;
+    return hand_over(context, port, ip, (struct filter_note *)frame, (__u16)line->index);
 }
 
 char program_license[] SEC("license") = "Dual MIT/GPL";

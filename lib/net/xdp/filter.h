@@ -8,18 +8,16 @@
 #define FILTER_MAX_CONNECTIONS 64
 #define FILTER_MAX_QUEUES 512
 
-/* Addresses and ports are in network byte order. */
-struct filter_key {
-    __u32 ip;
-    __u16 port;
-    __u16 protocol;
-};
+/* The address and the port are in network byte order. */
+static inline __u64 filter_key(__u32 ip, __u16 port, __u8 protocol)
+{
+    return ip | (__u64)port << 32 | (__u64)protocol << 48;
+}
 
-/* For a TCP connection, only the VLAN is set. */
+/* All zero for a TCP connection. */
 struct filter_line {
     __u32 source_ip;
-    __u16 index;
-    __u16 vlan_id; /* 0 takes any; a frame whose tag the NIC has stripped always matches */
+    __u32 index;
 };
 
 /* Written over the MAC addresses of a datagram that we take: not every driver has room for
@@ -27,13 +25,25 @@ struct filter_line {
  */
 struct __attribute__((packed)) filter_note {
     __u64 arrival_ns;
-    __u32 line;
+    __u16 line;
+    __u16 queue;
 };
 
-/* For each queue. */
-struct filter_counts {
-    __u64 wrong_queue;
-    __u64 fragments;
+/* The port has this mapped. */
+struct filter_shared {
+    /* Set once, before a queue's first frame, so that the port need not poll the silent ones. */
+    union {
+        __u8 by_queue[FILTER_MAX_QUEUES];
+        __u64 words[FILTER_MAX_QUEUES / 8];
+    } heard;
+
+    __u32 ifindex;
+    __u16 vlan_id;   /* 0 takes any */
+    __u16 needs_tag; /* or else an untagged frame may be one whose tag was stripped */
+
+    /* On cache lines that the port does not poll. */
+    __u64 fragments __attribute__((aligned(128)));
+    __u64 wrong_queue[FILTER_MAX_QUEUES];
 };
 
 #endif

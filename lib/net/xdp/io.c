@@ -3,37 +3,58 @@
  * Each frame belongs to receiving or to sending for good. The rings that we fill have room for
  * twice their side's frames, since the kernel hands a frame back before it shows the old entry as
  * taken. So a reservation in a ring never fails, and none is made that is not submitted.
+ *
+ * A frame cannot be recalled from a fill ring. So a queue below its fair share gains a frame for
+ * each that it delivers, and one above it gives up those that are released.
  */
 #include "base/bits.h"
-#include "net/xdp/filter.h"
 #include "net/xdp/xdp.h"
+
+#include <sys/epoll.h>
 
 static struct xdp_port *from_port(struct hp_port *port)
 {
     return (struct xdp_port *)port;
 }
 
-static void refill(struct xdp_port *self, const unsigned char *within_frame)
+static void give_back(struct xdp_port *self, struct xdp_queue *queue,
+                      const unsigned char *within_frame)
 {
-    uint32_t at = 0;
-    xsk_ring_prod__reserve(&self->fill, 1, &at);
-    *xsk_ring_prod__fill_addr(&self->fill, at) =
-        (uint64_t)(within_frame - self->frames) & ~(self->opts.frame_bytes - 1);
-    xsk_ring_prod__submit(&self->fill, 1);
+    uint64_t offset = (uint64_t)(within_frame - self->frames) & ~(self->frame_bytes - UINT64_C(1));
+    if (HP_LIKELY(queue->frame_count <= self->fair_frames)) {
+        xdp_refill(queue, offset);
+    } else {
+        self->free_rx[self->free_rx_count++] = offset;
+        queue->frame_count--;
+    }
 }
 
-size_t hp_priv_xdp_receive(struct hp_port *port, struct hp_packet *packets, size_t max_count)
+/* One word for eight queues, which changes at most eight times in the port's life. */
+static void find_new_queues(struct xdp_port *self)
 {
-    struct xdp_port *self = from_port(port);
+    const struct filter_shared *shared = self->program.shared;
+    for (unsigned word = 0; word * 8 < self->queue_count; word++) {
+        uint64_t heard = __atomic_load_n(&shared->heard.words[word], __ATOMIC_RELAXED);
+        if (HP_LIKELY(heard == self->heard[word]))
+            continue;
+        self->heard[word] = heard;
+        for (unsigned i = word * 8; i < word * 8 + 8; i++)
+            if (((const unsigned char *)self->heard)[i] && !self->queues[i].next_active)
+                xdp_activate(self, &self->queues[i]);
+    }
+}
+
+static size_t receive_from(struct xdp_port *self, struct xdp_queue *queue,
+                           struct hp_packet *packets, uint32_t max_count)
+{
     uint32_t at = 0;
-    uint32_t arrived =
-        xsk_ring_cons__peek(&self->rx, (uint32_t)min_u64(max_count, UINT32_MAX), &at);
+    uint32_t arrived = xsk_ring_cons__peek(&queue->rx, max_count, &at);
     if (!arrived)
         return 0;
 
     size_t count = 0;
     for (uint32_t i = 0; i < arrived; i++) {
-        const struct xdp_desc *descriptor = xsk_ring_cons__rx_desc(&self->rx, at + i);
+        const struct xdp_desc *descriptor = xsk_ring_cons__rx_desc(&queue->rx, at + i);
         unsigned char *bytes = self->frames + descriptor->addr;
         struct hp_priv_frame frame;
         struct filter_note note;
@@ -44,26 +65,45 @@ size_t hp_priv_xdp_receive(struct hp_port *port, struct hp_packet *packets, size
                 hp_priv_link_deliver(&self->link, bytes, descriptor->len, &frame);
             else
                 self->malformed++;
-            refill(self, bytes);
+            give_back(self, queue, bytes);
             continue;
         }
         memcpy(&note, bytes, sizeof note);
         packets[count++] = (struct hp_packet){.data = frame.payload,
                                               .size_bytes = frame.payload_bytes,
-                                              .line = (uint16_t)note.line,
+                                              .line = note.line,
                                               .stamp_clock = HP_STAMP_MONOTONIC,
                                               .stamp_ns = note.arrival_ns,
                                               .from = frame.from,
                                               .handle = bytes};
     }
-    xsk_ring_cons__release(&self->rx, arrived);
+    xsk_ring_cons__release(&queue->rx, arrived);
+    while (HP_UNLIKELY(queue->frame_count < self->fair_frames) && self->free_rx_count && arrived--)
+        xdp_lend_frame(self, queue);
+    return count;
+}
+
+/* The queues take turns, so that a busy one cannot starve the others. */
+size_t hp_priv_xdp_receive(struct hp_port *port, struct hp_packet *packets, size_t max_count)
+{
+    struct xdp_port *self = from_port(port);
+    if (self->active_count < self->queue_count)
+        find_new_queues(self);
+    size_t count = 0;
+    for (unsigned left = self->active_count; left && !count; left--) {
+        self->latest = self->latest->next_active;
+        count = receive_from(self, self->latest, packets, (uint32_t)min_u64(max_count, UINT32_MAX));
+    }
     return count;
 }
 
 void hp_priv_xdp_release(struct hp_port *port, const struct hp_packet *packets, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        refill(from_port(port), packets[i].handle);
+    struct xdp_port *self = from_port(port);
+    for (size_t i = 0; i < count; i++) {
+        const struct filter_note *note = packets[i].handle;
+        give_back(self, &self->queues[note->queue - self->opts.queue], packets[i].handle);
+    }
 }
 
 static void reap_completions(struct xdp_port *self)
@@ -83,19 +123,31 @@ static void reap_completions(struct xdp_port *self)
     xsk_ring_cons__release(&self->completions, count);
 }
 
+static uint32_t count_queued(const struct xdp_port *self)
+{
+    return self->tx.cached_prod - __atomic_load_n(self->tx.consumer, __ATOMIC_RELAXED);
+}
+
 /* Returns 0 or an errno. EAGAIN leaves the descriptors queued; EBUSY has dropped one, and ENXIO
  * means that the device is gone. */
 static int kick(struct xdp_port *self)
 {
+    int fd = self->queues[0].fd;
     int failure = 0;
-    if (self->info.mode != HP_XDP_ZERO_COPY || self->opts.wait == HP_WAIT_BUSY_POLL ||
-        xsk_ring_prod__needs_wakeup(&self->tx)) {
+    bool zero_copy = self->info.mode == HP_XDP_ZERO_COPY;
+    bool polls = self->opts.wait == HP_WAIT_BUSY_POLL;
+    if (!zero_copy || polls || xsk_ring_prod__needs_wakeup(&self->tx)) {
         self->kicks++;
-        failure = sendto(self->fd, NULL, 0, MSG_DONTWAIT, NULL, 0) < 0 ? errno : 0;
+        failure = sendto(fd, NULL, 0, MSG_DONTWAIT, NULL, 0) < 0 ? errno : 0;
         if (failure && failure != EAGAIN)
             self->port.last_error = failure == EBUSY ? -ENETDOWN : -failure;
     }
-    self->port.queued = self->tx.cached_prod - __atomic_load_n(self->tx.consumer, __ATOMIC_RELAXED);
+    /* With busy polling, sendto() runs only the receive vector and wakes no other. poll() does. */
+    if (zero_copy && polls && count_queued(self)) {
+        self->kicks++;
+        poll(&(struct pollfd){.fd = fd}, 1, 0);
+    }
+    self->port.queued = count_queued(self);
     return failure;
 }
 
@@ -177,10 +229,18 @@ void hp_priv_xdp_idle(struct hp_port *port)
 {
     struct xdp_port *self = from_port(port);
     push_queued(self);
-    bool has_news = self->link.has_news;
+
+    /* A queue with fewer frames than the NIC's ring always asks to be woken. */
+    struct xdp_queue *queue = self->latest;
+    do {
+        if (self->opts.wait == HP_WAIT_BUSY_POLL ||
+            (queue->is_refilled && xsk_ring_prod__needs_wakeup(&queue->fill))) {
+            queue->is_refilled = false;
+            recvfrom(queue->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
+        }
+    } while ((queue = queue->next_active) != self->latest);
+
+    if (self->opts.wait == HP_WAIT_BLOCK && !self->link.has_news)
+        epoll_wait(self->epoll_fd, &(struct epoll_event){0}, 1, HP_PRIV_BLOCK_MS);
     self->link.has_news = false;
-    if (self->opts.wait == HP_WAIT_BLOCK && !has_news)
-        poll(&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, HP_PRIV_BLOCK_MS);
-    else if (self->opts.wait == HP_WAIT_BUSY_POLL || xsk_ring_prod__needs_wakeup(&self->fill))
-        recvfrom(self->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
 }

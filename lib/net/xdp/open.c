@@ -1,13 +1,11 @@
-/* The AF_XDP port's life: opening, watching and closing. */
+/* The AF_XDP port's life: opening and closing. */
 #include "base/bits.h"
 #include "base/fail.h"
 #include "host/arena/arena.h"
 #include "net/routes.h"
-#include "net/xdp/filter.h"
 #include "net/xdp/xdp.h"
 #include "os/os.h"
 
-#include <linux/bpf.h>
 #include <stdio.h>
 #include <xdp/libxdp.h>
 
@@ -16,20 +14,31 @@
 static void xdp_read_counters(struct hp_port *port, struct hp_port_counters *counters)
 {
     const struct xdp_port *self = (struct xdp_port *)port;
-    struct xdp_program_counts counts = hp_priv_xdp_read_counts(&self->program);
+    unsigned busiest;
     counters->send_dropped = self->send_dropped;
     counters->send_kicks = self->kicks;
-    counters->rx_malformed = self->malformed + counts.fragments;
-    counters->rx_wrong_queue = counts.wrong_queue;
+    counters->rx_malformed =
+        self->malformed + __atomic_load_n(&self->program.shared->fragments, __ATOMIC_RELAXED);
+    counters->rx_wrong_queue = hp_priv_xdp_count_wrong_queue(&self->program, &busiest);
 
-    struct xdp_statistics kernel;
-    socklen_t size = sizeof kernel;
-    if (getsockopt(self->fd, SOL_XDP, XDP_STATISTICS, &kernel, &size) || size < sizeof kernel)
-        return;
-    counters->send_dropped += kernel.tx_invalid_descs;
-    counters->rx_dropped = kernel.rx_dropped;
-    counters->rx_ring_full = kernel.rx_ring_full;
-    counters->rx_no_buffer = kernel.rx_fill_ring_empty_descs;
+    struct xdp_statistics total = {0};
+    for (unsigned i = 0; i < self->queue_count; i++) {
+        struct xdp_statistics one;
+        socklen_t size = sizeof one;
+        if (getsockopt(self->queues[i].fd, SOL_XDP, XDP_STATISTICS, &one, &size) ||
+            size < sizeof one)
+            return;
+        counters->send_dropped += one.tx_invalid_descs;
+        total.rx_dropped += one.rx_dropped;
+        total.rx_ring_full += one.rx_ring_full;
+        total.rx_fill_ring_empty_descs += one.rx_fill_ring_empty_descs;
+    }
+    counters->rx_ring_full = total.rx_ring_full;
+    counters->rx_no_buffer = total.rx_fill_ring_empty_descs;
+
+    /* With zero-copy, it is the NIC that drops what finds no frame, and it does not tell us. */
+    if (self->info.mode != HP_XDP_ZERO_COPY)
+        counters->rx_dropped = total.rx_dropped;
 }
 
 static void xdp_close(struct hp_port *port)
@@ -52,29 +61,41 @@ static const struct hp_port_ops xdp_ops = {
     .link = hp_priv_xdp_link,
     .reserve_frame = hp_priv_xdp_reserve_frame,
     .commit_frame = hp_priv_xdp_commit_frame,
-    .check = hp_xdp_check,
+    .check = hp_priv_xdp_check,
 };
+
+/* Where the options leave them open, the device decides. */
+static size_t most_rx_frames(const struct hp_xdp_opts *opts)
+{
+    if (opts->rx_frames)
+        return opts->rx_frames;
+    return opts->one_queue ? XDP_RX_FRAMES : XDP_RX_FRAMES_OF_SEVERAL_QUEUES;
+}
+
+static size_t most_frame_bytes(const struct hp_xdp_opts *opts)
+{
+    return opts->frame_bytes ? opts->frame_bytes : XDP_LARGE_FRAME_BYTES;
+}
 
 static int choose(struct hp_xdp_opts *chosen, const struct hp_xdp_opts *opts, struct hp_error *err)
 {
     *chosen = opts ? *opts : (struct hp_xdp_opts){0};
-    if (!chosen->rx_frames)
-        chosen->rx_frames = 4096;
+    chosen->one_queue |= chosen->queue != 0;
     if (!chosen->tx_frames)
         chosen->tx_frames = 512;
-    if (!chosen->frame_bytes)
-        chosen->frame_bytes = 2048;
+    size_t rx_frames = most_rx_frames(chosen);
 
     if ((unsigned)chosen->mode > HP_XDP_GENERIC || (unsigned)chosen->wait > HP_WAIT_BUSY_POLL)
         return hp_priv_invalid(err, "opts.mode or opts.wait is none of its enum's values");
-    if (!is_power_of_two(chosen->rx_frames) || chosen->rx_frames < 64 ||
-        chosen->rx_frames > MAX_FRAMES || !is_power_of_two(chosen->tx_frames) ||
-        chosen->tx_frames < 2 || chosen->tx_frames > MAX_FRAMES)
+    if (!is_power_of_two(rx_frames) || rx_frames < 64 || rx_frames > MAX_FRAMES ||
+        !is_power_of_two(chosen->tx_frames) || chosen->tx_frames < 2 ||
+        chosen->tx_frames > MAX_FRAMES)
         return hp_priv_invalid(err,
                                "AF_XDP needs powers of two up to 2^20, from 64 frames to receive "
                                "and 2 to send, not %zu and %zu",
-                               chosen->rx_frames, chosen->tx_frames);
-    if (chosen->frame_bytes != 2048 && chosen->frame_bytes != 4096)
+                               rx_frames, chosen->tx_frames);
+    if (most_frame_bytes(chosen) != XDP_SMALL_FRAME_BYTES &&
+        most_frame_bytes(chosen) != XDP_LARGE_FRAME_BYTES)
         return hp_priv_invalid(err, "a frame has 2048 or 4096 bytes, not %zu", chosen->frame_bytes);
     if (chosen->queue >= FILTER_MAX_QUEUES || chosen->vlan_id > MAX_VLAN_ID)
         return hp_priv_invalid(err, "the queue must be below %d and the VLAN at most %d",
@@ -84,44 +105,37 @@ static int choose(struct hp_xdp_opts *chosen, const struct hp_xdp_opts *opts, st
     return 0;
 }
 
-/* One piece that starts on a page: the frames, the port, then the stack of free frames. */
+/* One piece that starts on a page: the frames, the port, the stacks of free frames, the queues. */
 static size_t frames_bytes(const struct hp_xdp_opts *opts)
 {
-    return round_up((opts->rx_frames + opts->tx_frames) * opts->frame_bytes, hp_priv_page_bytes());
+    return round_up((most_rx_frames(opts) + opts->tx_frames) * most_frame_bytes(opts),
+                    hp_priv_page_bytes());
 }
 
 static size_t total_bytes(const struct hp_xdp_opts *opts)
 {
-    return frames_bytes(opts) + sizeof(struct xdp_port) + opts->tx_frames * sizeof(uint64_t);
+    return frames_bytes(opts) + sizeof(struct xdp_port) +
+           (opts->tx_frames + most_rx_frames(opts)) * sizeof(uint64_t) +
+           (opts->one_queue ? 1 : FILTER_MAX_QUEUES) * sizeof(struct xdp_queue);
+}
+
+static struct xdp_port *lay_out(void *memory, const struct hp_xdp_opts *opts)
+{
+    struct xdp_port *self = memset((char *)memory + frames_bytes(opts), 0, sizeof *self);
+    self->frames = memory;
+    self->free_tx = (uint64_t *)(self + 1);
+    self->free_rx = self->free_tx + opts->tx_frames;
+    self->queues = (struct xdp_queue *)(self->free_rx + most_rx_frames(opts));
+    self->opts = *opts;
+    self->program.link_fd = self->epoll_fd = -1;
+    hp_priv_next_hops_init(&self->next_hops, &self->device, opts->next_hop_mac, opts->timeout_ns);
+    return self;
 }
 
 size_t hp_xdp_footprint(const struct hp_xdp_opts *opts)
 {
     struct hp_xdp_opts chosen;
     return choose(&chosen, opts, NULL) ? 0 : total_bytes(&chosen) + hp_priv_page_bytes();
-}
-
-static int check_device(struct xdp_port *self, const struct hp_routes *routes, struct hp_error *err)
-{
-    struct hp_priv_device *device = &self->device;
-    int rc = hp_priv_device_read(device, routes->iface, err);
-    if (rc)
-        return rc;
-    if (self->opts.vlan_id && device->source.vlan_id &&
-        self->opts.vlan_id != device->source.vlan_id)
-        return hp_priv_invalid(err, "%s is VLAN %u, not %u", routes->iface, device->source.vlan_id,
-                               self->opts.vlan_id);
-    if (self->opts.vlan_id)
-        device->source.vlan_id = self->opts.vlan_id;
-
-    size_t max_mtu =
-        self->opts.frame_bytes - XDP_PACKET_HEADROOM - ETHERNET_BYTES - VLAN_BYTES * 2UL;
-    if (device->mtu > max_mtu)
-        return hp_priv_fail(err, -EMSGSIZE, HP_CAUSE_INTERFACE,
-                            "lower the MTU, or use frames of 4096 bytes",
-                            "the MTU of %s is %u, and frames of %zu bytes hold %zu", routes->iface,
-                            device->mtu, self->opts.frame_bytes, max_mtu);
-    return 0;
 }
 
 static int prepare_sends(struct xdp_port *self, const struct hp_routes *routes,
@@ -133,18 +147,15 @@ static int prepare_sends(struct xdp_port *self, const struct hp_routes *routes,
         source->endpoint.ip = self->held.source.ip;
     if (routes->destination_count && !source->endpoint.ip)
         return hp_priv_fail(err, -EADDRNOTAVAIL, HP_CAUSE_ADDRESS, "give it one with `ip address`",
-                            "%s has no IPv4 address to send from", routes->iface);
+                            "%s has no IPv4 address to send from", self->device.routed_name);
 
-    uint64_t timeout_ns = self->opts.timeout_ns ? self->opts.timeout_ns : NEXT_HOP_TIMEOUT_NS;
     int rc = 0;
     for (size_t i = 0; !rc && i < routes->destination_count; i++) {
-        struct hp_endpoint to = self->destinations[i] = routes->destinations[i];
+        struct hp_endpoint to = routes->destinations[i];
         uint64_t *mac = &self->templates[i].next_hop_mac;
         hp_priv_frame_prepare(&self->templates[i], source, to, ttl_for(routes, to));
         if (!*mac)
-            *mac = load_mac(self->opts.next_hop_mac);
-        if (!*mac)
-            rc = hp_priv_device_next_hop(&self->device, to.ip, timeout_ns, mac, err);
+            rc = hp_priv_next_hops_add(&self->next_hops, i, to.ip, mac, err);
     }
     return rc;
 }
@@ -161,15 +172,14 @@ static void finish(struct xdp_port *self, const struct hp_routes *routes)
                                   .name = "xdp",
                                   .mode = self->mode};
     self->info.program_id = self->program.id;
-    self->info.vlan_id = self->device.source.vlan_id;
+    self->info.queue_count = self->queue_count;
     self->info.source = self->device.source.endpoint;
-    self->header_bytes = (uint32_t)header_bytes_for(self->info.vlan_id);
+    self->header_bytes = (uint32_t)header_bytes_for(self->device.source.vlan_id);
     self->verify = HP_PRIV_VERIFY_IP | (opts->verify_udp_checksums ? HP_PRIV_VERIFY_UDP : 0);
     hp_priv_xdp_init_link(self);
-    self->free_tx = (uint64_t *)(self + 1);
     while (self->free_tx_count < opts->tx_frames) {
         self->free_tx[self->free_tx_count] =
-            (opts->rx_frames + self->free_tx_count) * opts->frame_bytes;
+            (uint64_t)(self->rx_frames + self->free_tx_count) * self->frame_bytes;
         self->free_tx_count++;
     }
 }
@@ -177,22 +187,25 @@ static void finish(struct xdp_port *self, const struct hp_routes *routes)
 static int set_up(struct xdp_port *self, const struct hp_routes *routes, struct hp_error *err)
 {
     uint64_t timeout_ns = self->opts.timeout_ns ? self->opts.timeout_ns : CARRIER_TIMEOUT_NS;
-    int rc = check_device(self, routes, err);
+    struct hp_routes routed = *routes;
+    routed.iface = self->device.routed_name;
+    int rc = hp_priv_device_read(&self->device, routes, self->opts.vlan_id,
+                                 self->next_hops.fixed_mac, err);
+    self->info.vlan_id = self->device.source.vlan_id;
     if (!rc)
         rc = hp_priv_xdp_load(&self->program, err);
     if (!rc)
         rc = hp_priv_xdp_bind(self, err);
     if (!rc)
         rc = hp_priv_device_await_carrier(&self->device, timeout_ns, err);
+    if (!rc)
+        hp_priv_xdp_wake_queues(self);
     /* Joined only now, since a report sent while the link was resetting would be lost. */
     if (!rc)
-        rc = hp_priv_udp_open(&self->held, routes, err);
+        rc = hp_priv_udp_open(&self->held, &routed, err);
     if (!rc)
         rc = prepare_sends(self, routes, err);
-    if (!rc)
-        rc = hp_priv_xdp_steer(&self->program, routes, self->device.source.vlan_id,
-                               self->opts.queue, self->fd, err);
-    return rc;
+    return rc ? rc : hp_priv_xdp_steer(self, routes, err);
 }
 
 int hp_xdp_open(struct hp_port **port, struct hp_arena *arena, const struct hp_routes *routes,
@@ -212,10 +225,7 @@ int hp_xdp_open(struct hp_port **port, struct hp_arena *arena, const struct hp_r
     if (rc)
         return rc;
 
-    struct xdp_port *self = memset((char *)memory + frames_bytes(&chosen), 0, sizeof *self);
-    self->frames = memory;
-    self->opts = chosen;
-    self->program.link_fd = -1;
+    struct xdp_port *self = lay_out(memory, &chosen);
 
     /* Both libraries print to stderr unless told not to. */
     libbpf_print_fn_t bpf_printer = libbpf_set_print(NULL);
@@ -238,62 +248,9 @@ const struct hp_xdp_info *hp_xdp_get_info(const struct hp_port *port)
     return port->ops == &xdp_ops ? &((const struct xdp_port *)port)->info : NULL;
 }
 
-static int refresh_next_hops(struct xdp_port *self, struct hp_error *err)
-{
-    int rc = hp_priv_xdp_refresh_peers(self, err);
-    for (size_t i = 0; i < self->port.destination_count; i++) {
-        if (hp_endpoint_is_multicast(self->destinations[i]) || load_mac(self->opts.next_hop_mac))
-            continue;
-        int failure = hp_priv_device_follow_next_hop(&self->device, self->destinations[i].ip,
-                                                     &self->templates[i].next_hop_mac, err);
-        rc = failure ? failure : rc;
-    }
-    return rc;
-}
-
-static int check_steering(struct xdp_port *self, struct hp_error *err)
-{
-    struct xdp_program_counts counts = hp_priv_xdp_read_counts(&self->program);
-    if (counts.wrong_queue == self->wrong_queue_reported || counts.wrong_queue == HP_COUNT_UNKNOWN)
-        return 0;
-    self->wrong_queue_reported = counts.wrong_queue;
-    const char *name = self->device.name;
-    hp_error_set(err, -EXDEV, HP_CAUSE_INTERFACE, NULL,
-                 "%llu packets went to other queues of %s, most to %u, and the port reads queue %u",
-                 (unsigned long long)counts.wrong_queue, name, counts.busiest_wrong_queue,
-                 self->opts.queue);
-    hp_priv_advise(err,
-                   "ethtool -L %s combined 1; or ethtool -K %s ntuple on, then for each line: "
-                   "ethtool -N %s flow-type udp4 (or tcp4) dst-ip ADDRESS dst-port PORT action %u",
-                   name, name, name, self->opts.queue);
-    return -EXDEV;
-}
-
-static int check_busy_poll(const struct xdp_port *self, struct hp_error *err)
-{
-    unsigned napi_id = 0;
-    socklen_t size = sizeof napi_id;
-    if (self->opts.wait != HP_WAIT_BUSY_POLL ||
-        !__atomic_load_n(self->rx.producer, __ATOMIC_RELAXED) ||
-        getsockopt(self->fd, SOL_SOCKET, SO_INCOMING_NAPI_ID, &napi_id, &size) || napi_id)
-        return 0;
-    return hp_priv_fail(err, -ENOTSUP, HP_CAUSE_UNSUPPORTED,
-                        "spin instead, and reset the device's two busy-poll settings to 0",
-                        "busy polling does nothing: queue %u of %s has no NAPI id",
-                        self->opts.queue, self->device.name);
-}
-
 int hp_xdp_check(struct hp_port *port, struct hp_error *err)
 {
     if (port->ops != &xdp_ops)
         return hp_priv_invalid(err, "a %s port is no AF_XDP port", port->name);
-    struct xdp_port *self = (struct xdp_port *)port;
-    int rc = hp_priv_device_await_carrier(&self->device, 0, err);
-    if (!rc)
-        rc = refresh_next_hops(self, err);
-    if (!rc)
-        rc = check_steering(self, err);
-    if (!rc)
-        rc = hp_priv_xdp_check_deferral(self, err);
-    return rc ? rc : check_busy_poll(self, err);
+    return hp_port_check(port, err);
 }

@@ -1,5 +1,4 @@
 #include "base/fail.h"
-#include "net/xdp/filter.h"
 #include "net/xdp/xdp.h"
 #include "os/os.h"
 
@@ -8,6 +7,7 @@
 #include <linux/capability.h>
 #include <linux/if_link.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 _Static_assert(FILTER_MAX_LINES == HP_MAX_LINES && FILTER_MAX_CONNECTIONS == HP_TCP_MAX_PER_PORT,
@@ -26,8 +26,8 @@ int hp_priv_xdp_refused(const char *doing, struct hp_error *err)
              hp_priv_has_capability(CAP_NET_ADMIN) ? "" : " CAP_NET_ADMIN",
              hp_priv_has_capability(CAP_BPF) || admin ? "" : " CAP_BPF");
     return hp_priv_fail(err, -EPERM, HP_CAUSE_PRIVILEGE,
-                        "run as root on the host, or grant cap_net_raw, cap_net_admin, cap_bpf, "
-                        "cap_perfmon and cap_ipc_lock; the socket port needs none",
+                        "run as root on the host, or grant cap_net_raw, cap_net_admin, cap_bpf "
+                        "and cap_ipc_lock; the socket port needs none",
                         "cannot %s: %s%s", doing,
                         *missing ? "this process lacks"
                                  : "the kernel refuses, as it does in a user namespace",
@@ -48,7 +48,11 @@ int hp_priv_xdp_load(struct xdp_program *program, struct hp_error *err)
     program->fd = bpf_program__fd(bpf_object__next_program(program->object, NULL));
     program->lines_fd = bpf_object__find_map_fd_by_name(program->object, "lines");
     program->sockets_fd = bpf_object__find_map_fd_by_name(program->object, "sockets");
-    program->counts_fd = bpf_object__find_map_fd_by_name(program->object, "counts");
+    void *shared = mmap(NULL, sizeof *program->shared, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        bpf_object__find_map_fd_by_name(program->object, "shared"), 0);
+    if (shared == MAP_FAILED)
+        return hp_priv_system(err, errno, "cannot map the XDP program's counts");
+    program->shared = shared;
     return 0;
 }
 
@@ -107,39 +111,44 @@ void hp_priv_xdp_unload(struct xdp_program *program)
 {
     hp_priv_xdp_detach(program);
     bpf_object__close(program->object);
+    if (program->shared)
+        munmap(program->shared, sizeof *program->shared);
     program->object = NULL;
+    program->shared = NULL;
 }
 
-/* The socket goes in first, so that no packet of a line finds it missing. */
-int hp_priv_xdp_steer(const struct xdp_program *program, const struct hp_routes *routes,
-                      unsigned vlan_id, unsigned queue, int socket_fd, struct hp_error *err)
+/* The sockets go in first, so that no packet of a line finds one missing. */
+int hp_priv_xdp_steer(const struct xdp_port *self, const struct hp_routes *routes,
+                      struct hp_error *err)
 {
-    int rc = bpf_map_update_elem(program->sockets_fd, &queue, &socket_fd, BPF_ANY);
+    const struct xdp_program *program = &self->program;
+    int rc = 0;
+    program->shared->ifindex = (uint32_t)self->device.index;
+    program->shared->vlan_id = (uint16_t)self->device.source.vlan_id;
+    for (uint32_t i = 0; !rc && i < self->queue_count; i++)
+        rc = bpf_map_update_elem(program->sockets_fd, &(uint32_t){self->opts.queue + i},
+                                 &self->queues[i].fd, BPF_ANY);
     for (uint32_t i = 0; !rc && i < routes->line_count; i++) {
         const struct hp_line *line = &routes->lines[i];
-        struct filter_key key = {htonl(line->to.ip), htons(line->to.port), IPPROTO_UDP};
-        struct filter_line value = {htonl(line->source_ip), (uint16_t)i, (uint16_t)vlan_id};
+        uint64_t key = filter_key(htonl(line->to.ip), htons(line->to.port), IPPROTO_UDP);
+        struct filter_line value = {htonl(line->source_ip), i};
         rc = bpf_map_update_elem(program->lines_fd, &key, &value, BPF_ANY);
     }
     return rc ? hp_priv_system(err, -rc, "cannot give the lines to the XDP program") : 0;
 }
 
-struct xdp_program_counts hp_priv_xdp_read_counts(const struct xdp_program *program)
+uint64_t hp_priv_xdp_count_wrong_queue(const struct xdp_program *program, unsigned *busiest)
 {
-    uint32_t queues[FILTER_MAX_QUEUES] = {0};
-    struct filter_counts counts[FILTER_MAX_QUEUES] = {{0}};
-    uint32_t cursor = 0;
-    uint32_t count = FILTER_MAX_QUEUES;
-    int rc = bpf_map_lookup_batch(program->counts_fd, NULL, &cursor, queues, counts, &count, NULL);
-    if (rc && rc != -ENOENT)
-        return (struct xdp_program_counts){HP_COUNT_UNKNOWN, 0, 0};
-
-    struct xdp_program_counts total = {0};
+    uint64_t total = 0;
+    uint64_t most = 0;
+    *busiest = 0;
     for (unsigned queue = 0; queue < FILTER_MAX_QUEUES; queue++) {
-        total.wrong_queue += counts[queue].wrong_queue;
-        total.fragments += counts[queue].fragments;
-        if (counts[queue].wrong_queue > counts[total.busiest_wrong_queue].wrong_queue)
-            total.busiest_wrong_queue = queue;
+        uint64_t count = __atomic_load_n(&program->shared->wrong_queue[queue], __ATOMIC_RELAXED);
+        total += count;
+        if (count > most) {
+            most = count;
+            *busiest = queue;
+        }
     }
     return total;
 }

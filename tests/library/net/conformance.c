@@ -1,7 +1,8 @@
 /* What port.h promises, checked against each back end with kernel sockets as the peer.
  *
  * A back end's build says what it is. WHOLE_FRAMES: it parses frames itself. FROM_FILE: it replays
- * a capture, so it joins nothing, loses nothing, and its sends go nowhere.
+ * a capture, so it joins nothing, loses nothing, and its sends go nowhere. REAL_NIC: it runs in
+ * a guest, on a NIC and not on veth.
  */
 #include "backend.h"
 #include "net.h"
@@ -9,6 +10,12 @@
 
 #include "net/udp.h"
 #include "os/os.h"
+
+#ifdef REAL_NIC
+#define FLOOD 5000
+#else
+#define FLOOD 20000
+#endif
 
 enum {
     GROUP_A,
@@ -78,7 +85,7 @@ TEST(a_packet_names_its_line_and_its_sender)
 TEST(other_groups_ports_and_sources_stay_out)
 {
     open_port();
-    net_run(FAR, "ip address add 10.77.0.9/24 dev far");
+    net_run(FAR, "ip address replace 10.77.0.9/24 dev far");
     net_send(peer, (struct hp_endpoint){GROUP_IP + 2, 5000}, "group", 5);
     net_send(peer, (struct hp_endpoint){GROUP_IP, 5001}, "port", 4);
     net_send(net_udp(FAR, (struct hp_endpoint){0x0A4D0009, 1}), lines[ONE_SOURCE].to, "source", 6);
@@ -152,7 +159,59 @@ TEST(held_packets_stay_intact_and_may_be_released_in_any_order)
     }
 }
 
+#if defined WHOLE_FRAMES && !defined FROM_FILE
+TEST(every_size_passes_both_ways_over_tcp)
+{
+    open_port();
+    struct net_connection connection = net_connect(port, FAR_IP);
+    for (size_t size = 1; size <= 1500; size++)
+        net_converse(connection, size);
+    hp_tcp_close(connection.tcp);
+}
+#endif
+
 #ifndef FROM_FILE
+/* A NIC picks the queue by a hash of the addresses and ports. */
+TEST(every_sender_is_heard_on_every_line)
+{
+    open_port();
+    for (uint16_t source = 7000; source < 7064; source++) {
+        net_send(net_udp(FAR, (struct hp_endpoint){FAR_IP, source}), lines[source % LINE_COUNT].to,
+                 "tick", 4);
+        expect_packet(port, source % LINE_COUNT, "tick");
+    }
+}
+
+static void await_check(int wanted)
+{
+    WAIT_UNTIL(hp_port_check(port, &err) == wanted) {
+        hp_port_idle(port);
+    }
+}
+
+TEST(a_check_tells_when_the_cable_is_out_and_the_port_works_once_it_is_back)
+{
+    open_port();
+    assert_int_not_equal(hp_port_check(port, &err), -ENOLINK);
+    net_plug(false);
+    await_check(-ENOLINK);
+#ifdef OWN_STACK
+    assert_int_equal(hp_port_send(port, 0, "lost", 4), HP_SEND_FAILED);
+    assert_int_equal(port->last_error, -ENETDOWN);
+#endif
+    net_plug(true);
+    await_check(0);
+    /* The far side is a moment behind. */
+    struct hp_packet packet;
+    WAIT_UNTIL(hp_port_receive(port, &packet, 1)) {
+        send_text(GROUP_A, "tick");
+        hp_port_idle(port);
+    }
+    hp_port_release(port, &packet, 1);
+    send_from_port(0, "back", 4);
+    expect_datagram(port, peer, "back");
+}
+
 TEST(sends_reach_the_destination_named_and_leave_from_the_unicast_line)
 {
     open_port();
@@ -224,19 +283,52 @@ TEST(a_run_of_sends_without_idling_arrives_once_and_in_order)
 TEST(a_flood_loses_packets_in_the_open_and_the_port_recovers)
 {
     open_port();
-    for (int i = 0; i < 20000; i++)
+    for (int i = 0; i < FLOOD; i++)
         send_text(GROUP_A, "flood");
-    struct hp_packet packet = {0};
-    WAIT_UNTIL(packet.line == GROUP_B) {
-        if (!hp_port_receive(port, &packet, 1)) {
-            send_text(GROUP_B, "after");
-            continue;
+    struct hp_packet packet;
+    uint64_t heard = 0;
+    bool is_over = false;
+    for (uint64_t since_ns = 0;;) {
+        if (hp_port_receive(port, &packet, 1)) {
+            heard += packet.line == GROUP_A && packet.size_bytes == 5;
+            is_over |= packet.size_bytes == 3;
+            hp_port_release(port, &packet, 1);
+        } else if (is_over) {
+            break;
+        } else {
+            hp_port_idle(port);
+            send_text(GROUP_A, "end");
+            keep_waiting(&since_ns, "the port hears again");
         }
-        hp_port_release(port, &packet, 1);
     }
     struct hp_port_counters counters = counters_of(port);
-    assert_true(counters.received < 20000);
+#ifdef REAL_NIC
+    /* An emulated NIC may make the wire wait instead. */
+    if (heard == FLOOD)
+        return;
+#endif
+    assert_true(heard < FLOOD);
     assert_true(counters.rx_dropped || counters.rx_ring_full);
+}
+#endif
+
+#if !defined FROM_FILE && !defined REAL_NIC
+TEST(a_check_tells_when_the_interface_was_deleted_and_made_again)
+{
+    open_port();
+#if defined OWN_STACK && OWN_STACK
+    int index = 0; /* nothing of the kernel's is held, so only a new index shows */
+#else
+    int index = (int)if_nametoindex("near");
+#endif
+    net_run(NEAR, text_of("ip link delete near; ip link add near index %d up type veth peer name "
+                          "other index 99; ip link set other up; "
+                          "ip address add 10.77.0.2/24 dev near",
+                          index ? index : 98));
+    WAIT_UNTIL(!net_try(NEAR, "ip link show near | grep -q 'state UP'")) {
+    }
+    assert_int_equal(hp_port_check(port, &err), -ENOLINK);
+    assert_int_equal(hp_port_check(port, &err), -ENOLINK);
 }
 
 static bool switch_lists(const char *group)
@@ -307,18 +399,22 @@ TEST(padded_tagged_and_optioned_frames_are_read_and_fragments_are_counted)
 
     inject(tap, frame, net_frame(frame, 0, to, "padded") + 20);
     expect_packet(port, GROUP_A, "padded");
+#ifndef REAL_NIC /* which drops a VLAN that it was not told of */
     inject(tap, frame, net_frame(frame, 141, to, "tagged"));
     expect_packet(port, GROUP_A, "tagged");
     inject(tap, frame, splice_in(frame, net_frame(frame, 141, to, "twice"), 12, 0x88A80007));
     expect_packet(port, GROUP_A, "twice");
+#endif
 
-    size_t size =
-        splice_in(frame, net_frame(frame, 0, to, "options"), ETHERNET_BYTES + IP_BYTES, 0x01010101);
-    ip[0]++;
-    store16(ip + 2, load16(ip + 2) + 4);
-    mend_ip_checksum(ip);
-    inject(tap, frame, size);
-    expect_packet(port, GROUP_A, "options");
+    size_t size = net_frame(frame, 0, to, "options");
+    while (ip[0] < 0x4F) {
+        size = splice_in(frame, size, ETHERNET_BYTES + IP_BYTES, 0x01010101);
+        ip[0]++;
+        store16(ip + 2, load16(ip + 2) + 4);
+        mend_ip_checksum(ip);
+        inject(tap, frame, size);
+        expect_packet(port, GROUP_A, "options");
+    }
 
     size = net_frame(frame, 0, to, "fragment");
     store16(ip + 6, 0x2000);
@@ -329,7 +425,7 @@ TEST(padded_tagged_and_optioned_frames_are_read_and_fragments_are_counted)
     inject(tap, frame, size);
     inject(tap, frame, net_frame(frame, 0, to, "after"));
     expect_packet(port, GROUP_A, "after");
-#ifdef OWN_STACK
+#if defined OWN_STACK && !defined REAL_NIC
     /* net_af_packet has the kernel reassemble, so it never sees the fragment. */
     assert_int_equal(counters_of(port).rx_malformed, 1);
 #else

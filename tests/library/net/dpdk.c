@@ -18,6 +18,53 @@ static struct rte_mempool *pool;
 static uint16_t device;
 static struct hp_port *port;
 
+/* The link wraps rte_eal_init(), to see its arguments. */
+static char eal_line[256];
+int real_eal_init(int argc, char **argv) __asm__("__real_rte_eal_init");
+int spy_on_eal_init(int argc, char **argv) __asm__("__wrap_rte_eal_init");
+int spy_on_eal_init(int argc, char **argv)
+{
+    for (int i = 0, used = 0; i < argc; i++)
+        used += snprintf(eal_line + used, sizeof eal_line - (size_t)used, " %s", argv[i]);
+    return real_eal_init(argc, argv);
+}
+
+static void assert_no_second_try(void)
+{
+    static const char *const good[] = {"--no-huge", "--no-pci", "--no-shconf", NULL};
+    struct hp_arena *arena = test_arena(hp_dpdk_footprint(NULL));
+    assert_error(hp_dpdk_start(good, NULL, &err), -ENOTRECOVERABLE, HP_CAUSE_UNSUPPORTED,
+                 "start the program again");
+    assert_int_equal(hp_dpdk_open(&port, arena, &routes, NULL, &err), -ENOTRECOVERABLE);
+    assert_int_equal(hp_dpdk_register_thread(&err), -ENOTRECOVERABLE);
+}
+
+static void fail_late(void)
+{
+    static const char *const arguments[] = {
+        "--no-huge",     "--no-pci",     "--no-shconf",         "--no-telemetry",
+        "--log-level=1", "--lcores=0@0", "--vdev=net_nothing0", NULL};
+    assert_true(hp_dpdk_start(arguments, NULL, &err) < 0);
+    assert_string_equal(eal_line, " hotpath --no-huge --no-pci --no-shconf --no-telemetry "
+                                  "--log-level=1 --lcores=0@0 --vdev=net_nothing0");
+    assert_no_second_try();
+}
+
+static void fail_in_the_programs_own_start(void)
+{
+    char words[][16] = {"own", "--no-shconf", "--no-huge", "--iova-mode=no"};
+    assert_non_null(freopen("/dev/null", "w", stdout));
+    assert_true(rte_eal_init(4, (char *[]){words[0], words[1], words[2], words[3], NULL}) < 0);
+    assert_no_second_try();
+}
+
+TEST(a_failed_start_is_final_and_no_option_is_passed_twice)
+{
+    setenv("RUNTIME_DIRECTORY", test_folder(), 1);
+    assert_int_equal(run_in_child(fail_late), 0);
+    assert_int_equal(run_in_child(fail_in_the_programs_own_start), 0);
+}
+
 TEST(starting_leaves_the_callers_affinity_and_happens_once)
 {
     static const char *const arguments[] = {"--no-huge", "-m",          "64",
@@ -38,6 +85,17 @@ TEST(starting_leaves_the_callers_affinity_and_happens_once)
     assert_error(
         hp_dpdk_open(&port, arena, &routes, &(struct hp_dpdk_opts){.device = "net_nothing0"}, &err),
         -ENODEV, HP_CAUSE_INTERFACE, "net_nothing0");
+}
+
+TEST(a_driver_that_may_not_count_its_losses_gives_unknown)
+{
+    struct hp_dpdk_opts opts = {.device = "net_null0", .allow = HP_ALLOW_UNLOCKED};
+    struct hp_port *blind;
+    assert_ok(hp_dpdk_open(&blind, test_arena(hp_dpdk_footprint(&opts)),
+                           &(struct hp_routes){.lines = lines, .line_count = 1}, &opts, &err));
+    assert_int_equal(counters_of(blind).rx_ring_full, HP_COUNT_UNKNOWN);
+    assert_int_equal(counters_of(blind).rx_dropped, HP_COUNT_UNKNOWN);
+    hp_port_close(blind);
 }
 
 /* As a program would that owns its EAL, device and pool. */
@@ -110,13 +168,20 @@ static void expect_igmp(unsigned char type, size_t igmp_at, uint32_t group_ip,
     assert_true(!record_type || igmp[8] == record_type);
 }
 
+/* Before any query, in both versions; but version 2 has no source-specific groups. */
+static void expect_joins(void)
+{
+    expect_igmp(0x22, 12, GROUP_IP, 4);
+    expect_igmp(0x16, 4, GROUP_IP, 0);
+    expect_igmp(0x22, 12, lines[1].to.ip, 5);
+}
+
 static void open_and_join(void)
 {
     inject_arp(2, FAR_MAC, NEAR_IP);
     assert_ok(open_port());
     assert_int_equal(load32(next_frame() + 38), FAR_IP);
-    expect_igmp(0x22, 12, GROUP_IP, 4);
-    expect_igmp(0x22, 12, lines[1].to.ip, 5);
+    expect_joins();
 }
 
 /* The device is still the program's, and has all its buffers back. */
@@ -161,6 +226,20 @@ TEST(it_answers_a_query_in_the_queriers_version_and_leaves_on_closing)
     hp_port_close(port);
     port = NULL;
     expect_igmp(0x17, 4, GROUP_IP, 0);
+    close_port();
+}
+
+TEST(it_joins_again_when_the_link_comes_back)
+{
+    open_and_join();
+    assert_int_equal(rte_eth_dev_set_link_down(device), 0);
+    assert_error(hp_port_check(port, &err), -ENOLINK, HP_CAUSE_INTERFACE, "no link");
+    assert_int_equal(hp_port_send(port, 0, "lost", 4), HP_SEND_FAILED);
+    assert_int_equal(rte_eth_dev_set_link_up(device), 0);
+    assert_ok(hp_port_check(port, &err));
+    for (int i = 0; i < 256; i++)
+        hp_port_idle(port);
+    expect_joins();
     close_port();
 }
 

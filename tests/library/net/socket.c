@@ -103,3 +103,18 @@ TEST(an_icmp_error_fails_no_later_send_but_a_lost_route_does)
     assert_error(open_port((struct hp_socket_opts){0}), -ENETDOWN, HP_CAUSE_INTERFACE,
                  "ip link set near up");
 }
+
+TEST(with_no_interface_named_it_watches_the_one_that_has_its_address)
+{
+    const struct hp_line own = {{NEAR_IP, 5000}, 0};
+    struct hp_port *unnamed;
+    net_open(1);
+    assert_ok(hp_socket_open(&unnamed, test_arena(hp_socket_footprint(NULL)),
+                             &(struct hp_routes){.lines = &own, .line_count = 1}, NULL, &err));
+    assert_ok(hp_port_check(unnamed, &err));
+    net_plug(false);
+    assert_error(hp_port_check(unnamed, &err), -ENOLINK, HP_CAUSE_INTERFACE, "near has no carrier");
+    net_run(NEAR, "ip address flush dev near");
+    assert_error(hp_port_check(unnamed, &err), -ENOLINK, HP_CAUSE_ADDRESS, "10.77.0.2");
+    hp_port_close(unnamed);
+}

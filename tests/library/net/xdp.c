@@ -4,15 +4,17 @@
 
 #include "net/xdp/xdp.h"
 
+#include <linux/capability.h>
 #include <linux/if_packet.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const struct hp_line line = {{GROUP_IP, 5000}, 0};
+static struct hp_line line;
 static struct hp_endpoint destination;
 static const char *iface;
 static struct hp_port *port;
@@ -29,6 +31,7 @@ static void start(int queues)
 {
     net_open(queues);
     iface = "near";
+    line.to = (struct hp_endpoint){GROUP_IP, 5000};
     destination = (struct hp_endpoint){FAR_IP, 6000};
     peer = net_udp(FAR, (struct hp_endpoint){0, destination.port});
 }
@@ -93,8 +96,8 @@ TEST(an_unfit_interface_is_named_and_left_as_it_was)
     assert_error(OPEN(.timeout_ns = 50000000), -EHOSTUNREACH, HP_CAUSE_ADDRESS, "10.77.0.99");
     destination.ip = FAR_IP;
     net_run(NEAR, "ip link set near mtu 3000");
-    assert_error(OPEN(0), -EMSGSIZE, HP_CAUSE_INTERFACE, "MTU of near is 3000");
-    assert_ok(OPEN(.frame_bytes = 4096));
+    assert_error(OPEN(.frame_bytes = 2048), -EMSGSIZE, HP_CAUSE_INTERFACE, "MTU of near is 3000");
+    assert_ok(OPEN(0));
     assert_int_equal(port->max_payload_bytes, 2972);
     net_run(FAR, "ip link set far down");
     assert_error(OPEN(.frame_bytes = 4096, .timeout_ns = 50000000), -ENOLINK, HP_CAUSE_INTERFACE,
@@ -171,10 +174,102 @@ TEST(a_hundred_opens_leak_no_descriptor)
     close(first_free + 1);
 }
 
+static void open_with_defaults(enum hp_wait wait)
+{
+    struct hp_routes routes = {iface, &line, 1, &destination, 1, 0};
+    close_port(NULL);
+    assert_ok(hp_xdp_open(&port, test_arena(hp_xdp_footprint(NULL)), &routes,
+                          &(struct hp_xdp_opts){.wait = wait}, &err));
+    at_test_end(close_port, NULL);
+}
+
+static int new_sender(void)
+{
+    return net_udp(FAR, (struct hp_endpoint){FAR_IP, 0});
+}
+
+TEST(by_default_lines_and_connections_are_heard_on_any_of_64_queues)
+{
+    start(64);
+    assert_true(hp_xdp_footprint(NULL) < (size_t)35 << 20);
+    for (enum hp_wait wait = HP_WAIT_SPIN; wait <= HP_WAIT_BLOCK; wait++) {
+        open_with_defaults(wait);
+        assert_int_equal(hp_xdp_get_info(port)->queue_count, 64);
+        const struct xdp_port *inside = (const struct xdp_port *)port;
+        assert_int_equal(inside->active_count, 1);
+        for (int i = 0; i < 16; i++) {
+            struct net_connection connection = net_connect(port, FAR_IP);
+            net_converse(connection, 2000);
+            hp_tcp_close(connection.tcp);
+        }
+        for (int i = 0; i < 200; i++) {
+            net_send(new_sender(), line.to, "tick", 4);
+            expect_packet(port, 0, "tick");
+        }
+        assert_true(inside->active_count > 32);
+        assert_ok(hp_port_check(port, &err));
+    }
+    assert_error(OPEN(.rx_frames = 512), -EINVAL, HP_CAUSE_INTERFACE, "near has 64 queues");
+}
+
+static void pass_singly(int sender, int count)
+{
+    while (count--) {
+        net_send(sender, line.to, "tick", 4);
+        expect_packet(port, 0, "tick");
+    }
+}
+
+/* Each of 64 queues starts with 64 frames. */
+TEST(the_frames_go_to_the_busy_queues_and_a_later_line_gets_its_share)
+{
+    int senders[3];
+    start(64);
+    open_with_defaults(HP_WAIT_SPIN);
+    for (int i = 0; i < 3; i++) {
+        senders[i] = new_sender();
+        for (int earlier = 0; earlier <= i; earlier++)
+            pass_singly(senders[earlier], 2500);
+    }
+    for (int round = 0; round < 3; round++) {
+        for (uint32_t i = 0; i < 1000; i++)
+            net_send(senders[round], line.to, &i, sizeof i);
+        for (uint32_t i = 0; i < 1000; i++) {
+            struct hp_packet packet = await_packet(port);
+            assert_memory_equal(packet.data, &i, sizeof i);
+            hp_port_release(port, &packet, 1);
+        }
+    }
+}
+
+static void open_with_three_capabilities(void)
+{
+    uint64_t kept =
+        UINT64_C(1) << CAP_NET_RAW | UINT64_C(1) << CAP_NET_ADMIN | UINT64_C(1) << CAP_BPF;
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[2] = {{(uint32_t)kept, (uint32_t)kept, 0},
+                                             {(uint32_t)(kept >> 32), (uint32_t)(kept >> 32), 0}};
+    assert_int_equal(syscall(SYS_capset, &header, sets), 0);
+    assert_ok(OPEN(0));
+    assert_it_works();
+    memset(sets, 0, sizeof sets);
+    assert_int_equal(syscall(SYS_capset, &header, sets), 0);
+    assert_it_works();
+    assert_ok(hp_port_check(port, &err));
+}
+
+TEST(the_three_capabilities_are_enough_and_can_then_be_dropped)
+{
+    start(1);
+    assert_int_equal(run_in_child(open_with_three_capabilities), 0);
+}
+
 TEST(packets_on_the_wrong_queue_are_counted_with_the_fix)
 {
     struct hp_packet packet;
     start(4);
+    assert_ok(OPEN(.one_queue = true));
+    assert_int_equal(hp_xdp_get_info(port)->queue_count, 1);
     assert_ok(OPEN(.queue = 2));
     assert_ok(hp_xdp_check(port, &err));
     /* veth picks the queue by a hash of the flow. */
@@ -235,7 +330,7 @@ TEST(releasing_at_once_beside_a_sender_never_gives_one_frame_to_two_packets)
         hp_port_release(port, held, 1);
 
     const struct xdp_port *inside = (const struct xdp_port *)port;
-    assert_int_equal(*inside->fill.producer, inside->fill.cached_prod);
+    assert_int_equal(*inside->queues->fill.producer, inside->queues->fill.cached_prod);
     for (uint32_t i = 0; i < 64; i++) {
         net_send(peer, line.to, &i, sizeof i);
         held[i] = await_packet(port);
@@ -317,6 +412,11 @@ TEST(sends_carry_the_vlan_tag_and_other_vlans_stay_out)
     struct tpacket_auxdata tag;
     char control[CMSG_SPACE(sizeof tag)];
     struct msghdr message = {.msg_control = control, .msg_controllen = sizeof control};
+    /* With no VLAN device, the kernel must have nothing to send for it. */
+    assert_error(OPEN(.vlan_id = 141, .next_hop_mac = {2, 0, 0, 0, 0, 1}), -ENODEV,
+                 HP_CAUSE_INTERFACE, "type vlan id 141");
+    line.to.ip = NEAR_IP;
+    assert_error(OPEN(.vlan_id = 141), -ENODEV, HP_CAUSE_INTERFACE, "would leave untagged");
     assert_ok(OPEN(.vlan_id = 141, .next_hop_mac = {2, 0, 0, 0, 0, 1}));
     WAIT_UNTIL(recv(tap, NULL, 0, MSG_DONTWAIT) < 0) {
     }

@@ -356,9 +356,8 @@ TEST(a_peer_that_restarts_resets_the_next_order)
 
 static bool is_acknowledged_after_a_check(void)
 {
-#ifdef XDP_MODE
-    (void)!hp_xdp_check(port, NULL);
-#endif
+    if (port)
+        (void)!hp_port_check(port, NULL);
     return !counts().unacked_bytes;
 }
 
