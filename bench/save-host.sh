@@ -69,15 +69,16 @@ save_interface() {
     # A virtio NIC is a child of its PCI function.
     [[ -e $pci/local_cpulist || ! -e $pci ]] || pci=$pci/..
     copy "$out" "$pci"/{numa_node,local_cpulist,*_link_{speed,width},iommu_group/type,msi_irqs/*}
-    for option in c k a g l n x; do
+    for option in c k a g l n x i; do
         keep "$out/sampled/ethtool/$name/$option" ethtool "-$option" "$name"
     done
+    keep "$out/sampled/link/$name" ip link show dev "$name"
 }
 
 copy "$out" /proc/{cpuinfo,cmdline,stat,interrupts,swaps,meminfo,net/route} \
     /proc/self/{status,limits,cgroup,uid_map} /proc/[0-9]*/task/*/stat \
     /proc/irq/{default_smp_affinity,*/*_affinity_list} \
-    /proc/sys/kernel/{*watchdog*,sched_rt_runtime_us,numa_balancing,timer_migration,printk} \
+    /proc/sys/kernel/{*watchdog*,sched_rt_runtime_us,numa_balancing,timer_migration,printk,osrelease} \
     /proc/sys/vm/{stat_interval,compact_unevictable_allowed,compaction_proactiveness} \
     /proc/sys/net/{core/{rmem_max,busy_read},ipv4/{igmp_max_memberships,conf/*/rp_filter}} \
     "$cpu"/{online,isolated,nohz_full,intel_pstate/no_turbo,cpufreq/boost,vulnerabilities/*} \

@@ -23,4 +23,4 @@ while IFS= read -r line; do
     for path in "${paths[@]}"; do
         printf '%b\n' "$text" >>"$path"
     done
-done < <(cat "$golden/host.v1" "$golden/host-$2.v1")
+done < <(cat "$golden/host.v1" "$golden/host-$2.v1" "$golden/host-driver.v1")

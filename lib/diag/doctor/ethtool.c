@@ -2,30 +2,25 @@
  * saved one alike. None of these requests needs a privilege.
  */
 #include "diag/doctor/scan.h"
+#include "net/device.h"
+#include "net/netlink.h"
 
 #include <errno.h>
 #include <linux/ethtool.h>
-#include <linux/sockios.h>
-#include <net/if.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #define MAX_TABLE_ENTRIES 65536
 
 /* Leaves errno set on failure. */
+static bool ask_about(const char *iface, void *command)
+{
+    errno = -hp_priv_ethtool(iface, command);
+    return !errno;
+}
+
 static bool ask(const struct scan *scan, void *command)
 {
-    struct ifreq request = {.ifr_data = command};
-    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", scan->port);
-    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return false;
-    int code = ioctl(fd, SIOCETHTOOL, &request) ? errno : 0;
-    close(fd);
-    errno = code;
-    return !code;
+    return ask_about(scan->port, command);
 }
 
 static const char *on_off(uint32_t value)
@@ -104,18 +99,52 @@ static const char *spread(struct scan *scan)
     return text;
 }
 
+static const char *driver_of(struct scan *scan, const char *iface)
+{
+    struct ethtool_drvinfo got = {.cmd = ETHTOOL_GDRVINFO};
+    return ask_about(iface, &got) ? scan_text(scan, "driver: %.31s", got.driver) : NULL;
+}
+
+static const char *driver(struct scan *scan)
+{
+    return driver_of(scan, scan->port);
+}
+
+/* A text of NULL comes with errno. */
+static void add_answer(struct scan *scan, const char *iface, char option, const char *text)
+{
+    struct sample sample = {.text = text, .code = text ? 0 : errno};
+    sample.path = scan_text(scan, SAMPLED "/ethtool/%s/%c", iface, option);
+    sample.source = scan_text(scan, "ethtool -%c %s", option, iface);
+    hp_priv_add_sample(scan, sample);
+}
+
+/* As `ip link show` words it. */
+static void sample_link(struct scan *scan)
+{
+    struct hp_priv_link_facts facts;
+    struct sample sample = {.path = scan_text(scan, SAMPLED "/link/%s", scan->port),
+                            .source = scan_text(scan, "ip link show %s", scan->port)};
+    sample.code = -hp_priv_netlink_link((int)if_nametoindex(scan->port), &facts);
+    if (!sample.code)
+        sample.text = scan_text(
+            scan, "<%s> %s", facts.is_in_bond ? "SLAVE" : "",
+            facts.xdp_program_id ? scan_text(scan, "prog/xdp id %u", facts.xdp_program_id) : "");
+    hp_priv_add_sample(scan, sample);
+}
+
 void hp_priv_sample_nic(struct scan *scan)
 {
     static const struct {
         char option;
         const char *(*get)(struct scan *);
     } questions[] = {{'c', coalesce}, {'k', features}, {'a', pause_frames}, {'g', ring},
-                     {'l', channels}, {'n', rules},    {'x', spread}};
-    for (size_t i = 0; scan->port && i < sizeof questions / sizeof *questions; i++) {
-        struct sample sample = {.text = questions[i].get(scan)};
-        sample.code = sample.text ? 0 : errno;
-        sample.path = scan_text(scan, SAMPLED "/ethtool/%s/%c", scan->port, questions[i].option);
-        sample.source = scan_text(scan, "ethtool -%c %s", questions[i].option, scan->port);
-        hp_priv_add_sample(scan, sample);
-    }
+                     {'l', channels}, {'n', rules},    {'x', spread},       {'i', driver}};
+    if (!scan->port)
+        return;
+    for (size_t i = 0; i < sizeof questions / sizeof *questions; i++)
+        add_answer(scan, scan->port, questions[i].option, questions[i].get(scan));
+    if (!is(scan->port, scan->opts.iface))
+        add_answer(scan, scan->opts.iface, 'i', driver_of(scan, scan->opts.iface));
+    sample_link(scan);
 }

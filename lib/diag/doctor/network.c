@@ -7,9 +7,6 @@
 
 #define USUAL_GROUPS 20
 
-/* A page, less the room that XDP keeps before and after a frame, and the Ethernet headers. */
-#define MAX_XDP_MTU 3498
-
 static void receive_buffer(struct scan *scan)
 {
     long most;

@@ -131,6 +131,9 @@ const struct probe hp_priv_probes_nic[] = {
     {"rx_ring", rx_ring, ON_IFACE, "A long ring outlasts a burst, and a short one stays in cache.",
      physical},
     {"steering", steering, ON_IFACE,
-     "A hash picks the feed's queue, which a port that is bound to another never sees.", physical},
+     "A hash picks the feed's queue, and with it the CPU that takes its interrupts.", physical},
+    {"xdp_mode", hp_priv_check_xdp_mode, ON_DEVICE,
+     "Copy mode adds a system call to each send, and generic mode a socket buffer to each packet.",
+     "open a port, whose mode says what it got"},
     {0},
 };

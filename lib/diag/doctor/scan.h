@@ -25,6 +25,9 @@
 #define BEFORE SAMPLED "/before"
 #define AFTER SAMPLED "/after"
 
+/* A page, less the room that XDP keeps before and after a frame, and the Ethernet headers. */
+#define MAX_XDP_MTU 3498
+
 #define USUAL_NEED_BYTES (UINT64_C(64) << 20)
 
 struct task {
@@ -200,6 +203,7 @@ int hp_priv_survey(struct scan *scan, struct hp_error *err);
 void hp_priv_read_tasks(struct scan *scan);
 void hp_priv_sample_host(struct scan *scan);
 void hp_priv_sample_nic(struct scan *scan);
+void hp_priv_check_xdp_mode(struct scan *scan);
 void hp_priv_add_sample(struct scan *scan, struct sample sample);
 struct hp_cpuset hp_priv_isolated_partition(struct scan *scan);
 bool hp_priv_read_capabilities(struct scan *scan, uint64_t *effective);

@@ -202,6 +202,19 @@ static const struct change {
     {ETH "device/numa_node", "-1", "nic_node", UNKNOWN, "names no node"},
     {ETH "device/current_link_speed", "2.5 GT/s PCIe", "pcie_link", WARN, "16.0 GT/s PCIe x16"},
     {"sampled/ethtool/eth0/c", "Adaptive RX: n/a\nrx-usecs:\t3", "coalescing", WARN, "0 rx-usecs"},
+    {"sampled/ethtool/eth0/i", "driver: igb", "xdp_mode", WARN,
+     "native, copy | this driver has zero-copy from Linux 6.14"},
+    {"sampled/ethtool/eth0/i", "driver: sfc", "xdp_mode", WARN,
+     "native, copy | this driver has no"},
+    {"sampled/ethtool/eth0/i", "driver: vmxnet3", "xdp_mode", WARN,
+     "generic, copy | this driver has native mode from Linux 6.6"},
+    {"sampled/ethtool/eth0/i", "driver: bonding", "xdp_mode", WARN, "generic, copy"},
+    {"sampled/ethtool/eth0/i", "driver: other", "xdp_mode", UNKNOWN, "not one that is known"},
+    {"sampled/ethtool/eth0/k", "large-receive-offload: on", "xdp_mode", WARN, "lro off"},
+    {"sampled/link/eth0", "2: eth0: <BROADCAST,SLAVE,UP>", "xdp_mode", WARN, "in a bond"},
+    {"sampled/link/eth0", "2: eth0: <UP> xdp\n prog/xdp id 41 tag 1", "xdp_mode", WARN,
+     "program 41"},
+    {"proc/sys/kernel/osrelease", "5.4.0-1", "xdp_mode", WARN, "Linux 5.9"},
     {"sampled/ethtool/eth0/a", "RX: off\nTX: on", "pause_frames", WARN, "tx on"},
 };
 
@@ -304,6 +317,7 @@ TEST(a_vlan_is_judged_by_its_port_and_no_interface_by_nothing)
     unpack("untuned");
     examine_with("3,7", (struct hp_doctor_opts){.iface = "eth0.5"});
     expect("lro", WARN, "ethtool -K eth0 lro off");
+    expect("xdp_mode", WARN, "ice on Linux 6.1; LRO");
     expect("reverse_path", WARN, "conf/eth0.5/rp_filter=0");
     expect("nic_node", WARN, "eth0.5 is on node 1; hot CPUs elsewhere: 3");
     examine_with("3,7", (struct hp_doctor_opts){0});
