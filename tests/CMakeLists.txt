@@ -76,7 +76,7 @@ if(CMAKE_CXX_COMPILER AND NOT CMAKE_CROSSCOMPILING)
 endif()
 hotpath_optional(SECCOMP "libseccomp-dev" MODULES libseccomp)
 
-foreach(folder host primitives runtime net tcp diag guard model)
+foreach(folder host primitives runtime net tcp nic diag guard model)
     add_subdirectory(library/${folder})
 endforeach()
 add_subdirectory(release)

@@ -1,33 +1,107 @@
 # shellcheck shell=bash
-# Sourced after common.sh: boots Debian's cloud kernel in QEMU, with no network, to run a script.
+# Sourced after common.sh: boots one of Debian's kernels in QEMU, with no way out, to run a script.
+# What it downloads is unpacked into the build folder, and nothing is installed.
 
-kernel_dir=$(dirname "${bin:?}")/guest-kernel
+cache=$(dirname "${bin:?}")/guests
+qemu=(qemu-system-x86_64)
 
-fetch_kernel() {
-    local package
-    package=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/.*Depends: \(linux-image-.*\)/\1/p')
-    [[ $package ]] && apt-get -qq download "$package" 2>/dev/null && dpkg -x "$package"_*.deb unpacked
+# use_suite SUITE: from now on apt sees only that suite, of the mirror that this host's Debian is from.
+use_suite() {
+    local mirror
+    # shellcheck disable=SC2016
+    local ask=(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages')
+    [[ $("${ask[@]}") ]] || apt-get -qq update
+    mirror=$("${ask[@]}" | sed -n 1p)
+    mkdir -p "apt/$1/partial"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" >"apt/$1.list"
+    apt_options=(-qq -o "Dir::Etc::SourceList=$PWD/apt/$1.list" -o Dir::Etc::SourceParts=/dev/null
+        -o "Dir::State::Lists=$PWD/apt/$1" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD/apt"
+        -o Acquire::Languages=none -o Acquire::Retries=3 -o APT::Sandbox::User="$(id -un)")
+    apt-get "${apt_options[@]}" update || fail "cannot read Debian's suite $1"
 }
 
+# unpack FOLDER PACKAGE...
+unpack() {
+    local package
+    apt-get "${apt_options[@]}" download "${@:2}" || fail "cannot download ${*:2}"
+    for package in "${@:2}"; do
+        dpkg -x "$package"_*.deb "$1"
+        rm "$package"_*.deb
+    done
+}
+
+# parts_of PACKAGE: the packages with a kernel or its modules that it depends on.
+parts_of() {
+    apt-cache "${apt_options[@]}" depends "$1" | sed -nE 's/.*Depends: (linux-(image|binary|modules)-[0-9].*)/\1/p'
+}
+
+# keep_module NAME: after those that it needs. One that is built in has no file.
+keep_module() {
+    local file needed
+    file=$(find unpacked -name "${1//[-_]/[-_]}.ko*" -print -quit)
+    [[ $file && ! -f kept/$1.ko ]] || return 0
+    xz --decompress --stdout --force "$file" >"kept/$1.ko"
+    for needed in $(tr '\0' '\n' <"kept/$1.ko" | sed -n 's/^depends=//p' | tr ,- ' _'); do
+        keep_module "$needed"
+    done
+    echo "$1.ko" >>kept/order
+}
+
+# need_kernel [SUITE FLAVOUR MODULE...]: by default Debian 12's cloud kernel, with virtio and VLANs.
 need_kernel() {
+    local image module
+    (($#)) || set -- bookworm cloud-amd64 virtio_pci virtio_net veth 8021q
     [[ $(uname -m) == x86_64 ]] || skip "the guests are x86-64"
-    [[ -f $kernel_dir/vmlinuz ]] && return
-    fetch_kernel || { apt-get -qq update && fetch_kernel; } || fail "cannot download Debian's cloud kernel"
-    mkdir -p "$kernel_dir"
-    find unpacked -regextype egrep -regex '.*/(virtio(_ring|_pci.*|_net)?|(net_)?failover|veth|8021q|garp|mrp|stp|llc)\.ko' \
-        -exec cp {} "$kernel_dir" \;
-    cp unpacked/boot/vmlinuz-* "$kernel_dir/vmlinuz"
+    kernel_dir=$cache/$1-$2-$(cksum <<<"$*" | cut -d' ' -f1)
+    [[ ! -d $kernel_dir ]] || return 0
+    use_suite "$1"
+    image=$(parts_of "linux-image-$2")
+    # shellcheck disable=SC2046
+    unpack unpacked "$image" $(parts_of "$image")
+    mkdir -p kept "$cache"
+    for module in "${@:3}"; do keep_module "$module"; done
+    cp "$(find unpacked -type f -name 'vmlinuz*' -print -quit)" kept/vmlinuz
+    rm -r unpacked
+    publish kept "$kernel_dir"
+}
+
+# publish FOLDER PLACE: all at once, since another test may be fetching the same.
+publish() {
+    mv "$1" "$2.$$"
+    mv --no-target-directory "$2.$$" "$2" 2>/dev/null || rm -r "$2.$$"
+}
+
+# Debian 12's own QEMU has no igb.
+need_new_qemu() {
+    local folder=$cache/qemu
+    qemu=(env "QEMU_MODULE_DIR=$folder/usr/lib/x86_64-linux-gnu/qemu" "$folder/usr/bin/qemu-system-x86_64"
+        -L "$folder/usr/share/qemu" -L "$folder/usr/share/seabios")
+    [[ ! -d $folder ]] || return 0
+    use_suite bookworm-backports
+    unpack unpacked qemu-system-{x86,common,data} seabios
+    mkdir -p "$cache"
+    publish unpacked "$folder"
+}
+
+# Links stay links, or a library that is loaded under two names would be loaded twice.
+carry_libraries() {
+    local library file
+    for library in $(ldd "$1" 2>/dev/null | grep -o '/[^ ]*'); do
+        [[ ! -L image$library && ! -e image$library ]] || continue
+        file=$(realpath "$library")
+        cp --parents "$file" image
+        mkdir -p "image${library%/*}"
+        [[ $file == "$library" ]] || ln -s "$file" "image$library"
+    done
 }
 
 # carry PROGRAM...: puts programs, and the libraries they need, into the guest.
 carry() {
-    local program library
+    local program
     mkdir -p image/opt
     for program in "$@"; do
         cp "$program" image/opt
-        for library in $(ldd "$program" 2>/dev/null | grep -o '/[^ ]*'); do
-            cp --parents --dereference "$library" image
-        done
+        carry_libraries "$program"
     done
 }
 
@@ -35,7 +109,7 @@ carry() {
 boot() {
     mkdir -p image/{bin,dev,modules,proc,sys,tmp}
     cp "$(command -v busybox)" image/bin
-    cp "$kernel_dir"/*.ko image/modules
+    cp "$kernel_dir"/{*.ko,order} image/modules
     cat >image/script
     cat >image/init <<'END'
 #!/bin/busybox sh
@@ -47,18 +121,16 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t devtmpfs devtmpfs /dev
 mkdir /dev/shm
 mount -t tmpfs tmpfs /dev/shm
-for pass in 1 2 3; do
-    for module in /modules/*.ko; do insmod $module 2>/dev/null; done
-done
+for module in $(cat /modules/order); do insmod /modules/$module; done
 ip link set lo up
 sh -e /script && echo "the guest succeeded"
 poweroff -f
 END
     chmod +x image/init
     (cd image && find . | cpio --quiet -o -H newc -R 0:0) >image.cpio
-    timeout 400 qemu-system-x86_64 -accel tcg -cpu max -nic none -display none -serial stdio -monitor none \
+    timeout 500 "${qemu[@]}" -accel tcg -cpu max -nic none -display none -serial stdio -monitor none \
         -no-reboot -kernel "$kernel_dir/vmlinuz" -initrd image.cpio \
-        -append "console=ttyS0 quiet panic=-1 mitigations=off $1" "${@:2}" </dev/null | tr -d '\r' | tee console
+        -append "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off $1" "${@:2}" </dev/null | sed -u 's,\r,,g' | tee console
     grep -q '^the guest succeeded' console || fail "the guest did not succeed"
 }
 
