@@ -41,11 +41,15 @@ struct hp_log_opts {
     size_t capacity_bytes; /* an entry of up to five numbers takes 64; 0 means 1 MiB */
 };
 
-/* Private. */
+/* Private. All that a hot call needs is on the first cache line; ring.producer is not used. */
 struct hp_log {
-    struct hp_msgring ring;
-    HP_ALIGNED(HP_APART_BYTES) const struct hp_clock *clock;
+    struct hp_priv_msgring_view view;
+    uint64_t next;
+    uint64_t limit; /* the first position that was not free at the last look */
+    const struct hp_clock *clock;
     int threshold;
+
+    struct hp_msgring ring;
     char name[HP_LOG_MAX_NAME_BYTES + 1];
     HP_ALIGNED(HP_APART_BYTES) uint64_t dropped_reported;
     uint64_t unwritten, unwritten_reported; /* taken from the ring, and refused by the output */
@@ -142,25 +146,45 @@ static inline bool hp_priv_log_is_on(const struct hp_log *log, enum hp_level lev
 /* The size in a record's mark from before its stamp is taken until its commit. */
 #define HP_PRIV_LOG_UNFINISHED UINT32_MAX
 
-/* Reserves and stamps a record. Returns where its arguments go, or NULL if it was dropped. */
-HP_PRIV_ALWAYS_INLINE uint64_t *
-hp_priv_log_begin(struct hp_log *log, const struct hp_priv_log_site *site, size_t size_bytes)
-{
-    struct hp_msgring_producer *producer = &log->ring.producer;
-    void *room;
-    if (HP_UNLIKELY(hp_msgring_reserve(producer, size_bytes, &room) != HP_ROOM_OK))
-        return NULL;
-    uint64_t *record = (uint64_t *)room;
-    uint64_t at = producer->next;
+/* Looks at the reader's position again, and counts a drop if the ring cannot reach to next. */
+HP_COLD bool hp_priv_log_find_room(struct hp_log *log, uint64_t next);
 
-    /* The reader was the last to hold these lines. */
-    hp_priv_prefetch_for_write(hp_priv_msgring_mark(&producer->view, at + 1024));
-    __atomic_store_n(record - 1, hp_priv_msgring_tag(at) << 32 | HP_PRIV_LOG_UNFINISHED,
-                     __ATOMIC_RELAXED);
+/* A record between its two calls. */
+struct hp_priv_log_draft {
+    uint64_t *mark;
+    uint64_t finished; /* what the mark will say */
+};
+
+/* Reserves and stamps a record. Returns where its arguments go, or NULL if it was dropped. These
+ * two calls do less than a message ring's: no record is too big, and the reader sees to old
+ * payload.
+ */
+HP_PRIV_ALWAYS_INLINE uint64_t *hp_priv_log_begin(struct hp_log *log,
+                                                  const struct hp_priv_log_site *site,
+                                                  size_t size_bytes,
+                                                  struct hp_priv_log_draft *draft)
+{
+    uint64_t at = log->next, next = at + HP_MSGRING_RECORD_BYTES(size_bytes);
+    if (HP_UNLIKELY(next > log->limit) && !hp_priv_log_find_room(log, next))
+        return NULL;
+    uint64_t *mark = hp_priv_msgring_mark(&log->view, at);
+    log->next = next;
+
+    /* The reader was the last to hold the lines ahead. The ring has spare room for this much. */
+    hp_priv_prefetch_for_write(mark + 1024 / sizeof *mark);
+    draft->mark = mark;
+    /* The tag of at, which falls by one with each line, in fewer instructions. */
+    draft->finished = (hp_priv_msgring_tag(0) << 32 | size_bytes) - (at << 26);
+    __atomic_store_n(mark, draft->finished | HP_PRIV_LOG_UNFINISHED, __ATOMIC_RELAXED);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    record[0] = hp_clock_ticks(log->clock);
-    record[1] = (uintptr_t)site;
-    return record + HP_PRIV_LOG_HEAD_WORDS;
+    mark[1] = hp_clock_ticks(log->clock);
+    mark[2] = (uintptr_t)site;
+    return mark + 1 + HP_PRIV_LOG_HEAD_WORDS;
+}
+
+HP_PRIV_ALWAYS_INLINE void hp_priv_log_finish(struct hp_priv_log_draft draft)
+{
+    hp_priv_ring_publish(draft.mark, draft.finished);
 }
 
 void hp_priv_log_write_any(struct hp_log *log, struct hp_priv_log_site *site,
@@ -176,7 +200,8 @@ HP_PRIV_ALWAYS_INLINE void hp_priv_log_write(struct hp_log *log, struct hp_priv_
     }
     size_t count = types ? (size_t)(67 - __builtin_clzll(types)) / 4 : 0;
     size_t size_bytes = (HP_PRIV_LOG_HEAD_WORDS + count) * sizeof(uint64_t);
-    uint64_t *words = hp_priv_log_begin(log, site, size_bytes);
+    struct hp_priv_log_draft draft;
+    uint64_t *words = hp_priv_log_begin(log, site, size_bytes, &draft);
     if (HP_UNLIKELY(!words))
         return;
 #ifndef __clang__
@@ -184,7 +209,7 @@ HP_PRIV_ALWAYS_INLINE void hp_priv_log_write(struct hp_log *log, struct hp_priv_
 #endif
     for (uint64_t left = types; left; left >>= 4)
         *words++ = values++->word;
-    hp_msgring_commit(&log->ring.producer, size_bytes);
+    hp_priv_log_finish(draft);
 }
 
 HP_END_DECLS

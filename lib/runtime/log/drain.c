@@ -39,6 +39,13 @@ struct drain {
     int error;
 };
 
+static void release_record(struct hp_msgring_consumer *consumer, size_t size_bytes)
+{
+    mark_as_past(&consumer->view, consumer->next + HP_CACHE_LINE_BYTES,
+                 consumer->next + HP_MSGRING_RECORD_BYTES(size_bytes));
+    hp_msgring_release(consumer);
+}
+
 bool hp_log_read(struct hp_log *log, struct hp_log_entry *entry)
 {
     size_t size_bytes;
@@ -46,7 +53,7 @@ bool hp_log_read(struct hp_log *log, struct hp_log_entry *entry)
     if (!record)
         return false;
     hp_priv_log_format(entry, record, false);
-    hp_msgring_release(&log->ring.consumer);
+    release_record(&log->ring.consumer, size_bytes);
     return true;
 }
 
@@ -190,7 +197,7 @@ static bool write_entries(struct drain *drain)
         const struct record *record = peek_record(&log->ring.consumer, &size_bytes);
         hp_priv_log_format(&drain->entry, record, true);
         add_line(drain, first, record->site->shows_level, log);
-        hp_msgring_release(&log->ring.consumer);
+        release_record(&log->ring.consumer, size_bytes);
         stamps[first] = oldest_stamp(drain, log);
     }
 }

@@ -27,6 +27,15 @@ static inline const struct record *peek_record(const struct hp_msgring_consumer 
     return *size_bytes == HP_PRIV_LOG_UNFINISHED ? NULL : record;
 }
 
+/* Starts each of these lines with a mark of its own position, so that on the next lap nothing there
+ * can pose as a record. A message ring's producer would look instead, which is a cache miss.
+ */
+static inline void mark_as_past(const struct hp_priv_msgring_view *view, uint64_t from, uint64_t to)
+{
+    for (uint64_t at = from; at != to; at += HP_CACHE_LINE_BYTES)
+        *hp_priv_msgring_mark(view, at) = hp_priv_msgring_tag(at) << 32;
+}
+
 static inline bool is_control(unsigned char byte)
 {
     return (byte < ' ' && byte != '\t') || byte == 0x7F;

@@ -26,7 +26,21 @@ int hp_log_init(struct hp_log *log, struct hp_arena *arena, const struct hp_cloc
     if (!clock)
         return hp_priv_invalid(err, "a log needs a clock");
     *log = (struct hp_log){.clock = clock, .threshold = HP_LEVEL_INFO};
-    return hp_msgring_init(&log->ring, arena, MAX_RECORD_BYTES, capacity_of(opts), err);
+    int rc = hp_msgring_init(&log->ring, arena, MAX_RECORD_BYTES, capacity_of(opts), err);
+    if (rc)
+        return rc;
+    log->view = log->ring.producer.view;
+    log->limit = log->ring.capacity_bytes;
+    mark_as_past(&log->view, 0 - log->ring.capacity_bytes, 0);
+    return 0;
+}
+
+bool hp_priv_log_find_room(struct hp_log *log, uint64_t next)
+{
+    log->limit = hp_priv_ring_released(log->view.header) + log->view.mask + 1;
+    if (next > log->limit)
+        hp_priv_ring_count_full(log->view.header);
+    return next <= log->limit;
 }
 
 int hp_log_set_name(struct hp_log *log, const char *name, struct hp_error *err)
@@ -113,7 +127,8 @@ void hp_priv_log_write_any(struct hp_log *log, struct hp_priv_log_site *site,
         words += 1 + words_of(strings[count]) + ((left & 15) == HP_PRIV_LOG_LONG_DOUBLE);
     }
 
-    uint64_t *to = hp_priv_log_begin(log, site, words * sizeof *to);
+    struct hp_priv_log_draft draft;
+    uint64_t *to = hp_priv_log_begin(log, site, words * sizeof *to, &draft);
     if (HP_UNLIKELY(!to))
         return;
     for (size_t i = 0; i < count; i++) {
@@ -126,5 +141,5 @@ void hp_priv_log_write_any(struct hp_log *log, struct hp_priv_log_site *site,
         if ((types >> 4 * i & 15) == HP_PRIV_LOG_LONG_DOUBLE)
             *to++ = values[i].rest;
     }
-    hp_msgring_commit(&log->ring.producer, words * sizeof *to);
+    hp_priv_log_finish(draft);
 }

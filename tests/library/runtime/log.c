@@ -140,6 +140,30 @@ TEST(the_control_characters_of_an_argument_are_escaped)
     }
 }
 
+TEST(neither_dirty_memory_nor_an_old_argument_poses_as_an_entry)
+{
+    struct hp_log_opts opts = {1};
+    struct hp_arena *arena = test_arena(hp_log_footprint(&opts));
+    struct hp_arena again = *arena;
+    start(1);
+    assert_ok(hp_log_init(&the_log, arena, &the_clock, &opts, &err));
+    HP_LOG(&the_log, "of an earlier log");
+    HP_LOG(&the_log, "in the same memory");
+    assert_ok(hp_log_init(&the_log, &again, &the_clock, &opts, &err));
+
+    /* The sixth argument starts the third line, where the next lap will look for a mark. */
+    size_t capacity_bytes = the_log.ring.capacity_bytes;
+    uint64_t mark = hp_priv_msgring_tag(capacity_bytes + 128) << 32 | 16;
+    for (size_t i = 0; i < capacity_bytes / 64 + 2; i++) {
+        if (i == 1)
+            HP_LOG(&the_log, "%d %d %d %d %d %" PRIu64, 1, 2, 3, 4, 5, mark);
+        else
+            HP_LOG(&the_log, "short");
+        next_text();
+        assert_false(hp_log_read(&the_log, &entry));
+    }
+}
+
 static char growing[200] = "short";
 static void *first_page;
 
@@ -156,7 +180,7 @@ TEST(a_string_that_grows_during_the_call_stays_within_its_record)
     struct sigaction before;
     start(0);
     size_t page_bytes = (size_t)getpagesize();
-    unsigned char *next = the_log.ring.producer.view.data;
+    unsigned char *next = the_log.view.data;
     for (; (uintptr_t)next % page_bytes; next += 64) {
         HP_LOG(&the_log, "filler");
         next_text();

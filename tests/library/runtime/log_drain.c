@@ -94,10 +94,11 @@ TEST(bad_names_and_lists_are_refused)
 }
 
 static const struct hp_priv_log_site slow_site = {.format = "slow", .level = HP_LEVEL_INFO};
+static struct hp_priv_log_draft slow_draft;
 
 static void begin_slow_call(void)
 {
-    assert_non_null(hp_priv_log_begin(&logs[1], &slow_site, 16));
+    assert_non_null(hp_priv_log_begin(&logs[1], &slow_site, 16, &slow_draft));
     usleep(10);
     HP_LOG(&logs[0], "quick");
 }
@@ -105,7 +106,7 @@ static void begin_slow_call(void)
 static void *end_slow_call(void *unused)
 {
     usleep(20000);
-    hp_msgring_commit(&logs[1].ring.producer, 16);
+    hp_priv_log_finish(slow_draft);
     return unused;
 }
 
