@@ -22,11 +22,12 @@ struct hp_hist {
     uint64_t *counts;
     uint64_t plain_from; /* the values that need only an increment: no new extreme, no overflow */
     uint64_t plain_span;
-    uint64_t exact_mask; /* values within it have a bucket each */
+    uint64_t half_count; /* 2^half_bits */
     uint64_t real_bias;
     uint32_t real_shift;
     uint32_t half_bits; /* each further power of two has 2^half_bits buckets */
     uint32_t bucket_count;
+    uint64_t exact_mask; /* values within it have a bucket each */
     uint64_t highest;
     unsigned digits;
     uint64_t live_resets; /* of the histogram that this one is the total of */
@@ -45,15 +46,18 @@ HP_MUST_USE int hp_hist_init(struct hp_hist *hist, struct hp_arena *arena,
 void hp_hist_record_n(struct hp_hist *hist, uint64_t value, uint64_t count);
 
 /* A double's exponent and leading mantissa bits are the log-linear index, less a constant. That is
- * several times cheaper than x86's bit scan on AMD. Exact for values below 2^53.
+ * several times cheaper than x86's bit scan on AMD. Exact for values below 2^52.
+ *
+ * The value is doubled first, or, below half_count, has that added: so the small ones fill one
+ * power of two evenly, and need no branch, which real latencies would mispredict.
  */
 static inline uint64_t hp_priv_hist_plain_index(const struct hp_hist *hist, uint64_t value)
 {
-    double real = (double)(int64_t)value;
+    uint64_t half = hist->half_count;
+    double real = (double)(int64_t)(value + (value > half ? value : half));
     uint64_t bits;
     __builtin_memcpy(&bits, &real, sizeof bits);
-    uint64_t index = (bits >> hist->real_shift) - hist->real_bias;
-    return value <= hist->exact_mask ? value : index;
+    return (bits >> hist->real_shift) - hist->real_bias;
 }
 
 static inline void hp_priv_hist_add(uint64_t *bucket, uint64_t count)

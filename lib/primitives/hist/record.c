@@ -8,7 +8,7 @@
 
 #define HOUR_NS UINT64_C(3600000000000)
 #define MAX_HIGHEST (UINT64_C(1) << 63)
-#define MAX_PLAIN ((UINT64_C(1) << 53) - 1)
+#define MAX_PLAIN ((UINT64_C(1) << 52) - 1)
 
 uint32_t hp_priv_hist_index(const struct hp_hist *hist, uint64_t value)
 {
@@ -32,12 +32,13 @@ static int plan(struct hp_hist *hist, const struct hp_hist_opts *opts, struct hp
     exact_count = next_power_of_two(exact_count);
     *hist = (struct hp_hist){
         .exact_mask = exact_count - 1,
+        .half_count = exact_count / 2,
         .half_bits = (uint32_t)__builtin_ctzll(exact_count) - 1,
         .highest = highest,
         .digits = digits,
     };
     hist->real_shift = 52 - hist->half_bits;
-    hist->real_bias = (UINT64_C(1022) + hist->half_bits) << hist->half_bits;
+    hist->real_bias = (UINT64_C(1023) + hist->half_bits) << hist->half_bits;
     hist->bucket_count = hp_priv_hist_index(hist, highest) + 1;
     hist->memory_bytes =
         sizeof(struct hp_priv_hist_header) + (hist->bucket_count + (size_t)1) * sizeof(uint64_t);

@@ -111,6 +111,24 @@ TEST(buckets_have_the_edges_of_hdr_histogram)
     assert_int_equal(percentile(&hist, 100), 100000000);
 }
 
+TEST(the_inline_call_picks_the_bucket_that_the_library_does)
+{
+    for (unsigned digits = 1; digits <= 5; digits++) {
+        struct hp_hist_opts opts = {.highest = UINT64_C(1) << (digits < 4 ? 63 : 24),
+                                    .digits = digits};
+        struct hp_hist quick, slow;
+        assert_ok(hp_hist_init(&quick, test_arena(hp_hist_footprint(&opts)), &opts, &err));
+        assert_ok(hp_hist_init(&slow, test_arena(hp_hist_footprint(&opts)), &opts, &err));
+        for (uint64_t i = 0; i < 20000; i++) {
+            uint64_t edge = (UINT64_C(1) << (i / 3 % 64)) + i % 3 - 1;
+            uint64_t value = i < 384 ? edge : i < 5000 ? i - 384 : random_u64() >> random_under(64);
+            hp_hist_record(&quick, value);
+            hp_hist_record_n(&slow, value, 1);
+        }
+        assert_memory_equal(quick.memory, slow.memory, slow.memory_bytes);
+    }
+}
+
 TEST(bad_options_are_refused)
 {
     struct hp_hist hist;
