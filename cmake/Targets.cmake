@@ -41,6 +41,14 @@ function(hotpath_archive name)
     target_include_directories(${target}
         PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
         PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+    # A project that includes this one gets what find_package would give it: system headers, and an
+    # optimised library unless it has chosen otherwise.
+    if(NOT PROJECT_IS_TOP_LEVEL)
+        target_include_directories(${target} SYSTEM INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+        if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
+            target_compile_options(${target} BEFORE PRIVATE "$<$<STREQUAL:$<CONFIG>,>:-O2;-g>")
+        endif()
+    endif()
     # A project that includes this one builds only the archives that it links.
     if(NOT PROJECT_IS_TOP_LEVEL AND NOT HOTPATH_INSTALL)
         set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)

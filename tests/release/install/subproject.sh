@@ -22,6 +22,9 @@ fi
 use_archives user "$archive"
 build_project user
 gets_no_flags user
+! grep -e ' -I' commands || fail "our headers are not system headers"
+jq -e '[.[] | select(.file | test("/lib/.*[.]c$")).command | contains(" -O2 ")] | length > 0 and all' \
+    user/build/compile_commands.json >/dev/null || fail "the library is not optimised"
 works_with hotpath user/build/trader
 works_with "$archive" "user/build/with_$archive"
 [[ $archive != guard ]] || exports_operators user/build/with_guard
