@@ -83,7 +83,9 @@ static inline const void *hp_fanin_peek(struct hp_fanin *fanin)
 static inline void hp_fanin_release(struct hp_fanin *fanin)
 {
     size_t lane = fanin->lane;
-    hp_ring_release(&fanin->lanes[lane].consumer);
+    struct hp_ring_consumer *consumer = &fanin->lanes[lane].consumer;
+    consumer->waited_at = consumer->at.next; /* a lane is never told that it was empty */
+    hp_ring_release(consumer);
     hp_priv_fanin_watch_lane(fanin, lane);
     fanin->turn = lane + 1 == fanin->lane_count ? 0 : lane + 1;
 }
@@ -92,7 +94,8 @@ static inline void hp_fanin_release(struct hp_fanin *fanin)
 HP_MUST_USE static inline bool hp_fanin_pop(struct hp_fanin *fanin, void *message,
                                             size_t size_bytes)
 {
-    const void *slot = size_bytes <= fanin->lanes->size_bytes ? hp_fanin_peek(fanin) : NULL;
+    const void *slot =
+        hp_priv_ring_takes(&fanin->lanes->consumer.at, size_bytes) ? hp_fanin_peek(fanin) : NULL;
     if (!slot)
         return false;
     memcpy(message, slot, size_bytes);

@@ -99,6 +99,47 @@ template <class T> void finish_ring(hp_ring *ring) noexcept
     hp_ring_close(ring);
 }
 
+/* Brings an end up to date if an exception leaves a fill or a drain. */
+template <class Call> class ring_progress
+{
+  public:
+    ring_progress(Call &user_call, hp_priv_ring_cursor &cursor, bool is_consumer) noexcept
+        : call(user_call), at(cursor), next(cursor.next), releases(is_consumer)
+    {
+    }
+
+    ~ring_progress()
+    {
+        if (HP_LIKELY(at.next == next))
+            return;
+        if (releases)
+            hp_priv_ring_release(at.header, next);
+        hp_priv_ring_move(&at, next);
+    }
+
+    template <class T> static void make(void *slot, void *context)
+    {
+        auto *self = static_cast<ring_progress *>(context);
+        ::new (place_in<T>(slot)) T(self->call());
+        self->next++;
+    }
+
+    template <class T> static void take(const void *slot, void *context)
+    {
+        auto *self = static_cast<ring_progress *>(context);
+        T *message = static_cast<T *>(place_in<T>(slot));
+        self->call(*message);
+        message->~T();
+        self->next++;
+    }
+
+  private:
+    Call &call;
+    hp_priv_ring_cursor &at;
+    uint64_t next;
+    bool releases;
+};
+
 inline void finish_pool(hp_pool *) noexcept
 {
 }
@@ -170,15 +211,15 @@ template <class T> class ring : public priv::owner<hp_ring, priv::finish_ring<T>
      */
     template <class... Args> [[nodiscard]] bool emplace(Args &&...args)
     {
-        return fill(hp_ring_reserve(&this->producer), std::forward<Args>(args)...);
+        return commit_new(hp_ring_reserve(&this->producer), std::forward<Args>(args)...);
     }
 
     /* Hot. emplace(), waiting for room as hp_ring_reserve_until() does. */
     template <class... Args>
     [[nodiscard]] bool emplace_until(const hp_clock *clock, uint64_t deadline_ns, Args &&...args)
     {
-        return fill(hp_ring_reserve_until(&this->producer, clock, deadline_ns),
-                    std::forward<Args>(args)...);
+        return commit_new(hp_ring_reserve_until(&this->producer, clock, deadline_ns),
+                          std::forward<Args>(args)...);
     }
 
     /* Hot. The oldest message, which may be moved from, or nullptr if the ring is empty. */
@@ -200,8 +241,28 @@ template <class T> class ring : public priv::owner<hp_ring, priv::finish_ring<T>
         hp_ring_release(&this->consumer);
     }
 
+    /* Hot. Constructs up to count messages from what make() returns, as hp_ring_fill() does. If
+     * make throws, those before it are committed.
+     */
+    template <class Make> [[nodiscard]] size_t fill(size_t count, Make &&make)
+    {
+        priv::ring_progress<Make> progress(make, this->producer.at, false);
+        return hp_ring_fill(&this->producer, count, priv::ring_progress<Make>::template make<T>,
+                            &progress);
+    }
+
+    /* Hot. Calls handle(T &) on up to max_count messages and destroys them, as hp_ring_drain()
+     * does. If handle throws, those before it are released, and its message stays the oldest.
+     */
+    template <class Handle> size_t drain(Handle &&handle, size_t max_count = SIZE_MAX)
+    {
+        priv::ring_progress<Handle> progress(handle, this->consumer.at, true);
+        return hp_ring_drain(&this->consumer, max_count,
+                             priv::ring_progress<Handle>::template take<T>, &progress);
+    }
+
   private:
-    template <class... Args> bool fill(void *slot, Args &&...args)
+    template <class... Args> bool commit_new(void *slot, Args &&...args)
     {
         if (HP_UNLIKELY(!slot))
             return false;

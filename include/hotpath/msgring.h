@@ -34,11 +34,14 @@ struct HP_ALIGNED(HP_APART_BYTES) hp_msgring_producer {
     uint64_t limit; /* the first position that was not free at the last look */
     uint64_t max_size_bytes;
     uint64_t reserved; /* the reservation's size plus one, or 0 */
+    struct hp_priv_ring_pace pace;
 };
 
 struct HP_ALIGNED(HP_APART_BYTES) hp_msgring_consumer {
     struct hp_priv_msgring_view view;
     uint64_t next;
+    uint64_t waited_at; /* where it last found the ring empty */
+    bool rewrites;
 };
 
 /* Pass the ends' addresses to the hot calls, and read the three fields after them. */
@@ -63,12 +66,6 @@ HP_MUST_USE int hp_msgring_open(struct hp_msgring *ring, const char *name, enum 
 void hp_msgring_close(struct hp_msgring *ring);
 void hp_msgring_read_stats(const struct hp_msgring *ring, struct hp_ring_stats *stats);
 
-enum hp_room {
-    HP_ROOM_OK,
-    HP_ROOM_FULL,    /* for now */
-    HP_ROOM_TOO_BIG, /* above max_size_bytes: it will never fit */
-};
-
 /* A mark is its own position's tag in the high half, and the message's size in the low. */
 static inline uint64_t *hp_priv_msgring_mark(const struct hp_priv_msgring_view *view, uint64_t at)
 {
@@ -85,7 +82,8 @@ static inline bool hp_priv_msgring_fits(struct hp_msgring_producer *producer, si
     uint64_t record_bytes = HP_MSGRING_RECORD_BYTES(size_bytes);
     if (HP_LIKELY(producer->limit - producer->next >= record_bytes))
         return true;
-    producer->limit = hp_priv_ring_released(producer->view.header) + producer->view.mask + 1;
+    producer->limit = hp_priv_ring_look(producer->view.header, &producer->pace, producer->next,
+                                        producer->view.mask + 1, record_bytes);
     return producer->limit - producer->next >= record_bytes;
 }
 
@@ -95,8 +93,10 @@ HP_MUST_USE static inline enum hp_room hp_msgring_reserve(struct hp_msgring_prod
 {
     *message = NULL;
     producer->reserved = 0;
-    if (HP_UNLIKELY(size_bytes > producer->max_size_bytes))
+    if (HP_UNLIKELY(size_bytes > producer->max_size_bytes)) {
+        hp_priv_ring_count_too_big(producer->view.header);
         return HP_ROOM_TOO_BIG;
+    }
     if (HP_UNLIKELY(!hp_priv_msgring_fits(producer, size_bytes))) {
         hp_priv_ring_count_full(producer->view.header);
         return HP_ROOM_FULL;
@@ -156,15 +156,45 @@ static inline const void *hp_msgring_peek(const struct hp_msgring_consumer *cons
     const uint64_t *mark = hp_priv_msgring_mark(&consumer->view, at);
     uint64_t found = hp_priv_ring_poll(mark);
     *size_bytes = (uint32_t)found;
-    return found >> 32 == hp_priv_msgring_tag(at) ? mark + 1 : NULL;
+    if (HP_LIKELY(found >> 32 == hp_priv_msgring_tag(at)))
+        return mark + 1;
+    hp_priv_ring_note_wait(&consumer->waited_at, at);
+    return NULL;
+}
+
+static inline void hp_priv_msgring_pass(struct hp_msgring_consumer *consumer)
+{
+    uint64_t at = consumer->next;
+    uint64_t *mark = hp_priv_msgring_mark(&consumer->view, at);
+    uint64_t found = __atomic_load_n(mark, __ATOMIC_RELAXED);
+    consumer->next = at + HP_MSGRING_RECORD_BYTES((uint32_t)found);
+    if (consumer->rewrites && at - consumer->waited_at >= HP_PRIV_RING_STREAK * HP_CACHE_LINE_BYTES)
+        hp_priv_ring_rewrite(mark, found);
 }
 
 /* Hot. Frees the message that was peeked. */
 static inline void hp_msgring_release(struct hp_msgring_consumer *consumer)
 {
-    const uint64_t *mark = hp_priv_msgring_mark(&consumer->view, consumer->next);
-    consumer->next += HP_MSGRING_RECORD_BYTES((uint32_t)__atomic_load_n(mark, __ATOMIC_RELAXED));
+    hp_priv_msgring_pass(consumer);
     hp_priv_ring_release(consumer->view.header, consumer->next);
+}
+
+/* Hot. As hp_ring_drain(): hands over up to max_count messages in place, and releases them once. */
+HP_PRIV_ALWAYS_INLINE size_t hp_msgring_drain(
+    struct hp_msgring_consumer *consumer, size_t max_count,
+    void (*handler)(const void *message, size_t size_bytes, void *context), void *context)
+{
+    struct hp_msgring_consumer walker = *consumer;
+    size_t count = 0, size_bytes;
+    for (const void *message;
+         count < max_count && (message = hp_msgring_peek(&walker, &size_bytes)); count++) {
+        handler(message, size_bytes, context);
+        hp_priv_msgring_pass(&walker);
+    }
+    consumer->waited_at = walker.waited_at;
+    if (count)
+        hp_priv_ring_release(walker.view.header, consumer->next = walker.next);
+    return count;
 }
 
 /* Hot. hp_msgring_reserve(), waiting for room as hp_ring_reserve_until() does. */

@@ -1,7 +1,7 @@
 /* Single-producer, single-consumer ring of fixed-size messages. Wait-free at both ends.
  *
- * Each slot ends in a sequence word. The consumer polls that word and never writes the slot, and
- * the producer reads the consumer's position only when its last copy says full. So a message of
+ * Each slot ends in a sequence word. The consumer polls that word and changes nothing in the slot,
+ * and the producer reads the consumer's position only when its last copy says full. So a message of
  * up to 56 bytes moves one cache line between the cores.
  *
  * Threads: one at a time uses ring.producer, and one ring.consumer. Any may read the statistics.
@@ -10,34 +10,12 @@
 #ifndef HP_RING_H
 #define HP_RING_H
 
-#include <hotpath/ring_common.h>
-
-#include <string.h>
+#include <hotpath/ring_slots.h>
 
 HP_BEGIN_DECLS
 
 #define HP_RING_MAX_SIZE_BYTES ((size_t)1 << 30)
 #define HP_RING_MAX_BYTES ((size_t)1 << 40)
-
-/* Where an end is. The next slot is found after each message, so that none waits for that. */
-struct hp_priv_ring_cursor {
-    unsigned char *slot;
-    uint64_t next; /* its position */
-    uint64_t mask;
-    uint32_t stride_bytes;
-    uint32_t size_bytes;
-    unsigned char *first;
-    struct hp_priv_ring_header *header;
-};
-
-struct HP_ALIGNED(HP_APART_BYTES) hp_ring_producer {
-    struct hp_priv_ring_cursor at;
-    uint64_t limit; /* the first position that was not free at the last look */
-};
-
-struct HP_ALIGNED(HP_APART_BYTES) hp_ring_consumer {
-    struct hp_priv_ring_cursor at;
-};
 
 /* Pass the ends' addresses to the hot calls, and read the three fields after them. */
 struct hp_ring {
@@ -79,37 +57,6 @@ void hp_ring_close(struct hp_ring *ring);
 /* Cold. Reads what the ends write anyway, so they do no work for it. */
 void hp_ring_read_stats(const struct hp_ring *ring, struct hp_ring_stats *stats);
 
-static inline unsigned char *hp_priv_ring_slot(const struct hp_priv_ring_cursor *at,
-                                               uint64_t position)
-{
-    return at->first + (position & at->mask) * at->stride_bytes;
-}
-
-static inline void hp_priv_ring_move(struct hp_priv_ring_cursor *at, uint64_t position)
-{
-    at->next = position;
-    at->slot = hp_priv_ring_slot(at, position);
-}
-
-/* A slot's last word, which holds its position plus one once it is committed. */
-static inline uint64_t *hp_priv_ring_mark(const struct hp_priv_ring_cursor *at, unsigned char *slot)
-{
-    return (uint64_t *)(void *)(slot + at->stride_bytes) - 1;
-}
-
-static inline bool hp_priv_ring_holds(const struct hp_priv_ring_cursor *at, unsigned char *slot,
-                                      uint64_t position)
-{
-    return hp_priv_ring_poll(hp_priv_ring_mark(at, slot)) == position + 1;
-}
-
-static inline uint64_t hp_priv_ring_room(struct hp_ring_producer *producer, uint64_t wanted)
-{
-    if (HP_UNLIKELY(producer->limit - producer->at.next < wanted))
-        producer->limit = hp_priv_ring_released(producer->at.header) + producer->at.mask + 1;
-    return producer->limit - producer->at.next;
-}
-
 /* Hot. The next slot to fill, or NULL if the ring is full. Until the commit, it returns the same
  * slot again, so a reservation is dropped by not committing it.
  */
@@ -125,50 +72,120 @@ static inline void *hp_ring_reserve(struct hp_ring_producer *producer)
 static inline void hp_ring_commit(struct hp_ring_producer *producer)
 {
     const struct hp_priv_ring_cursor at = producer->at;
-    hp_priv_ring_publish(hp_priv_ring_mark(&at, at.slot), at.next + 1);
-    producer->at.next = at.next + 1;
-    producer->at.slot = hp_priv_ring_slot(&at, at.next + 1);
+    hp_priv_ring_commit(producer, &at);
 }
 
 /* Hot. The oldest message, or NULL if the ring is empty. It stays valid until the release. */
 static inline const void *hp_ring_peek(const struct hp_ring_consumer *consumer)
 {
     const struct hp_priv_ring_cursor at = consumer->at;
-    return hp_priv_ring_holds(&at, at.slot, at.next) ? at.slot : NULL;
+    if (HP_LIKELY(hp_priv_ring_holds(&at, at.slot, at.next)))
+        return at.slot;
+    hp_priv_ring_note_wait(&consumer->waited_at, at.next);
+    return NULL;
 }
 
 /* Hot. Frees the message that was peeked. */
 static inline void hp_ring_release(struct hp_ring_consumer *consumer)
 {
-    hp_priv_ring_release(consumer->at.header, ++consumer->at.next);
-    hp_priv_ring_move(&consumer->at, consumer->at.next);
+    const struct hp_priv_ring_cursor at = consumer->at;
+    hp_priv_ring_free(consumer, &at);
 }
 
-/* The copying calls take the size, so that a sizeof compiles to a few moves. They move nothing if
- * it is above the ring's.
+/* Hot. Calls writer on each of up to count free slots, publishes each as it returns, and returns
+ * how many. Fewer than count is one "full" answer. writer must not use this producer.
+ */
+HP_MUST_USE HP_PRIV_ALWAYS_INLINE size_t hp_ring_fill(struct hp_ring_producer *producer,
+                                                      size_t count,
+                                                      void (*writer)(void *slot, void *context),
+                                                      void *context)
+{
+    uint64_t room = hp_priv_ring_room(producer, count);
+    if (HP_UNLIKELY(room < count)) {
+        hp_priv_ring_count_full(producer->at.header);
+        count = room;
+    }
+    struct hp_priv_ring_cursor at = producer->at;
+    /* Stores miss one after another, where prefetches miss all at once. */
+    if (producer->prefetches_batches)
+        for (size_t i = 0; i < count; i++)
+            hp_priv_prefetch_for_write(hp_priv_ring_slot(&at, at.next + i));
+    for (size_t left = count, run; left; left -= run) {
+        run = hp_priv_ring_until_wrap(&at, left);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < run; i++, at.slot += at.stride_bytes) {
+            writer(at.slot, context);
+            hp_priv_ring_publish(hp_priv_ring_mark(&at, at.slot), ++at.next);
+        }
+        hp_priv_ring_move(&at, at.next);
+    }
+    hp_priv_ring_move(&producer->at, at.next);
+    return count;
+}
+
+/* Hot. Calls handler on each waiting message in place, releases them all at once, and returns how
+ * many. It stops when the ring is empty, at max_count, or after a ringful; the producer has none of
+ * that room until then. handler must not use this consumer.
+ */
+HP_PRIV_ALWAYS_INLINE size_t hp_ring_drain(struct hp_ring_consumer *consumer, size_t max_count,
+                                           void (*handler)(const void *message, void *context),
+                                           void *context)
+{
+    struct hp_priv_ring_cursor at = consumer->at;
+    size_t count = 0;
+    for (size_t run; (run = hp_priv_ring_run(&at, max_count - count)); count += run) {
+        const bool rewrites = consumer->rewrites && count + run > 1;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < run; i++, at.slot += at.stride_bytes) {
+            handler(at.slot, context);
+            if (rewrites)
+                hp_priv_ring_rewrite(hp_priv_ring_mark(&at, at.slot), at.next + i + 1);
+        }
+        hp_priv_ring_move(&at, at.next + run);
+    }
+    if (count) {
+        hp_priv_ring_release(at.header, at.next);
+        hp_priv_ring_move(&consumer->at, at.next);
+    }
+    return count;
+}
+
+/* The copying calls take the size, so that a sizeof compiles to a few moves. If it is above the
+ * ring's they move nothing, and add to too_big_count in the statistics.
  */
 
-/* Hot. Copies one message in. False if the ring is full. */
+/* Hot. Copies one message in, and tells a full ring from a message that can never fit. */
+HP_MUST_USE static inline enum hp_room hp_ring_offer(struct hp_ring_producer *producer,
+                                                     const void *message, size_t size_bytes)
+{
+    if (!hp_priv_ring_takes(&producer->at, size_bytes))
+        return HP_ROOM_TOO_BIG;
+    if (HP_UNLIKELY(!hp_priv_ring_room(producer, 1))) {
+        hp_priv_ring_count_full(producer->at.header);
+        return HP_ROOM_FULL;
+    }
+    const struct hp_priv_ring_cursor at = producer->at;
+    memcpy(at.slot, message, size_bytes);
+    hp_priv_ring_commit(producer, &at);
+    return HP_ROOM_OK;
+}
+
+/* Hot. Whether hp_ring_offer() took the message. Retry only with a size that is known to fit. */
 HP_MUST_USE static inline bool hp_ring_push(struct hp_ring_producer *producer, const void *message,
                                             size_t size_bytes)
 {
-    void *slot = size_bytes <= producer->at.size_bytes ? hp_ring_reserve(producer) : NULL;
-    if (HP_UNLIKELY(!slot))
-        return false;
-    memcpy(slot, message, size_bytes);
-    hp_ring_commit(producer);
-    return true;
+    return hp_ring_offer(producer, message, size_bytes) == HP_ROOM_OK;
 }
 
 /* Hot. Copies one message out. False if the ring is empty. */
 HP_MUST_USE static inline bool hp_ring_pop(struct hp_ring_consumer *consumer, void *message,
                                            size_t size_bytes)
 {
-    const void *slot = size_bytes <= consumer->at.size_bytes ? hp_ring_peek(consumer) : NULL;
-    if (!slot)
+    const struct hp_priv_ring_cursor at = consumer->at;
+    if (!hp_priv_ring_takes(&at, size_bytes) || !hp_ring_peek(consumer))
         return false;
-    memcpy(message, slot, size_bytes);
-    hp_ring_release(consumer);
+    memcpy(message, at.slot, size_bytes);
+    hp_priv_ring_free(consumer, &at);
     return true;
 }
 
@@ -179,47 +196,20 @@ HP_MUST_USE static inline size_t hp_ring_push_batch(struct hp_ring_producer *pro
                                                     const void *messages, size_t size_bytes,
                                                     size_t count)
 {
-    if (HP_UNLIKELY(size_bytes > producer->at.size_bytes))
+    struct hp_priv_ring_source source = {(const unsigned char *)messages, size_bytes};
+    if (!hp_priv_ring_takes(&producer->at, size_bytes))
         return 0;
-    uint64_t room = hp_priv_ring_room(producer, count);
-    if (HP_UNLIKELY(room < count)) {
-        hp_priv_ring_count_full(producer->at.header);
-        count = room;
-    }
-    /* A local copy stays in registers, where the handle would be reloaded after every store. */
-    const struct hp_priv_ring_cursor at = producer->at;
-    /* Stores miss one after another, where prefetches miss all at once. */
-    for (size_t i = 0; i < count; i++)
-        hp_priv_prefetch_for_write(hp_priv_ring_slot(&at, at.next + i));
-    for (size_t i = 0; i < count; i++) {
-        unsigned char *slot = hp_priv_ring_slot(&at, at.next + i);
-        memcpy(slot, (const unsigned char *)messages + i * size_bytes, size_bytes);
-        hp_priv_ring_publish(hp_priv_ring_mark(&at, slot), at.next + i + 1);
-    }
-    hp_priv_ring_move(&producer->at, at.next + count);
-    return count;
+    return hp_ring_fill(producer, count, hp_priv_ring_copy_in, &source);
 }
 
 /* Hot. Copies out up to count messages into an array, and returns how many. */
 HP_MUST_USE static inline size_t hp_ring_pop_batch(struct hp_ring_consumer *consumer,
                                                    void *messages, size_t size_bytes, size_t count)
 {
-    if (HP_UNLIKELY(size_bytes > consumer->at.size_bytes))
+    struct hp_priv_ring_target target = {(unsigned char *)messages, size_bytes};
+    if (!hp_priv_ring_takes(&consumer->at, size_bytes))
         return 0;
-    const struct hp_priv_ring_cursor at = consumer->at;
-    /* The marks first, with no store between them, so that their misses overlap. */
-    size_t ready = 0;
-    while (ready < count &&
-           hp_priv_ring_holds(&at, hp_priv_ring_slot(&at, at.next + ready), at.next + ready))
-        ready++;
-    for (size_t i = 0; i < ready; i++)
-        memcpy((unsigned char *)messages + i * size_bytes, hp_priv_ring_slot(&at, at.next + i),
-               size_bytes);
-    if (ready) {
-        hp_priv_ring_release(at.header, at.next + ready);
-        hp_priv_ring_move(&consumer->at, at.next + ready);
-    }
-    return ready;
+    return hp_ring_drain(consumer, count, hp_priv_ring_copy_out, &target);
 }
 
 /* The waits spin on `pause` until hp_clock_now_ns() reaches deadline_ns, which they notice within
@@ -231,7 +221,7 @@ static inline void *hp_ring_reserve_until(struct hp_ring_producer *producer,
                                           const struct hp_clock *clock, uint64_t deadline_ns)
 {
     const struct hp_priv_ring_cursor *at = &producer->at;
-    if (HP_UNLIKELY(producer->limit == at->next))
+    if (HP_UNLIKELY(!hp_priv_ring_room(producer, 1)))
         hp_priv_ring_await_released(at->header, at->next - at->mask, clock, deadline_ns);
     return hp_ring_reserve(producer);
 }

@@ -28,6 +28,12 @@ enum hp_end_state {
     HP_END_DEAD, /* its process ended without closing */
 };
 
+enum hp_room {
+    HP_ROOM_OK,
+    HP_ROOM_FULL,    /* for now */
+    HP_ROOM_TOO_BIG, /* above the ring's size: it will never fit */
+};
+
 /* For the open calls. */
 struct hp_ring_opts {
     /* Where a new file's pages go, and whether unlocked ones will do. For huge pages, name a
@@ -42,7 +48,8 @@ struct hp_ring_stats {
     uint64_t full_count; /* how often any producer was answered "full"; exact */
     enum hp_end_state producer;
     enum hp_end_state consumer;
-    bool removed; /* its file is gone, so whoever opens the name now gets another ring */
+    bool removed;           /* its file is gone, so whoever opens the name now gets another ring */
+    uint64_t too_big_count; /* calls at either end with a size above the ring's: each is a bug */
 };
 
 /* Cold. Removes the name of a ring, a broadcast or latest values; open ends go on working. A name
@@ -61,6 +68,14 @@ struct hp_priv_ring_header {
     uint32_t end_states[2];
     HP_ALIGNED(HP_APART_BYTES) uint64_t released;   /* written by the consumer alone */
     HP_ALIGNED(HP_APART_BYTES) uint64_t full_count; /* written by the producer alone */
+    uint64_t too_big_count;
+};
+
+/* How often a producer that is running into a backlog looks for room: see wait.c. */
+struct hp_priv_ring_pace {
+    uint32_t gap_ticks; /* to leave after the last look, or 0 */
+    uint32_t looked_ticks;
+    uint32_t unpaced_looks; /* still to come; UINT32_MAX for all */
 };
 
 /* How a handle is tied to a ring's memory. */
@@ -100,6 +115,45 @@ void hp_priv_ring_await_released(const struct hp_priv_ring_header *header, uint6
                                  const struct hp_clock *clock, uint64_t deadline_ns);
 void hp_priv_ring_await_mark(const uint64_t *mark, uint64_t wanted, uint64_t mask,
                              const struct hp_clock *clock, uint64_t deadline_ns);
+
+void hp_priv_ring_await_turn(const struct hp_priv_ring_pace *pace);
+void hp_priv_ring_set_pace(struct hp_priv_ring_pace *pace, uint64_t room, uint64_t capacity,
+                           uint64_t unit);
+
+/* The first position that is not free, for a producer at next whose messages take unit each. */
+static inline uint64_t hp_priv_ring_look(const struct hp_priv_ring_header *header,
+                                         struct hp_priv_ring_pace *pace, uint64_t next,
+                                         uint64_t capacity, uint64_t unit)
+{
+    if (HP_UNLIKELY(pace->gap_ticks))
+        hp_priv_ring_await_turn(pace);
+    uint64_t limit = hp_priv_ring_released(header) + capacity;
+    if (HP_UNLIKELY(pace->gap_ticks || limit - next < capacity / 2))
+        hp_priv_ring_set_pace(pace, limit - next, capacity, unit);
+    return limit;
+}
+
+/* A consumer rewrites or prefetches only after this many messages without a wait. For a single
+ * message, either would hold up the stores of its reply.
+ */
+#define HP_PRIV_RING_STREAK 16
+
+/* A peek takes a const handle, though no handle is const itself. */
+static inline void hp_priv_ring_note_wait(const uint64_t *waited_at, uint64_t position)
+{
+    *(uint64_t *)(uintptr_t)waited_at = position; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* Stores the value that a mark has already, before its release. On AMD a line that the consumer has
+ * written moves whole, where one that it leaves shared costs the producer over twice as much.
+ */
+static inline void hp_priv_ring_rewrite(uint64_t *mark, uint64_t value)
+{
+    __atomic_store_n(mark, value, __ATOMIC_RELAXED);
+}
+
+/* header is NULL in the end that an opened ring does not hold. */
+HP_COLD void hp_priv_ring_count_too_big(struct hp_priv_ring_header *header);
 
 static inline void hp_priv_ring_count_full(struct hp_priv_ring_header *header)
 {

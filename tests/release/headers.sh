@@ -41,6 +41,7 @@ template class hp::ring<plain>;
 template class hp::pool<plain>;
 bool use(hp::ring<plain> &ring, hp::pool<plain> &pool, hp::port &port, int (*call)(hp_port **))
 {
+    ring.drain([](plain &) {}, ring.fill(1, [] { return plain{}; }));
     return ring.emplace(1, 2) && ring.emplace_until(nullptr, 0) && pool.get(1, 2) && port.open(call);
 }
 END

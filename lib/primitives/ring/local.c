@@ -40,3 +40,9 @@ int hp_priv_ring_take(const struct hp_priv_ring_kind *kind, struct hp_priv_ring_
     hp_priv_ring_format(kind, link->header, &shape);
     return 0;
 }
+
+void hp_priv_ring_count_too_big(struct hp_priv_ring_header *header)
+{
+    if (header)
+        __atomic_fetch_add(&header->too_big_count, 1, __ATOMIC_RELAXED);
+}

@@ -87,15 +87,20 @@ static void attach_ends(struct hp_msgring *ring)
     bool damaged;
     uint64_t end = find_end(header, &released, &damaged);
     bool both = ring->link.fd < 0;
+    struct hp_priv_ring_tuning tuning = hp_priv_ring_tune(header->capacity / HP_CACHE_LINE_BYTES);
     ring->max_size_bytes = header->size_bytes;
     ring->capacity_bytes = header->capacity;
     if (both || ring->link.end == HP_END_PRODUCER)
         ring->producer = (struct hp_msgring_producer){.view = view_of(header),
                                                       .next = end,
                                                       .limit = released + header->capacity,
-                                                      .max_size_bytes = header->size_bytes};
+                                                      .max_size_bytes = header->size_bytes,
+                                                      .pace = tuning.pace};
     if (both || ring->link.end == HP_END_CONSUMER)
-        ring->consumer = (struct hp_msgring_consumer){.view = view_of(header), .next = released};
+        ring->consumer = (struct hp_msgring_consumer){.view = view_of(header),
+                                                      .next = released,
+                                                      .waited_at = released,
+                                                      .rewrites = tuning.rewrites};
 }
 
 size_t hp_msgring_footprint(size_t max_size_bytes, size_t capacity_bytes)

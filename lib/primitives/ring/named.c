@@ -311,6 +311,7 @@ void hp_priv_ring_read_stats(const struct hp_priv_ring_link *link, struct hp_rin
         .producer = hp_priv_ring_state(link, HP_END_PRODUCER),
         .consumer = hp_priv_ring_state(link, HP_END_CONSUMER),
         .removed = hp_priv_shared_is_removed(link->fd),
+        .too_big_count = __atomic_load_n(&link->header->too_big_count, __ATOMIC_RELAXED),
     };
 }
 

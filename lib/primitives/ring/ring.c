@@ -94,15 +94,28 @@ static void attach_ends(struct hp_ring *ring)
     struct hp_priv_ring_header *header = ring->link.header;
     uint64_t released = hp_priv_ring_released(header);
     bool both = ring->link.fd < 0;
+    struct hp_priv_ring_tuning tuning = hp_priv_ring_tune(header->capacity);
+    /* 512 bytes for the consumer and 1 KiB for the producer, where a slot is one line at most. */
+    uint64_t ahead = tuning.prefetches && header->unit_bytes <= HP_CACHE_LINE_BYTES
+                         ? 512 / header->unit_bytes
+                         : 0;
     ring->size_bytes = header->size_bytes;
     ring->capacity = header->capacity;
     if (both || ring->link.end == HP_END_PRODUCER)
         ring->producer = (struct hp_ring_producer){
             .at = cursor_at(header, released + committed_since(header, released)),
             .limit = released + ring->capacity,
+            .ahead = ahead ? 2 * ahead : UINT64_MAX,
+            .pace = tuning.pace,
+            .prefetches_batches = !tuning.rewrites,
         };
     if (both || ring->link.end == HP_END_CONSUMER)
-        ring->consumer.at = cursor_at(header, released);
+        ring->consumer = (struct hp_ring_consumer){
+            .at = cursor_at(header, released),
+            .ahead = (uint32_t)ahead,
+            .rewrites = tuning.rewrites,
+            .waited_at = released,
+        };
 }
 
 size_t hp_ring_footprint(size_t size_bytes, size_t count)

@@ -39,6 +39,14 @@ static inline unsigned char *data_of(const struct hp_priv_ring_header *header)
 int hp_priv_ring_plan(struct hp_priv_ring_shape *shape, size_t size_bytes, size_t count,
                       struct hp_error *err);
 
+/* tuning.c: for a ring of this many slots or lines. */
+struct hp_priv_ring_tuning {
+    bool rewrites;
+    bool prefetches;
+    struct hp_priv_ring_pace pace;
+};
+struct hp_priv_ring_tuning hp_priv_ring_tune(uint64_t units);
+
 /* local.c */
 
 size_t hp_priv_ring_footprint(const struct hp_priv_ring_kind *kind, size_t size_bytes,

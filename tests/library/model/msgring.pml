@@ -73,6 +73,7 @@ active proctype consumer()
         if
         :: IS_MARK(reg[0], next) ->
             assert(reg[0] % 4 == committed_lines[next]);
+            store(FIRST(next % CAPACITY), reg[0], RELAXED); /* the rewrite */
             store(RELEASED, next + reg[0] % 4, RELEASE_FREE);
             need(1);
             need(2);

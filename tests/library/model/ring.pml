@@ -42,6 +42,7 @@ active proctype consumer()
         need(0);
         if
         :: reg[0] == next + 1 ->
+            store(MARK(next), next + 1, RELAXED); /* the rewrite */
             store(RELEASED, next + 1, RELEASE_FREE);
             need(1);
             need(2);

@@ -271,7 +271,49 @@ TEST(a_constructor_that_throws_takes_nothing)
     assert_int_equal(hp_pool_in_use(&pool), 0);
     assert_true(ring.emplace(1));
 }
+
+TEST(a_fill_or_drain_that_throws_keeps_what_it_had_finished)
+{
+    hp::ring<item> ring;
+    assert_ok(ring.init(test_arena(65536), 8, &err));
+    int next = 3, caught = 0, before = alive;
+    try {
+        (void)ring.fill(8, [&] { return item(next--); });
+    } catch (int value) {
+        caught += value;
+    }
+    assert_true(ring.emplace(9));
+    try {
+        ring.drain([](item &seen) {
+            if (seen.number() == 1)
+                throw int{-2};
+        });
+    } catch (int value) {
+        caught += value;
+    }
+    hp_ring_stats stats;
+    hp_ring_read_stats(&ring, &stats);
+    assert_int_equal(caught, -3);
+    assert_int_equal(stats.depth, 3);
+    assert_int_equal(alive - before, 3);
+    assert_int_equal(ring.front()->number(), 1);
+}
 #endif
+
+TEST(a_fill_constructs_in_place_and_a_drain_destroys)
+{
+    hp::ring<counted<256>> ring;
+    assert_ok(ring.init(test_arena(65536), 4, &err));
+    int next = 1, digits = 0, before = alive;
+    const auto read = [&](counted<256> &seen) { digits = digits * 10 + seen.number(); };
+    assert_int_equal(ring.fill(5, [&] { return counted<256>(next++); }), 4);
+    assert_int_equal(ring.drain(read, 3), 3);
+    assert_int_equal(ring.fill(2, [&] { return counted<256>(next++); }), 2);
+    assert_int_equal(alive - before, 3);
+    assert_int_equal(ring.drain(read), 3);
+    assert_int_equal(digits, 123456);
+    assert_int_equal(alive, before);
+}
 
 TEST(strings_cross_between_threads_whole_and_in_order)
 {

@@ -55,6 +55,31 @@ TEST(a_record_that_fills_the_ring_exactly_arrives_whole_from_every_position)
     assert_int_equal(stats().full_count, 0);
 }
 
+static void read_next(const void *message, size_t size_bytes, void *next)
+{
+    size_t number = (*(size_t *)next)++;
+    assert_int_equal(size_bytes, 8 + number % 200);
+    assert_int_equal(*(const size_t *)message, number);
+}
+
+TEST(a_drain_takes_what_waits_up_to_its_limit)
+{
+    size_t message[40] = {0}, read = 0;
+    make_ring(256, 2048);
+    for (int step = 0; step < 2000; step++) {
+        ring.consumer.rewrites = step % 2;
+        for (uint64_t left = random_under(12); left; left--)
+            message[0] +=
+                hp_msgring_push(&ring.producer, message, 8 + message[0] % 200) == HP_ROOM_OK;
+        size_t limit = random_under(12), waiting = message[0] - read;
+        assert_int_equal(hp_msgring_drain(&ring.consumer, limit, read_next, &read),
+                         limit < waiting ? limit : waiting);
+        assert_int_equal(!stats().depth, read == message[0]);
+    }
+    assert_int_equal(hp_msgring_push(&ring.producer, message, 257), HP_ROOM_TOO_BIG);
+    assert_int_equal(stats().too_big_count, 1);
+}
+
 TEST(too_big_is_not_full)
 {
     void *room;

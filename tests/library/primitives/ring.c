@@ -71,7 +71,7 @@ TEST(a_reservation_shows_only_once_committed_and_a_peek_repeats)
     assert_null(hp_ring_peek(&ring.consumer));
 }
 
-TEST(a_copy_larger_than_the_slot_moves_nothing)
+TEST(a_copy_larger_than_the_slot_moves_nothing_and_is_counted)
 {
     char big[32] = "";
     make_ring(8, 4);
@@ -81,6 +81,107 @@ TEST(a_copy_larger_than_the_slot_moves_nothing)
     assert_false(hp_ring_pop(&ring.consumer, big, 9));
     assert_int_equal(hp_ring_pop_batch(&ring.consumer, big, 9, 2), 0);
     assert_int_equal(stats().depth, 1);
+    assert_int_equal(stats().too_big_count, 4);
+
+    assert_int_equal(hp_ring_push_batch(&ring.producer, big, 8, 2), 2);
+    assert_int_equal(hp_ring_offer(&ring.producer, big, 8), HP_ROOM_OK);
+    assert_int_equal(hp_ring_offer(&ring.producer, big, 8), HP_ROOM_FULL);
+    assert_int_equal(hp_ring_offer(&ring.producer, big, 9), HP_ROOM_TOO_BIG);
+    assert_int_equal(stats().too_big_count, 5);
+    assert_int_equal(stats().full_count, 1);
+
+    struct hp_ring_producer absent = {0};
+    assert_int_equal(hp_ring_offer(&absent, big, 1), HP_ROOM_TOO_BIG);
+}
+
+/* Whatever this processor's vendor is. */
+static void tune_as(int vendor)
+{
+    ring.consumer.rewrites = vendor == 1;
+    ring.consumer.ahead = vendor == 2 ? 8 : 0;
+    ring.producer.ahead = vendor == 2 ? 16 : UINT64_MAX;
+    ring.producer.prefetches_batches = vendor != 1;
+}
+
+static void write_number(void *slot, void *next)
+{
+    *(uint64_t *)slot = (*(uint64_t *)next)++;
+}
+
+static uint64_t released_before;
+
+static void read_number(const void *message, void *next)
+{
+    assert_int_equal(*(const uint64_t *)message, (*(uint64_t *)next)++);
+    assert_int_equal(ring.link.header->released, released_before);
+}
+
+TEST(a_fill_and_a_drain_move_exactly_what_they_can_and_release_once)
+{
+    static const size_t sizes[] = {8, 24, 56, 100};
+    for (int round = 0; round < 48; round++) {
+        uint64_t written = 0, read = 0, full_count = 0, value = 0;
+        make_ring(sizes[round % 4], (size_t)1 << random_under(8));
+        hp_priv_ring_restart(&ring, 0 - random_under(500));
+        tune_as(round % 3);
+        for (int step = 0; step < 200; step++) {
+            size_t count = random_under(8) ? random_under(ring.capacity + 2) : SIZE_MAX;
+            size_t room = ring.capacity - (written - read);
+            assert_int_equal(hp_ring_fill(&ring.producer, count, write_number, &written),
+                             count < room ? count : room);
+            full_count += room < count;
+            if (random_under(2) && hp_ring_pop(&ring.consumer, &value, sizeof value))
+                assert_int_equal(value, read++);
+
+            count = random_under(8) ? random_under(ring.capacity + 2) : SIZE_MAX;
+            size_t waiting = written - read;
+            released_before = ring.link.header->released;
+            assert_int_equal(hp_ring_drain(&ring.consumer, count, read_number, &read),
+                             count < waiting ? count : waiting);
+            assert_int_equal(stats().depth, written - read);
+            if (written - read < ring.capacity)
+                assert_true(hp_ring_push(&ring.producer, &(uint64_t){written++}, sizeof written));
+        }
+        assert_int_equal(stats().full_count, full_count);
+    }
+}
+
+static void push_again(const void *message, void *unused)
+{
+    (void)unused;
+    (void)!hp_ring_push(&ring.producer, message, 8);
+}
+
+TEST(a_drain_ends_after_a_ringful_though_the_producer_never_does)
+{
+    make_ring(8, 16);
+    assert_true(hp_ring_push(&ring.producer, "12345678", 8));
+    assert_int_equal(hp_ring_drain(&ring.consumer, SIZE_MAX, push_again, NULL), 16);
+}
+
+/* The gap that follows a look that finds this much room in 4,096 slots. */
+static uint32_t gap_after(struct hp_priv_ring_pace *pace, uint64_t room)
+{
+    hp_priv_ring_set_pace(pace, room, 4096, 1);
+    return pace->gap_ticks;
+}
+
+TEST(a_producer_waits_only_behind_a_backlog_that_moves_fast)
+{
+    struct hp_priv_ring_pace pace = {0};
+    assert_int_equal(gap_after(&pace, 1), 0);
+    assert_int_equal(gap_after(&pace, 2048), 0);
+    assert_int_equal(gap_after(&pace, 96), 4000);
+    assert_int_equal(gap_after(&pace, 1000), 3096);
+    assert_int_equal(gap_after(&pace, 0), 0);
+
+    unsigned waits = 0;
+    for (int look = 0; look < 10000; look++)
+        waits += gap_after(&pace, 20) != 0;
+    assert_in_range(waits, 1, 10);
+
+    pace = hp_priv_ring_tune(512).pace;
+    assert_int_equal(gap_after(&pace, 96), 0);
 }
 
 TEST(all_zero_messages_cross_the_wrap_of_the_positions)
@@ -128,7 +229,7 @@ TEST(a_wait_lasts_until_its_deadline_and_one_in_the_past_still_looks)
     assert_non_null(hp_ring_peek_until(&ring.consumer, &clock, 0));
 }
 
-#define STREAMED 200000
+#define STREAMED 100000
 
 struct message {
     uint64_t words[9];
@@ -150,11 +251,12 @@ static void *produce(void *unused)
     return unused;
 }
 
-TEST(two_threads_pass_every_message_whole_and_in_order)
+static void stream(size_t capacity, int vendor)
 {
     pthread_t producer;
     uint64_t wrong = 0;
-    make_ring(sizeof(struct message), 64);
+    make_ring(sizeof(struct message), capacity);
+    tune_as(vendor);
     assert_int_equal(pthread_create(&producer, NULL, produce, NULL), 0);
     for (uint64_t next = 0; next < STREAMED;) {
         struct message batch[5];
@@ -169,4 +271,11 @@ TEST(two_threads_pass_every_message_whole_and_in_order)
     pthread_join(producer, NULL);
     assert_int_equal(wrong, 0);
     assert_int_equal(stats().depth, 0);
+}
+
+TEST(two_threads_pass_every_message_whole_and_in_order)
+{
+    stream(64, 0);
+    stream(1024, 1);
+    stream(1024, 2);
 }
