@@ -39,6 +39,9 @@ void bench_add(struct bench_subject subject);
 void bench_resume(void);
 void bench_pause(void);
 
+/* What was timed so far in this round was only a warm-up. */
+void bench_forget(void);
+
 /* Memory that lasts until the case ends. */
 struct hp_arena *bench_arena(size_t size_bytes, enum hp_pages pages);
 
@@ -47,6 +50,29 @@ extern struct hp_error bench_error;
 void bench_require(int rc);
 
 double bench_percentile(double *values, size_t count, unsigned percent);
+
+/* The processor's counter, with nothing around it. */
+static inline uint64_t bench_counter(void)
+{
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    uint64_t ticks;
+    __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#endif
+}
+
+static inline void bench_idle(const struct hp_clock *clock, uint64_t duration_ns)
+{
+    for (uint64_t end_ns = hp_clock_now_ns(clock) + duration_ns; hp_clock_now_ns(clock) < end_ns;) {
+    }
+}
+
+/* A file that is also built against an older release is given another name for its subject. */
+#ifndef BENCH_OURS
+#define BENCH_OURS "hotpath"
+#endif
 
 /* The value must exist, and all memory may have been read or changed. */
 #define BENCH_KEEP(value) __asm__ __volatile__("" : : "r"(value) : "memory")

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MAX_SUBJECTS 256
+#define MAX_SUBJECTS 512
 #define MAX_ROUNDS 1001
 #define QUICK_DIVISOR 100
 
@@ -95,6 +95,12 @@ void bench_pause(void)
     switch_counters(PERF_EVENT_IOC_DISABLE);
 }
 
+void bench_forget(void)
+{
+    timed_ticks = 0;
+    switch_counters(PERF_EVENT_IOC_RESET);
+}
+
 /* Sleeps between rounds, so that it takes nothing from a subject that has one thread. */
 static void *run_partner(void *unused)
 {
@@ -121,8 +127,7 @@ static bool run_round(struct entry *entry, unsigned index)
         hp_cpu_relax();
 
     round->ns = -1;
-    timed_ticks = 0;
-    switch_counters(PERF_EVENT_IOC_RESET);
+    bench_forget();
     bool right = entry->subject.run(round);
     if (entry->subject.partner)
         sem_wait(&partner.finished);
@@ -210,7 +215,9 @@ static int run_case(const struct harness_options *options, struct entry **member
     }
     while (arena_count)
         hp_arena_destroy(&arenas[--arena_count]);
-    print_case(results, first_result);
+    add_ratios(results, first_result);
+    if (!options->markdown)
+        print_case(results, first_result);
     return rc;
 }
 
@@ -224,6 +231,18 @@ static int open_counter(uint64_t event)
     return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static bool is_chosen(const char *name, const char *prefixes)
+{
+    for (const char *at = prefixes;; at++) {
+        size_t length = strcspn(at, ",");
+        if ((length || !*prefixes) && !strncmp(name, at, length))
+            return true;
+        at += length;
+        if (!*at)
+            return false;
+    }
+}
+
 static int run_cases(const struct harness_options *options, json_t *results, struct hp_error *err)
 {
     int rc = 0;
@@ -231,9 +250,9 @@ static int run_cases(const struct harness_options *options, json_t *results, str
         const char *name = entries[at].subject.bench_case;
         struct entry *members[MAX_SUBJECTS];
         size_t count = 0;
-        if (entries[at].done || strncmp(name, options->filter, strlen(options->filter)) != 0)
+        if (entries[at].done || !is_chosen(name, options->filter))
             continue;
-        if (!json_array_size(results))
+        if (!json_array_size(results) && !options->markdown)
             print_heading();
         for (size_t i = at; i < entry_count; i++) {
             if (!strcmp(entries[i].subject.bench_case, name)) {

@@ -1,5 +1,5 @@
 /* spdlog's asynchronous logger, header-only, with its thread on the other CPU and a sink that only
- * counts. The bursts are those of calls.c.
+ * counts. The bursts are those of log.write in log_loops.h.
  */
 #include "bench.h"
 

@@ -52,7 +52,9 @@ int main(int argc, char **argv)
     uint64_t rounds = 41;
     double fail_over = -1;
     const struct cli_option table[] = {
-        {"filter", "PREFIX", "only the cases that begin so", .text = &filter},
+        {"filter", "PREFIX", "only the cases that begin so; commas part several", .text = &filter},
+        {"markdown", NULL, "print one table at the end: each case beside its best peer",
+         .flag = &options.markdown},
         {"json", "FILE", "write the results, the host and the commit", .text = &json_path},
         {"compare", "OLD.json", "show what has moved beyond the noise", .text = &old_path},
         {"fail-over", "PERCENT", "with --compare: fail if hotpath is that much slower",
@@ -80,14 +82,18 @@ int main(int argc, char **argv)
         rc = choose_cpus(cpus, options.cpus, &err);
     if (!rc)
         rc = harness_run(&options, results, &err);
+    json_t *host = report_host();
+    if (!rc && options.markdown)
+        print_markdown(results, json_string_value(host), bench_commit);
     if (!rc && json_path)
-        rc = report_write(json_pack("{ss si so? ss s[ii] sb sO}", "format", "hotpath-bench",
-                                    "version", 1, "host", report_host(), "commit", bench_commit,
-                                    "cpus", options.cpus[0], options.cpus[1], "quick",
-                                    options.quick, "results", results),
+        rc = report_write(json_pack("{ss si sO? ss s[ii] sb sO}", "format", "hotpath-bench",
+                                    "version", 1, "host", host, "commit", bench_commit, "cpus",
+                                    options.cpus[0], options.cpus[1], "quick", options.quick,
+                                    "results", results),
                           json_path, &err);
     if (!rc && old)
         rc = compare_results(json_object_get(old, "results"), results, fail_over, &err);
+    json_decref(host);
     json_decref(old);
     json_decref(results);
     return cli_finish(rc, &err);

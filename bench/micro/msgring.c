@@ -1,4 +1,4 @@
-/* A 40-byte message there and back, beside a bare store to a fresh line. */
+/* A 40-byte message there and back, beside a bare store to a fresh line; and a stream of them. */
 #include "bench.h"
 
 #include <hotpath/msgring.h>
@@ -81,10 +81,38 @@ static bool pong(struct bench_round *round)
     return right;
 }
 
+static bool produce(struct bench_round *round)
+{
+    struct lane *lane = round->state;
+    for (uint64_t number = 1, last = round->operations; number <= last; number++)
+        while (!put(lane, (uint64_t[WORDS]){number, number, number, number, number}, RING))
+            hp_cpu_relax();
+    return true;
+}
+
+static bool consume(struct bench_round *round)
+{
+    struct lane *lane = round->state;
+    bool right = true;
+    bench_resume();
+    for (uint64_t words[WORDS], number = 1, last = round->operations; number <= last; number++)
+        right &= get(lane, words, RING) && words[0] == number && words[WORDS - 1] == number;
+    bench_pause();
+    return right;
+}
+
 BENCH_SUBJECTS
 {
-    for (int variant = RING; variant <= FLOOR; variant++)
-        bench_add((struct bench_subject){
-            "msgring.round_trip", variant == RING ? "hotpath" : "floor", .variant = variant,
-            .operations = 8192, .open = open_lanes, .run = ping, .partner = pong});
+    static const struct bench_subject subjects[] = {
+        {"msgring.round_trip", BENCH_OURS, .operations = 8192, .open = open_lanes, .run = ping,
+         .partner = pong},
+#ifndef BENCH_OLD_RELEASE
+        {"msgring.round_trip", "floor", .variant = FLOOR, .operations = 8192, .open = open_lanes,
+         .run = ping, .partner = pong},
+#endif
+        {"msgring.stream", BENCH_OURS, .operations = 100000, .open = open_lanes, .run = consume,
+         .partner = produce},
+    };
+    for (size_t i = 0; i < sizeof subjects / sizeof *subjects; i++)
+        bench_add(subjects[i]);
 }

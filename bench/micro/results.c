@@ -1,4 +1,4 @@
-/* The table, and the comparison with an earlier run. */
+/* The tables, and the comparison with an earlier run. */
 #include "harness.h"
 
 #include <errno.h>
@@ -35,6 +35,16 @@ static bool is(const json_t *result, const char *subject)
     return !strcmp(text(result, "subject"), subject);
 }
 
+static bool is_ours(const json_t *result)
+{
+    return !strncmp(text(result, "subject"), "hotpath", strlen("hotpath"));
+}
+
+static bool same_case(const json_t *result, const json_t *other)
+{
+    return !strcmp(text(result, "case"), text(other, "case"));
+}
+
 static double spread(const json_t *result)
 {
     return number(result, "ns") > 0
@@ -47,21 +57,35 @@ void print_heading(void)
     printf("%-26s %-14s %10s %7s %9s\n", "case", "subject", "median ns", "spread", "hotpath/");
 }
 
-void print_case(json_t *results, size_t first)
+static const json_t *find(const json_t *results, const json_t *like, const char *subject)
 {
-    double ours = 0;
-    for (size_t i = first; i < json_array_size(results); i++)
-        if (is(json_array_get(results, i), "hotpath"))
-            ours = number(json_array_get(results, i), "ns");
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        if (is(result, subject) && same_case(result, like) && number(result, "ns") > 0)
+            return result;
+    }
+    return NULL;
+}
 
-    for (size_t i = first; i < json_array_size(results); i++) {
+void add_ratios(json_t *results, size_t first)
+{
+    const json_t *ours = find(results, json_array_get(results, first), "hotpath");
+    for (size_t i = first; ours && i < json_array_size(results); i++) {
         json_t *result = json_array_get(results, i);
+        if (result != ours && number(result, "ns") > 0)
+            json_object_set_new(result, "ratio",
+                                json_real(number(ours, "ns") / number(result, "ns")));
+    }
+}
+
+void print_case(const json_t *results, size_t first)
+{
+    for (size_t i = first; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
         printf("%-26s %-14s %10.2f %6.0f%%", i == first ? text(result, "case") : "",
                text(result, "subject"), number(result, "ns"), 100 * spread(result));
-        if (!is(result, "hotpath") && ours > 0 && number(result, "ns") > 0) {
-            json_object_set_new(result, "ratio", json_real(ours / number(result, "ns")));
+        if (json_object_get(result, "ratio"))
             printf(" %9.2f", number(result, "ratio"));
-        }
         if (json_object_get(result, "cycles"))
             printf("  %.1f cycles, %.2f misses", number(result, "cycles"),
                    number(result, "cache_misses"));
@@ -72,19 +96,62 @@ void print_case(json_t *results, size_t first)
     fflush(stdout);
 }
 
-static const json_t *find(const json_t *results, const json_t *like, const char *subject)
+static const json_t *best_peer(const json_t *results, const json_t *like)
 {
+    const json_t *best = NULL;
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
-        if (is(result, subject) && !strcmp(text(result, "case"), text(like, "case")) &&
-            number(result, "ns") > 0)
-            return result;
+        if (same_case(result, like) && !is_ours(result) && !is(result, "floor") &&
+            (!best || number(result, "ns") < number(best, "ns")))
+            best = result;
     }
-    return NULL;
+    return best;
+}
+
+static void print_time(const json_t *result)
+{
+    double ns = number(result, "ns");
+    if (result)
+        printf(" %.*f (%.0f%%)", ns < 10 ? 2 : ns < 100, ns, 100 * spread(result));
+    printf(" |");
+}
+
+static void print_row(const json_t *results, const json_t *like)
+{
+    const json_t *ours = find(results, like, "hotpath"), *best = best_peer(results, like);
+    printf("| `%s` |", text(like, "case"));
+    print_time(ours);
+    printf(" %s |", text(best, "subject"));
+    print_time(best);
+    if (json_object_get(best, "ratio"))
+        printf(" %.2f", number(best, "ratio"));
+    printf(" |");
+    const char *separator = "";
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *other = json_array_get(results, i);
+        if (!same_case(other, like) || other == ours || other == best)
+            continue;
+        printf("%s %s %.2f%s", separator, text(other, "subject"),
+               number(other, ours ? "ratio" : "ns"), ours ? "" : " ns");
+        separator = ",";
+    }
+    printf(" |\n");
+}
+
+void print_markdown(const json_t *results, const char *host, const char *commit)
+{
+    printf("%s; commit %s.\n\nA time is the median round's, in ns, with the distance between the "
+           "quartiles. A ratio is hotpath's time over the other's.\n\n"
+           "| Case | hotpath | Best peer | Its time | Ratio | Ratios to the others |\n"
+           "|---|---|---|---|---|---|\n",
+           host, commit);
+    for (size_t i = 0; i < json_array_size(results); i++)
+        if (!i || !same_case(json_array_get(results, i), json_array_get(results, i - 1)))
+            print_row(results, json_array_get(results, i));
 }
 
 /* How much slower the host itself has become, going by the case's other subjects in both runs.
- * hotpath.hpp is no witness: it would slow down with hotpath, and hide that.
+ * A variant of ours is no witness: it would slow down with hotpath, and hide that.
  */
 static double host_factor(const json_t *old, const json_t *results, const json_t *ours)
 {
@@ -93,8 +160,7 @@ static double host_factor(const json_t *old, const json_t *results, const json_t
     for (size_t i = 0; i < json_array_size(results) && count < 16; i++) {
         const json_t *other = json_array_get(results, i);
         const json_t *before = find(old, other, text(other, "subject"));
-        if (before && other != ours && !is(other, "hotpath.hpp") && number(other, "ns") > 0 &&
-            !strcmp(text(other, "case"), text(ours, "case")))
+        if (before && !is_ours(other) && number(other, "ns") > 0 && same_case(other, ours))
             factors[count++] = number(other, "ns") / number(before, "ns");
     }
     return count ? bench_percentile(factors, count, 50) : 1;

@@ -4,6 +4,7 @@
 
 #define SUBJECT "boost"
 #define BATCHES
+#define DRAINS
 
 namespace
 {
@@ -16,5 +17,7 @@ struct queue : boost::lockfree::spsc_queue<item, boost::lockfree::capacity<SLOTS
 #define try_pop(queue, to) (queue)->pop(*(to))
 #define push_some(queue, from, count) (queue)->push(from, count)
 #define pop_some(queue, to, count) (queue)->pop(to, count)
+#define drain_some(queue, tally)                                                                   \
+    (queue)->consume_all([&](const item &seen) { count_item(tally, &seen); })
 
 #include "ring_new.h"

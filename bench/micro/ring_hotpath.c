@@ -2,13 +2,12 @@
 
 #include <hotpath/ring.h>
 
-#define SUBJECT "hotpath"
+#define SUBJECT BENCH_OURS
+#define OURS
 #define BATCHES
-#define BLOCKING
 
 struct queue {
     struct hp_ring ring;
-    struct hp_clock clock;
 };
 
 static struct queue *queue_open(void)
@@ -17,9 +16,6 @@ static struct queue *queue_open(void)
         sizeof(struct queue) + hp_ring_footprint(sizeof(struct item), SLOTS), HP_PAGES_SMALL);
     struct queue *queue = hp_arena_alloc(arena, sizeof *queue, _Alignof(struct queue));
     bench_require(hp_ring_init(&queue->ring, arena, sizeof(struct item), SLOTS, &bench_error));
-    bench_require(hp_clock_init(
-        &queue->clock, &(struct hp_clock_opts){.calibration_ns = 1000000, .allow_system = true},
-        &bench_error));
     return queue;
 }
 
@@ -28,22 +24,33 @@ static void queue_close(struct queue *queue)
     hp_ring_close(&queue->ring);
 }
 
-/* By the waiting call, as atomic_queue is driven by its own. */
-static inline bool try_push(struct queue *queue, const struct item *item)
-{
-    *(struct item *)hp_ring_reserve_until(&queue->ring.producer, &queue->clock, UINT64_MAX) = *item;
-    hp_ring_commit(&queue->ring.producer);
-    return true;
-}
-
-static inline bool try_pop(struct queue *queue, struct item *item)
-{
-    return hp_ring_pop(&queue->ring.consumer, item, sizeof *item);
-}
-
+#define try_push(queue, from) hp_ring_push(&(queue)->ring.producer, from, sizeof(struct item))
+#define try_pop(queue, to) hp_ring_pop(&(queue)->ring.consumer, to, sizeof(struct item))
 #define push_some(queue, items, count)                                                             \
     hp_ring_push_batch(&(queue)->ring.producer, items, sizeof(struct item), count)
 #define pop_some(queue, items, count)                                                              \
     hp_ring_pop_batch(&(queue)->ring.consumer, items, sizeof(struct item), count)
+
+#ifndef BENCH_OLD_RELEASE
+#define FILLS
+#define DRAINS
+
+static inline void write_item(void *slot, void *number)
+{
+    *(struct item *)slot = numbered((*(uint64_t *)number)++);
+}
+
+static inline void read_item(const void *item, void *tally)
+{
+    count_item(tally, item);
+}
+
+static inline size_t fill_some(struct queue *queue, uint64_t number, size_t most)
+{
+    return hp_ring_fill(&queue->ring.producer, most, write_item, &number);
+}
+
+#define drain_some(queue, tally) hp_ring_drain(&(queue)->ring.consumer, SLOTS / 4, read_item, tally)
+#endif
 
 #include "ring_loops.h"

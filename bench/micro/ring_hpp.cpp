@@ -4,13 +4,14 @@
 #include <hotpath/hotpath.hpp>
 
 #define SUBJECT "hotpath.hpp"
-#define BLOCKING
+#define OURS
+#define FILLS
+#define DRAINS
 
 namespace
 {
 struct queue {
     hp::ring<item> ring;
-    hp_clock clock;
 };
 } // namespace
 
@@ -18,9 +19,7 @@ static queue *queue_open()
 {
     hp_arena *arena = bench_arena(sizeof(queue) + hp::ring<item>::footprint(SLOTS), HP_PAGES_SMALL);
     auto *opened = new (hp_arena_alloc(arena, sizeof(queue), alignof(queue))) queue;
-    const hp_clock_opts quick = {1000000, true, false};
     bench_require(opened->ring.init(arena, SLOTS, &bench_error));
-    bench_require(hp_clock_init(&opened->clock, &quick, &bench_error));
     return opened;
 }
 
@@ -29,12 +28,13 @@ static void queue_close(queue *opened)
     opened->~queue();
 }
 
-/* Like its twin, it relies on a wait without end and tests no answer. */
-static inline bool try_push(queue *to, const item *from)
+#define try_push(to, from) (to)->ring.emplace(*(from))
+#define drain_some(from, tally)                                                                    \
+    (from)->ring.drain([&](const item &seen) { count_item(tally, &seen); }, SLOTS / 4)
+
+static inline size_t fill_some(queue *to, uint64_t number, size_t most)
 {
-    if (!to->ring.emplace_until(&to->clock, UINT64_MAX, *from))
-        __builtin_unreachable();
-    return true;
+    return to->ring.fill(most, [&] { return numbered(number++); });
 }
 
 static inline bool try_pop(queue *from, item *to)

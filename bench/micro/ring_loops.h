@@ -2,6 +2,9 @@
  * checked. */
 #define PACED_GAP_NS 5000
 #define PACED_SAMPLES 2000
+#define BURST 100
+#define BURST_GAP_NS 20000
+#define BURST_SAMPLES 100
 
 /* No ring is to pay for a call because the compiler thought its code long. */
 #define LOOP __attribute__((flatten)) static bool
@@ -27,19 +30,6 @@ static void close_pair(void *state)
 {
     queue_close(((struct pair *)state)->out);
     queue_close(((struct pair *)state)->back);
-}
-
-static inline struct item numbered(uint64_t number)
-{
-    struct item item;
-    for (int i = 0; i < ITEM_WORDS; i++)
-        item.words[i] = number;
-    return item;
-}
-
-static inline bool is_numbered(const struct item *item, uint64_t number)
-{
-    return item->words[0] == number && item->words[ITEM_WORDS - 1] == number;
 }
 
 static inline void retry(int variant)
@@ -91,14 +81,49 @@ LOOP pong(struct bench_round *round)
 LOOP send_paced(struct bench_round *round)
 {
     for (uint64_t left = round->operations; left; left--) {
-        for (uint64_t due_ns = hp_clock_now_ns(round->clock) + PACED_GAP_NS;
-             hp_clock_now_ns(round->clock) < due_ns;) {
-        }
+        bench_idle(round->clock, PACED_GAP_NS);
         put(((struct pair *)round->state)->out, hp_clock_ticks_ordered(round->clock),
             round->variant);
     }
     return true;
 }
+
+#ifndef LATENCY_ONLY
+/* Each item of a burst carries the tick at which the burst began. */
+LOOP send_bursts(struct bench_round *round)
+{
+    struct queue *queue = ((struct pair *)round->state)->out;
+    const int variant = round->variant;
+    for (uint64_t left = round->operations; left; left--) {
+        bench_idle(round->clock, BURST_GAP_NS);
+        uint64_t began = hp_clock_ticks_ordered(round->clock);
+        for (int i = 0; i < BURST; i++)
+            put(queue, began, variant);
+    }
+    return true;
+}
+
+LOOP receive_bursts(struct bench_round *round)
+{
+    static double delays_ns[BURST_SAMPLES];
+    struct queue *queue = ((struct pair *)round->state)->out;
+    const int variant = round->variant;
+    bool right = true;
+    bench_resume();
+    for (uint64_t i = 0; i < round->operations; i++) {
+        uint64_t began = get(queue, variant).words[0];
+        for (int left = BURST - 1; left; left--) {
+            struct item item = get(queue, variant);
+            right &= is_numbered(&item, began);
+        }
+        delays_ns[i] =
+            (double)hp_clock_span_ns(round->clock, hp_clock_ticks_ordered(round->clock) - began);
+    }
+    bench_pause();
+    round->ns = bench_percentile(delays_ns, round->operations, 50);
+    return right;
+}
+#endif
 
 LOOP receive_paced(struct bench_round *round)
 {
@@ -142,7 +167,7 @@ LOOP consume(struct bench_round *round)
 }
 #endif
 
-#if defined(BATCHES) && ITEM_WORDS > 1
+#ifdef BATCHES
 LOOP produce_batches(struct bench_round *round)
 {
     struct queue *queue = ((struct pair *)round->state)->out;
@@ -156,14 +181,13 @@ LOOP produce_batches(struct bench_round *round)
     return true;
 }
 
-LOOP consume_batches(struct bench_round *round)
+static inline bool consume_copies(struct bench_round *round, struct item *items, size_t most)
 {
     struct queue *queue = ((struct pair *)round->state)->out;
-    struct item items[BATCH];
     bool right = true;
     bench_resume();
     for (uint64_t number = 0, last = round->operations / BATCH * BATCH; number < last;) {
-        size_t count = pop_some(queue, items, BATCH);
+        size_t count = pop_some(queue, items, most);
         for (size_t i = 0; i < count; i++)
             right &= is_numbered(&items[i], ++number);
         if (!count)
@@ -172,37 +196,107 @@ LOOP consume_batches(struct bench_round *round)
     bench_pause();
     return right;
 }
+
+LOOP consume_batches(struct bench_round *round)
+{
+    struct item items[BATCH];
+    return consume_copies(round, items, BATCH);
+}
+
+#ifndef OURS
+LOOP consume_long_batches(struct bench_round *round)
+{
+    struct item items[LONG_BATCH];
+    return consume_copies(round, items, LONG_BATCH);
+}
+#endif
+#endif
+
+#ifdef FILLS
+LOOP produce_in_place(struct bench_round *round)
+{
+    struct queue *queue = ((struct pair *)round->state)->out;
+    for (uint64_t number = 0, last = round->operations / BATCH * BATCH; number < last;) {
+        size_t count = fill_some(queue, number + 1, BATCH - number % BATCH);
+        number += count;
+        if (!count)
+            retry(round->variant);
+    }
+    return true;
+}
+#else
+#define produce_in_place produce_batches
+#endif
+
+#ifdef DRAINS
+LOOP consume_in_place(struct bench_round *round)
+{
+    struct queue *queue = ((struct pair *)round->state)->out;
+    struct tally tally = {0, true};
+    bench_resume();
+    for (uint64_t last = round->operations / BATCH * BATCH; tally.count < last;)
+        if (!drain_some(queue, &tally))
+            retry(round->variant);
+    bench_pause();
+    return tally.right;
+}
 #endif
 
 #ifndef SETTING
 #define SETTING ""
 #endif
 
-static void add_case(const char *name, uint64_t operations, bool (*run)(struct bench_round *),
+#if defined(BLOCKING) || defined(OURS)
+#define ALWAYS_PAUSES true
+#else
+#define ALWAYS_PAUSES false
+#endif
+
+#define ADD_CASE(name, calls, operations, run, partner)                                            \
+    add_case(name, SETTING calls "pause", SETTING calls "no pause", operations, run, partner)
+
+static void add_case(const char *name, const char *with_pause, const char *without_pause,
+                     uint64_t operations, bool (*run)(struct bench_round *),
                      bool (*partner)(struct bench_round *))
 {
-    struct bench_subject subject = {name, SUBJECT,   SETTING "pause", WITH_PAUSE, operations,
-                                    0,    open_pair, close_pair,      run,        partner};
+    struct bench_subject subject = {name, SUBJECT,   with_pause, WITH_PAUSE, operations,
+                                    0,    open_pair, close_pair, run,        partner};
     bench_add(subject);
-#ifndef BLOCKING
-    subject.setting = SETTING "no pause";
+    subject.setting = without_pause;
     subject.variant = WITHOUT_PAUSE;
-    bench_add(subject);
-#endif
+    if (!ALWAYS_PAUSES)
+        bench_add(subject);
 }
 
+/* In the drain cases a peer is tried by every kind of call that it has. */
 BENCH_SUBJECTS
 {
 #if ITEM_WORDS == 1
-    add_case("ring.round_trip", 8192, ping, pong);
+#define SIZED(name) name "_8"
+#define STREAM_ITEMS 400000
+    ADD_CASE("ring.round_trip", "", 8192, ping, pong);
 #else
-    add_case("ring.paced_p99", PACED_SAMPLES, receive_paced, send_paced);
+#define SIZED(name) name "_56"
+#define STREAM_ITEMS 100000
+    ADD_CASE("ring.paced_p99", "", PACED_SAMPLES, receive_paced, send_paced);
 #endif
 #ifndef LATENCY_ONLY
-    add_case(ITEM_WORDS == 1 ? "ring.stream_8" : "ring.stream_56",
-             ITEM_WORDS == 1 ? 400000 : 100000, consume, produce);
+#if ITEM_WORDS > 1
+    ADD_CASE("ring.burst_56", "", BURST_SAMPLES, receive_bursts, send_bursts);
 #endif
-#if defined(BATCHES) && ITEM_WORDS > 1
-    add_case("ring.batch_56", 400000, consume_batches, produce_batches);
+    ADD_CASE(SIZED("ring.stream"), "", STREAM_ITEMS, consume, produce);
+#endif
+#ifdef BATCHES
+    if (ITEM_WORDS > 1)
+        ADD_CASE("ring.batch_56", "", 400000, consume_batches, produce_batches);
+#endif
+#ifdef DRAINS
+    ADD_CASE(SIZED("ring.drain"), "in place, ", 400000, consume_in_place, produce_in_place);
+#endif
+#if defined(BATCHES) && !defined(OURS)
+    ADD_CASE(SIZED("ring.drain"), "batches, ", 400000, consume_batches, produce_batches);
+    ADD_CASE(SIZED("ring.drain"), "long batches, ", 400000, consume_long_batches, produce_batches);
+#elif !defined(OURS) && !defined(LATENCY_ONLY)
+    ADD_CASE(SIZED("ring.drain"), "one by one, ", STREAM_ITEMS, consume, produce);
 #endif
 }

@@ -11,6 +11,18 @@ holds all.json '[.results[].subject] | contains(["hotpath", "floor", "atomic_que
 holds all.json '[.results[] | select(.subject == "hotpath.hpp").case] |
     contains(["ring.round_trip", "ring.stream_8", "ring.stream_56", "pool.get_put"])'
 
+if git -C "$root" cat-file -e c5cc976 2>/dev/null; then
+    holds all.json '[.results[] | select(.subject == "hotpath.0.1").case] | contains(["ring.round_trip", "ring.paced_p99"])'
+fi
+
+# The table names the processor, and a case's best peer is the quickest that is neither ours nor a floor.
+"$bin/hotpath-bench" --quick --filter ring.round,clock --markdown --json table.json >table.md
+grep -qF "$(jq -r .host table.json)" table.md || fail "the table names no host"
+[[ $(grep -c '^| .[a-z_.]*. | [0-9]' table.md) == 2 ]] || fail "two rows were wanted: $(cat table.md)"
+best=$(jq -r '[.results[] | select(.case == "ring.round_trip" and (.subject | test("^(hotpath|floor)") | not))] |
+    min_by(.ns).subject' table.json)
+grep -q "ring.round_trip.*) | $best | " table.md || fail "the best peer is $best: $(cat table.md)"
+
 # Against runs so slow, or so fast, that no host's noise could matter.
 old() {
     jq "{results: [{case: \"hist.record\", subject: \"hotpath\", ns: $1}]}" -n >old.json
