@@ -7,7 +7,7 @@ packages_of() {
     case $1 in
     core) echo gcc libc6-dev make cmake pkg-config libnuma-dev liburcu-dev ;;
     unit) echo libcmocka-dev ;;
-    example) echo libjansson-dev libinih-dev zlib1g-dev libpcap-dev iproute2 util-linux ;;
+    example) echo libjansson-dev libdw-dev libinih-dev zlib1g-dev libpcap-dev iproute2 util-linux ;;
     xdp) echo libxdp-dev libbpf-dev clang ethtool ;;
     dpdk) echo libdpdk-dev ;;
     guard) echo libdw-dev ;;

@@ -35,6 +35,7 @@ $first_steps. It changes no setting of the host.
   --seconds N            (5)
   --out DIR              gets run.json, report.html, the traces and the logs (${default_out#"$root"/})
   --recorder on|off      record the kernel's events, for \`hotpath explain\` (on)
+  --stacks on|off        also sample the hot thread's stack, so that it names functions (off)
   --cpus TRADER,EXCHANGE (two cores under one L3, isolated ones first)
   --trader 'OPTIONS'     more options for tick-to-trade
   --exchange 'OPTIONS'   more options for the exchange
@@ -63,7 +64,7 @@ fail() {
     exit "${2:-1}"
 }
 
-feed='' port='' orders='' strategy=follow venue=ouch42 lines=1 rate=20000 seconds=5 out='' cpus='' bin='' recorder=on
+feed='' port='' orders='' strategy=follow venue=ouch42 lines=1 rate=20000 seconds=5 out='' cpus='' bin='' recorder=on stacks=off
 trader_extra=() exchange_extra=()
 
 parse_options() {
@@ -74,7 +75,7 @@ parse_options() {
         -h | --help) usage && exit 0 ;;
         --version) version && exit 0 ;;
         --feed | --port | --orders | --strategy | --venue) ;;
-        --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin | --recorder) ;;
+        --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin | --recorder | --stacks) ;;
         *) fail "there is no option $1 (see --help)" 2 ;;
         esac
         if [[ $1 == *=* ]]; then value=${1#*=}; else value=${2:-} && shift; fi
@@ -94,6 +95,8 @@ check_options() {
     [[ $orders =~ ^(udp|tcp|bypass|)$ ]] || fail "--orders takes udp, tcp or bypass, not \"$orders\"" 2
     [[ $venue =~ ^ouch(42|50)$ ]] || fail "--venue takes ouch42 or ouch50, not \"$venue\"" 2
     [[ $recorder =~ ^(on|off)$ ]] || fail "--recorder takes on or off, not \"$recorder\"" 2
+    [[ $stacks =~ ^(on|off)$ ]] || fail "--stacks takes on or off, not \"$stacks\"" 2
+    [[ $stacks$recorder != onoff ]] || fail "--stacks on needs --recorder on" 2
     [[ $lines =~ ^[12]$ ]] || fail "--lines takes 1 or 2, not \"$lines\"" 2
     if ! [[ $rate =~ ^[1-9][0-9]{0,7}$ ]] || ((rate > 10000000)); then
         fail "--rate takes a whole number from 1 to 10000000, not \"$rate\"" 2
@@ -273,13 +276,14 @@ if [[ ! $out ]]; then
     { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || out=$scratch/run
 fi
 { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
-rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader.events,report.html}
+rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader{,-strategy}.events,report.html}
 
 both=(--port "$port" --orders "$orders" --venue "$venue" --allow-unlocked --allow-system-clock)
 trader=(--strategy "$strategy" --probes --config "$scratch/limits.ini") exchange=()
 rig_limits >"$scratch/limits.ini"
 may_use_xdp || both+=(--small-pages)
 [[ $recorder == off ]] || trader+=(--events "$out/trader.events")
+[[ $stacks == off ]] || trader+=(--stacks)
 choose_cpus
 choose_link
 choose_capacities

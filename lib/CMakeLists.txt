@@ -60,7 +60,7 @@ if(HOTPATH_HAVE_GUARD)
 endif()
 
 if(HOTPATH_PROGRAMS AND HOTPATH_HAVE_DIAG)
-    hotpath_optional(TOOL "libjansson-dev" MODULES jansson)
+    hotpath_optional(TOOL "libjansson-dev libdw-dev" MODULES jansson libdw libelf)
     if(HOTPATH_HAVE_TOOL)
         add_subdirectory(tool)
     endif()

@@ -9,3 +9,7 @@ foreach(target hotpath-planted-trader hotpath-planted-exchange)
     target_link_options(${target} PRIVATE
         LINKER:--wrap=strategy_place,--wrap=gateway_poll,--wrap=publisher_publish)
 endforeach()
+
+add_executable(hotpath-planted-relay relay.c)
+hotpath_own_target(hotpath-planted-relay)
+target_link_libraries(hotpath-planted-relay PRIVATE hotpath::diag)

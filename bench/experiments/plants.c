@@ -16,6 +16,8 @@
 #define MAX_STRIKES 65536
 #define DELAY_NS 300000
 #define ORDERS_PER_STRIKE 37
+#define FUNCTION_NS 650000
+#define ORDERS_PER_FUNCTION 100
 #define PACKETS_PER_STRIKE 173
 #define COLD_PAGES 2048
 #define NEIGHBOUR_BUSY_NS 2000000
@@ -29,7 +31,8 @@ static enum {
     EXCHANGE,
     QUOTA,
     PAGING,
-    NEIGHBOUR
+    NEIGHBOUR,
+    FUNCTION
 } plant;
 
 static uint64_t strikes[MAX_STRIKES][2];
@@ -106,8 +109,8 @@ static void *be_a_neighbour(void *unused)
 
 __attribute__((constructor)) static void choose_plant(void)
 {
-    static const char *const names[] = {"none",  "strategy", "exchange",
-                                        "quota", "paging",   "neighbour"};
+    static const char *const names[] = {"none",   "strategy",  "exchange", "quota",
+                                        "paging", "neighbour", "function"};
     const char *name = getenv("HOTPATH_PLANT");
     for (unsigned i = 0; name && i < sizeof names / sizeof *names; i++)
         if (!strcmp(name, names[i]))
@@ -140,6 +143,15 @@ static void strike(void)
     note(start_ns, now_ns());
 }
 
+/* experiments.sh expects this name. Its time is spent in the vDSO, two calls down. */
+__attribute__((noinline)) static void planted_function(void)
+{
+    uint64_t start_ns = now_ns();
+    while (now_ns() < start_ns + FUNCTION_NS) {
+    }
+    note(start_ns, now_ns());
+}
+
 /* The linker dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
 __typeof__(strategy_place) __real_strategy_place, __wrap_strategy_place;
 __typeof__(gateway_poll) __real_gateway_poll, __wrap_gateway_poll;
@@ -151,6 +163,8 @@ order_handle __wrap_strategy_place(struct context *context, const struct book *b
     static uint64_t orders;
     if ((plant == STRATEGY || plant == PAGING) && ++orders % ORDERS_PER_STRIKE == 0)
         strike();
+    if (plant == FUNCTION && ++orders % ORDERS_PER_FUNCTION == 0)
+        planted_function();
     return __real_strategy_place(context, book, side, shares, price, time_in_force_s);
 }
 

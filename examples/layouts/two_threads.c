@@ -8,6 +8,8 @@
 #include "measure/probe.h"
 #include "nasdaq/itch.h"
 
+#include <semaphore.h>
+
 #define CHANGES 4096
 
 /* A copy of the book's top goes with each change, since the book itself moves on. */
@@ -22,6 +24,14 @@ static struct app app;
 static struct hp_ring changes;
 static struct book *copies; /* the second thread's, by index */
 static bool feed_ended;
+
+/* The second thread's set-up, which the first waits for. */
+static struct {
+    struct hp_arena *arena;
+    struct hp_error *err;
+    int rc;
+    sem_t done;
+} setup;
 
 /* A change can wait long in the ring, so its own flags may be out of date. */
 static HP_ALIGNED(HP_APART_BYTES) struct feed_status latest;
@@ -91,6 +101,8 @@ static void keep_books(struct trader *trader)
         uint64_t now_ns = hp_clock_now_ns(trader->clock);
         feed_handler_poll(feeds, now_ns, settings->silence_ms);
         dashboard_show_feed(&trader->dashboard, now_ns, !count);
+        if (trader->recorder)
+            hp_recorder_turn(trader->recorder, now_ns, !count);
         struct feed_status status = feed_handler_status(feeds);
         if (status.is_stale != latest.is_stale || now_ns > published_ns + POLL_PERIOD_NS) {
             publish_status(status);
@@ -112,6 +124,17 @@ static void on_change(struct order_entry *orders, struct change *change, bool is
         context_on_event(&orders->context, &change->event);
 }
 
+/* Beside NAME.events, which is the first thread's. */
+static int record_second_thread(void)
+{
+    char path[PATH_MAX];
+    const char *first = app.options.events, *ending = strrchr(first, '.');
+    snprintf(path, sizeof path, "%.*s-strategy.events",
+             ending && !strcmp(ending, ".events") ? (int)(ending - first) : PATH_MAX, first);
+    app.trader.orders.gateway.receiver = &app.recorder.thread;
+    return app_record(&app, &app.order_recorder, setup.arena, path, setup.err);
+}
+
 static void *decide(void *argument)
 {
     struct order_entry *orders = argument;
@@ -119,6 +142,8 @@ static void *decide(void *argument)
     struct hp_live_reader settings;
     hp_live_attach(&app.live, &settings);
     (void)!hp_resident_lock(NULL, &(struct hp_resident_opts){.allow = HP_ALLOW_UNLOCKED}, NULL);
+    setup.rc = app.options.events ? record_second_thread() : 0;
+    sem_post(&setup.done);
     order_entry_use(orders, hp_live_read(&settings));
     order_entry_start(orders, hp_clock_now_ns(clock));
     for (uint64_t fresh_ns = 0;;) {
@@ -137,6 +162,8 @@ static void *decide(void *argument)
                                                                        : fresh_ns;
         order_entry_poll(orders, &status, now_ns);
         dashboard_show_orders(&app.trader.dashboard, now_ns, idle);
+        if (app.order_recorder.thread)
+            hp_recorder_turn(&app.order_recorder, now_ns, idle);
         if (ended && idle && order_entry_wind_down(orders, now_ns))
             break;
     }
@@ -148,8 +175,8 @@ static int run(uint64_t strategy_cpu, struct hp_arena *arena, struct hp_error *e
 {
     struct order_entry *orders = &app.trader.orders;
     size_t copies_bytes = app.options.capacities.symbols * sizeof *copies;
-    size_t size_bytes =
-        hp_ring_footprint(sizeof(struct change), CHANGES) + copies_bytes + HP_CACHE_LINE_BYTES;
+    size_t size_bytes = hp_ring_footprint(sizeof(struct change), CHANGES) + copies_bytes +
+                        HP_CACHE_LINE_BYTES + hp_recorder_footprint(NULL);
     int rc = host_arena(&app.host, arena, size_bytes, "the second thread", err);
     if (rc || (rc = hp_ring_init(&changes, arena, sizeof(struct change), CHANGES, err)))
         return rc;
@@ -159,9 +186,14 @@ static int run(uint64_t strategy_cpu, struct hp_arena *arena, struct hp_error *e
 
     pthread_t thread;
     struct hp_thread_opts opts = {.name = "strategy"};
+    setup.arena = arena;
+    setup.err = err;
+    sem_init(&setup.done, 0, 0);
     if ((rc = hp_thread_start(&thread, (int)strategy_cpu, decide, orders, &opts, err)))
         return rc;
-    if (!(rc = app_start(&app, keep_books, err)))
+    while (sem_wait(&setup.done)) {
+    }
+    if (!(rc = setup.rc) && !(rc = app_start(&app, keep_books, err)))
         app_wait(&app, 1);
     __atomic_store_n(&feed_ended, true, __ATOMIC_RELEASE);
     pthread_join(thread, NULL);
@@ -186,10 +218,9 @@ int main(int argc, char **argv)
               "strategy on a hot thread each.",
               NULL, table);
     cli_catch_signals();
-    int rc = options.orders == ORDERS_TCP && !options.events
-                 ? app_open(&app, &options, &err)
-                 : hp_error_set(&err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
-                                "this layout needs --orders tcp, and cannot record --events");
+    int rc = options.orders == ORDERS_TCP ? app_open(&app, &options, &err)
+                                          : hp_error_set(&err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                                                         "this layout needs --orders tcp");
     if (!rc)
         rc = run(strategy_cpu, &arena, &err);
     rc = app_close(&app, rc, &err);

@@ -43,6 +43,8 @@ struct hp_hlog_reader_opts {
     uint64_t max_inflated_bytes; /* of the whole file; 0 means 4 GiB */
 };
 
+struct hp_priv_hlog_bucket;
+
 /* Read line; the rest is private. */
 struct hp_hlog_reader {
     uint64_t line; /* the number of the last one read */
@@ -52,6 +54,8 @@ struct hp_hlog_reader {
     bool has_base;
     char *text;
     unsigned char *counts;
+    struct hp_priv_hlog_bucket *buckets;
+    size_t bucket_count;
 };
 
 /* opts may be NULL. */

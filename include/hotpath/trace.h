@@ -2,7 +2,8 @@
  *
  * A request passes up to eight marks, in order. A stage is the time up to a mark from the one
  * before it, and has the name of the mark that ends it. The hot thread only copies the stamps into
- * a ring. When that is full, the request is dropped from the trace and counted.
+ * a ring. When that is full, the request is dropped from the trace and counted. Each mark also
+ * notes which thread set it, so set it on the thread that took the stamp.
  *
  * Threads: one at a time ends requests, and one makes the cold calls. Any may stamp a request.
  * Lifetime: the arena owns the memory, and the clock must outlast it. A saved trace must be closed.
@@ -26,13 +27,22 @@ enum hp_outcome {
     HP_OUTCOME_ERROR,
 };
 
-/* A request on its way: a plain value, which may go through a ring. Set id at any time. */
+/* A request on its way: a plain value, which may go through a ring. Set id at any time. If a
+ * mark was set from another thread's stamp, put that thread's hp_recorder.thread in threads.
+ */
 struct hp_request {
     uint64_t id;
     uint64_t stamps[HP_TRACE_MAX_MARKS];
     uint32_t foreign;
     uint32_t outcome;
+    uint32_t threads[HP_TRACE_MAX_MARKS];
 };
+
+/* The thread of a mark, if that thread had opened no recorder. */
+#define HP_THREAD_UNRECORDED UINT32_MAX
+
+/* Initial-exec, since the other models can call the dynamic linker, which allocates. */
+extern __thread uint32_t hp_priv_thread __attribute__((tls_model("initial-exec")));
 
 /* A request that has ended. The first three fields are its identity. */
 struct hp_trace_record {
@@ -44,6 +54,7 @@ struct hp_trace_record {
     uint64_t marks_ns[HP_TRACE_MAX_MARKS]; /* monotonic; 0 for a mark that it did not pass */
     uint64_t wall_offset_ns;               /* added to a mark, it gives ns since 1970 UTC */
     uint64_t dropped;                      /* by this generation so far */
+    uint32_t threads[HP_TRACE_MAX_MARKS];  /* who set each mark, as in its events; 0 if not known */
 };
 
 struct hp_trace_marks {
@@ -82,8 +93,12 @@ HP_MUST_USE int hp_trace_init(struct hp_trace *trace, struct hp_arena *arena,
 /* Hot. */
 static inline void hp_request_begin(struct hp_request *request, uint64_t id)
 {
-    memset(request, 0, sizeof *request);
+    /* In parts, since gcc clears the whole with `rep stos`, which takes longer than all the marks.
+     */
     request->id = id;
+    memset(request->stamps, 0, sizeof request->stamps);
+    request->foreign = request->outcome = 0;
+    memset(request->threads, 0, sizeof request->threads);
 }
 
 /* Hot. The request passed this mark at these ticks of the trace's clock. Marks above 7 are ignored.
@@ -93,6 +108,7 @@ static inline void hp_request_mark(struct hp_request *request, unsigned mark, ui
     if (mark >= HP_TRACE_MAX_MARKS)
         return;
     request->stamps[mark] = ticks;
+    request->threads[mark] = hp_priv_thread;
     request->foreign &= ~(1u << mark);
 }
 
@@ -105,6 +121,7 @@ static inline void hp_request_mark_ns(struct hp_request *request, unsigned mark,
     if (mark >= HP_TRACE_MAX_MARKS)
         return;
     request->stamps[mark] = monotonic_ns;
+    request->threads[mark] = hp_priv_thread;
     request->foreign |= 1u << mark;
 }
 
@@ -121,7 +138,8 @@ static inline void hp_trace_end(struct hp_trace *trace, const struct hp_request 
 }
 
 /* Cold. From now on, what is read is also added to this file. One that an earlier generation left
- * is continued after its last whole record. Returns 0, or leaves the file alone and returns:
+ * is continued after its last whole record; one of version 1 is first rewritten in today's.
+ * Returns 0, or leaves the file alone and returns:
  *   -EPROTO  it is no trace, or of a newer version
  *   -EEXIST  it has other marks
  *   -EBUSY   another trace is being saved to it, or this one to another
@@ -159,6 +177,7 @@ struct hp_trace_reader {
     bool cut; /* set at the end: the file stops within a record, as after a crash */
     FILE *file;
     uint64_t count;
+    uint32_t version;
 };
 
 /* Cold. Returns 0, -ENOENT and the like, or -EPROTO for a file that is foreign or newer. */

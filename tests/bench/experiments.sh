@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# explain finds each plant. The bar is below the benchmark's 90%, since the host adds troubles too.
+# explain finds each plant. The bar is below the benchmark's 99%, since the host adds troubles too.
 # shellcheck source=tests/support/common.sh
 source "$(dirname "$0")/../support/common.sh"
 need_root "a CPU quota"
@@ -14,7 +14,7 @@ experiments() {
     [[ $* != *neighbour* ]] || "$bin/hotpath" explain "$out/neighbour" --threshold-us 50 --json >>neighbour.json
 }
 
-experiments none strategy exchange quota paging neighbour
+experiments none strategy exchange quota paging neighbour function threads ring
 holds "$out/experiments.json" '.results[0].causes | .throttled == 0 and .blocked == 0'
 
 # How many requests a plant hits depends on the host, so each runs until it has hit enough.
@@ -22,6 +22,13 @@ for _ in {1..10}; do
     mapfile -t short < <(jq -r '.[] | select(.hit_first < 10) | .plant' totals.json)
     ((${#short[@]} == 0)) || experiments "${short[@]}"
 done
-holds totals.json 'length == 5 and all(.hit_first >= 10 and .right >= 0.7 * .hit_first)'
+holds totals.json 'length == 8 and all(.hit_first >= 10 and .right >= 0.7 * .hit_first)'
+holds <(jq -s . rounds) 'map(select(.plant == "function")) | (map(.named) | add) >= 0.7 * (map(.hit_first) | add)'
+
+# Without the first thread's events, its sleeps are not explained by the second's.
+rm "$out/threads/first.events"
+"$bin/hotpath" explain "$out/threads" --threshold-us 2000 --json >half.json
+holds half.json '.slow | map(select(.stage == "parse")) | length > 10 and all(.cause == "unexplained")'
+
 jq -s 'map(.slow[])' neighbour.json >slow.json
 holds slow.json 'map(select(.task == "neighbour" and .cause_ns > 0)) | length > 5'

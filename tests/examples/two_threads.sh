@@ -5,11 +5,13 @@ source "$(dirname "$0")/../support/common.sh"
 rig_open || skip "this host refuses network namespaces"
 
 # Three threads spin, so on two cores the rate is kept low.
-trader_program=two-threads start_trader --books >books.csv
+trader_program=two-threads start_trader --books --trace trader.trace --events trader.events >books.csv
 start_exchange --orders tcp --seconds 4 --rate 4000
 finish_both
 holds run.json '.orders_sent > 100 and .orders_received == .orders_sent and .trader.orders.open == 0'
 grep -q "logged in" trader.log || fail "the second thread's log is missing"
+"$bin/hotpath" explain . --threshold-us 0 --json >explained.json
+holds explained.json '[.slow[] | select(.cause != "unexplained") | .thread // empty] | unique | length == 2'
 
 "$bin/exchange" write sent --messages "$(jq .exchange.messages run.json)"
 "$bin/tick-to-trade" replay sent --books --decisions all.csv "${small[@]}" >wanted.csv

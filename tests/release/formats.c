@@ -139,3 +139,51 @@ TEST(version_1_latest_values_open_whole)
     }
     hp_latest_close(&latest);
 }
+
+/* One request, which passed from thread 41 to thread 42. */
+TEST(a_version_2_trace_opens_whole)
+{
+    static const uint64_t marks_ns[HP_TRACE_MAX_MARKS] = {100000, 900000, 901000};
+    static const uint32_t threads[HP_TRACE_MAX_MARKS] = {41, 41, 42};
+    struct hp_trace_reader reader;
+    struct hp_trace_record record;
+    assert_ok(hp_trace_reader_open(&reader, GOLDEN_DIR "/trace.v2", &err));
+    assert_int_equal(hp_trace_reader_next(&reader, &record, &err), 1);
+    assert_true(record.instance == 7 && record.generation == 1 && record.id == 9);
+    assert_memory_equal(record.marks_ns, marks_ns, sizeof marks_ns);
+    assert_memory_equal(record.threads, threads, sizeof threads);
+    assert_true(!hp_trace_reader_next(&reader, &record, &err) && !reader.cut);
+    hp_trace_reader_close(&reader);
+}
+
+TEST(a_version_1_trace_is_continued_with_threads)
+{
+    static struct hp_clock clock;
+    static struct hp_trace trace;
+    struct hp_trace_reader old, now;
+    struct hp_trace_record wanted, record;
+    struct hp_request request;
+    const char *path = write_file("a.trace", golden, read_golden("trace.v1"));
+    assert_ok(hp_trace_reader_open(&old, GOLDEN_DIR "/trace.v1", &err));
+    const char *const names[] = {old.marks.names[0], old.marks.names[1], old.marks.names[2], NULL};
+    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){.use_system = true}, &err));
+    assert_ok(
+        hp_trace_init(&trace, test_arena(hp_trace_footprint(NULL)), &clock, names, NULL, &err));
+    assert_ok(hp_trace_save(&trace, path, &err));
+    hp_request_begin(&request, 5);
+    hp_request_mark_ns(&request, 2, 1);
+    hp_trace_end(&trace, &request, HP_OUTCOME_COMPLETED);
+    assert_ok(hp_trace_close(&trace, &err));
+
+    assert_ok(hp_trace_reader_open(&now, path, &err));
+    while (hp_trace_reader_next(&old, &wanted, &err) > 0) {
+        assert_int_equal(hp_trace_reader_next(&now, &record, &err), 1);
+        assert_true(record.id == wanted.id && record.dropped == wanted.dropped &&
+                    !record.threads[2]);
+        assert_memory_equal(record.marks_ns, wanted.marks_ns, sizeof record.marks_ns);
+    }
+    assert_int_equal(hp_trace_reader_next(&now, &record, &err), 1);
+    assert_true(record.id == 5 && record.threads[2] == HP_THREAD_UNRECORDED);
+    hp_trace_reader_close(&old);
+    hp_trace_reader_close(&now);
+}

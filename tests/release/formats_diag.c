@@ -27,6 +27,27 @@ TEST(version_1_events_open_whole)
     hp_recorder_reader_close(&reader);
 }
 
+/* Between the first two lie a stack, an object and a sample, which tests/tool reads. */
+TEST(version_2_events_open_whole)
+{
+    static const struct hp_event wanted[] = {
+        {110000, 890000, 0, HP_EVENT_BLOCKED, .thread = 41},
+        {950000, 960000, 300, HP_EVENT_OMITTED, .thread = 41},
+        {950000, 990000, 400, HP_EVENT_OMITTED_TURNS, .thread = 42},
+        {1, 1000000, 0, HP_EVENT_PROGRESS, .thread = 41}};
+    struct hp_recorder_reader reader;
+    struct hp_event event;
+    assert_ok(hp_recorder_reader_open(&reader, GOLDEN_DIR "/events.v2", &err));
+    assert_true(reader.recorded & HP_RECORDED_STACKS);
+    for (const struct hp_event *next = wanted; next < wanted + 4; next++) {
+        assert_int_equal(hp_recorder_reader_next(&reader, &event, &err), 1);
+        assert_memory_equal(&event, next, offsetof(struct hp_event, wall_offset_ns));
+        assert_int_equal(event.thread, next->thread);
+    }
+    assert_int_equal(hp_recorder_reader_next(&reader, &event, &err), 0);
+    hp_recorder_reader_close(&reader);
+}
+
 /* The values 1 to 100; then, tagged, 200 each of 1 to 100 times 1,000,003. */
 TEST(a_log_in_encoding_v2_opens_whole)
 {

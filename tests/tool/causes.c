@@ -17,12 +17,22 @@ static void forget(void *unused)
     run = (struct run){0};
 }
 
+/* A PROGRESS says that the loop took idle turns. */
+static struct hp_event *add_event_of(uint32_t number, enum hp_event_kind kind, uint64_t start,
+                                     uint64_t end)
+{
+    struct thread *thread = recording_add_thread(&run.recording, number, 0);
+    struct events *events = &thread->kinds[kind];
+    thread->long_ns = 10 * US;
+    APPEND(events->items, events->count,
+           ((struct hp_event){start * US, end * US, 1, kind, "", 0, number}));
+    return &events->items[events->count - 1];
+}
+
 static void add_event(enum hp_event_kind kind, uint64_t start, uint64_t end, const char *name)
 {
-    struct events *events = &run.recording.kinds[kind];
-    struct reaching_event item = {{start * US, end * US, 1, kind, "", 0}, end * US};
-    snprintf(item.event.name, sizeof item.event.name, "%s", name);
-    APPEND(events->items, events->count, item);
+    struct hp_event *event = add_event_of(0, kind, start, end);
+    snprintf(event->name, sizeof event->name, "%s", name);
 }
 
 struct delays {
@@ -66,6 +76,7 @@ static void start(void)
 
 static void explain(void)
 {
+    recording_index(&run.recording);
     run_join(&run, NULL);
     assert_ptr_equal(run.outer, &run.traces[0]);
     explain_run(&explanation, &run, 20 * US);
@@ -114,6 +125,7 @@ TEST(an_event_too_short_or_in_another_stage_is_not_blamed)
     start();
     add_request(1, 101000, (struct delays){.decide = 500});
     add_event(HP_EVENT_INTERRUPT, 101100, 101105, "timer");
+    add_event(HP_EVENT_BUSY, 101003, 101504, "");
     add_request(2, 102000, (struct delays){.lateness = 500});
     add_event(HP_EVENT_PREEMPTED, 102000, 102400, "");
     add_request(3, 103000, (struct delays){.link = 500});
@@ -183,8 +195,11 @@ TEST(an_event_of_another_boot_is_not_blamed)
 {
     start();
     add_request(1, 101000, (struct delays){.decide = 300});
-    add_event(HP_EVENT_BLOCKED, 101010, 101300, "");
-    run.recording.kinds[HP_EVENT_BLOCKED].items->event.wall_offset_ns = 60000000000;
+    add_event(HP_EVENT_BUSY, 101003, 101304, "");
+    struct events *events =
+        &recording_add_thread(&run.recording, 0, 60000000000)->kinds[HP_EVENT_BLOCKED];
+    APPEND(events->items, events->count,
+           ((struct hp_event){.start_ns = 101010 * US, .end_ns = 101300 * US}));
     explain();
     expect(1, "decide", ON_CPU, "");
 }
@@ -211,4 +226,147 @@ TEST(the_stages_of_a_request_add_up_though_the_clocks_disagree)
             assert_true(segments[k].start_ns == at_ns && segments[k].end_ns >= at_ns);
         assert_int_equal(at_ns - run.requests[i].start_ns, run.requests[i].total_ns);
     }
+}
+
+TEST(omitted_events_leave_unexplained_only_what_they_could_explain)
+{
+    start();
+    for (uint64_t id = 1; id <= 2; id++) {
+        add_request(id, 100000 + 1000 * id, (struct delays){.decide = 300});
+        add_event(HP_EVENT_BUSY, 100003 + 1000 * id, 100304 + 1000 * id, "");
+        add_event_of(0, HP_EVENT_OMITTED, 100000 + 1000 * id, 100900 + 1000 * id)->detail =
+            (id == 1 ? 20 : 200) * US;
+    }
+    explain();
+    expect(1, "decide", ON_CPU, "");
+    expect(2, "decide", UNEXPLAINED, "");
+    assert_int_equal(explanation.omitted, 1);
+}
+
+TEST(a_thread_that_was_polling_is_not_blamed_for_a_stage_that_it_only_marked)
+{
+    start();
+    add_request(1, 101000, (struct delays){.decide = 300});
+    explain();
+    expect(1, "decide", UNEXPLAINED, "");
+}
+
+enum {
+    GIVER = 1,
+    TAKER
+};
+
+/* Two marks on each thread. Each stage takes 1 us, and its delay. */
+static void add_relayed(uint64_t id, uint64_t at, uint64_t parse, uint64_t ring, uint64_t serve)
+{
+    const struct hp_trace_record record = {.id = id,
+                                           .marks_ns = {at * US, (at + 1 + parse) * US,
+                                                        (at + 2 + parse + ring) * US,
+                                                        (at + 3 + parse + ring + serve) * US},
+                                           .threads = {GIVER, GIVER, TAKER, TAKER}};
+    APPEND(run.traces[0].records, run.traces[0].count, record);
+}
+
+static void start_relay(bool records_giver, bool records_taker)
+{
+    run = (struct run){.trace_count = 1,
+                       .traces = {{.marks = {4, {"take", "parse", "ring", "serve"}}}}};
+    explanation.findings = NULL;
+    at_test_end(forget, NULL);
+    for (uint64_t id = 101; id <= 199; id++)
+        add_relayed(id, 100 * id, 0, 0, 0);
+    if (records_giver)
+        add_event_of(GIVER, HP_EVENT_PROGRESS, 1, 200000);
+    if (records_taker)
+        add_event_of(TAKER, HP_EVENT_PROGRESS, 1, 200000);
+}
+
+static void explain_relay(void)
+{
+    recording_index(&run.recording);
+    run_join(&run, NULL);
+    explain_run(&explanation, &run, 20 * US);
+}
+
+TEST(each_stage_is_judged_by_the_thread_that_ran_it)
+{
+    start_relay(true, true);
+    add_relayed(1, 100000, 3000, 0, 0);
+    add_event_of(GIVER, HP_EVENT_BLOCKED, 100001, 103000);
+    add_event_of(TAKER, HP_EVENT_PREEMPTED, 99000, 103001);
+    add_relayed(2, 110000, 0, 0, 3000);
+    add_event_of(GIVER, HP_EVENT_BLOCKED, 110002, 113003);
+    add_event_of(TAKER, HP_EVENT_PAGE_FAULT, 110010, 113000);
+    explain_relay();
+    assert_int_equal(expect(1, "parse", BLOCKED, "")->thread, GIVER);
+    assert_int_equal(expect(2, "serve", PAGE_FAULT, "")->thread, TAKER);
+}
+
+TEST(time_in_a_ring_is_queued_behind_whatever_held_the_taker)
+{
+    start_relay(true, true);
+    add_relayed(1, 100000, 0, 0, 3000);
+    add_event_of(TAKER, HP_EVENT_BLOCKED, 100003, 103002);
+    add_relayed(2, 101000, 0, 2002, 0);
+    add_relayed(3, 110000, 0, 1000, 0);
+    add_event_of(TAKER, HP_EVENT_PREEMPTED, 109000, 111000);
+    add_event_of(GIVER, HP_EVENT_BLOCKED, 110002, 111500);
+    add_relayed(4, 120000, 0, 1000, 0);
+    add_event_of(TAKER, HP_EVENT_BUSY, 119000, 121003);
+    explain_relay();
+    expect(2, "ring", QUEUED, "behind 1, which was blocked");
+    expect(3, "ring", QUEUED, "for thread 2, which was preempted");
+    expect(4, "ring", QUEUED, "for thread 2, which was on_cpu");
+}
+
+TEST(a_sleep_between_the_givers_last_mark_and_the_ring_is_the_givers)
+{
+    start_relay(true, true);
+    add_relayed(1, 100000, 0, 3000, 0);
+    add_event_of(GIVER, HP_EVENT_BLOCKED, 100002, 102990);
+    for (uint64_t id = 101; id <= 199; id++)
+        add_event_of(TAKER, HP_EVENT_BLOCKED, 100 * id + 4, 100 * id + 99);
+    add_event_of(TAKER, HP_EVENT_BLOCKED, 99000, 103000);
+    explain_relay();
+    assert_int_equal(expect(1, "ring", BLOCKED, "")->thread, GIVER);
+}
+
+TEST(a_thread_without_events_is_never_judged_by_anothers)
+{
+    start_relay(false, true);
+    add_relayed(1, 100000, 3000, 0, 0);
+    add_event_of(TAKER, HP_EVENT_PREEMPTED, 100000, 103000);
+    add_relayed(2, 110000, 0, 3000, 0);
+    explain_relay();
+    expect(1, "parse", UNEXPLAINED, "");
+    expect(2, "ring", UNEXPLAINED, "");
+    assert_int_equal(explanation.unrecorded, 2);
+}
+
+TEST(an_overlap_is_what_a_plain_sum_gives)
+{
+    struct spans spans = {0};
+    unsigned seed = 1;
+    for (uint64_t i = 0, at_ns = 0; i < 301; i++) {
+        uint64_t start_ns = at_ns + (uint64_t)rand_r(&seed) % 5;
+        at_ns = start_ns + (uint64_t)rand_r(&seed) % 100;
+        APPEND(spans.items, spans.count, ((struct span){start_ns, at_ns, NULL, 0}));
+    }
+    for (size_t i = 0; i < spans.count; i++)
+        spans.items[i].owner = &spans.items[i];
+    spans_index(&spans);
+    for (int round = 0; round < 5000; round++) {
+        struct window window = {(uint64_t)rand_r(&seed) % 17000, (uint64_t)rand_r(&seed) % 17000};
+        struct overlap overlap = spans_overlap(&spans, window);
+        uint64_t total_ns = 0, most_ns = 0, chosen_ns = 0;
+        for (const struct span *span = spans.items; span < spans.items + spans.count; span++) {
+            uint64_t end_ns = MIN(span->end_ns, window.end_ns);
+            uint64_t ns = end_ns - MIN(end_ns, MAX(span->start_ns, window.start_ns));
+            total_ns += ns;
+            most_ns = MAX(most_ns, ns);
+            chosen_ns = span == overlap.longest ? ns : chosen_ns;
+        }
+        assert_true(overlap.total_ns == total_ns && chosen_ns == most_ns);
+    }
+    spans_free(&spans);
 }

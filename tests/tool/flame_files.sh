@@ -59,13 +59,25 @@ holds out.json '.unit == "us" and .states == {waiting: 3000, preempted: 1000, wo
     (.frames[0] | [.state, .frame, .callers]) == ["waiting", "read", ["f", "main"]]'
 svg_has true "contains($(frame 1 '[waiting]')/title, '3.00 ms')"
 
+echo "counts with fractions, and the two columns of difffolded.pl"
+printf 't;a 1.5\nt;b .25\nt;c 2.5e-1\n' >fractions.folded
+"${flame[@]}" fractions.folded --json >out.json
+holds out.json '.total == 2 and (.frames[0] | [.frame, .self, .percent]) == ["a", 1.5, 75]'
+printf 't;kept 1 3\r\nt;gone 1.5 0\n\nt;new 7 0 5\n' >both.folded
+"${flame[@]}" both.folded --json >out.json
+holds out.json '.total_before == 2.5 and .total == 8 and .widest_new == "new 7" and .widest_gone == "gone"'
+refuses 1 "a differential already" "${flame[@]}" both.folded fractions.folded
+printf 't;worker 1 3\nt;worker 2 3\nt;main 4\n' >numbered.folded
+"${flame[@]}" numbered.folded --json >out.json
+holds out.json '.total == 10 and any(.frames[]; .frame == "worker 2") and (.notes[0] | test("2 of 3 lines"))'
+
 echo "bad files"
 bad_line() {
     printf 't;a 1\n%b\n' "$2" >bad.folded
     refuses 1 "bad.folded, line 2: $1" "${flame[@]}" bad.folded
 }
-for line in 't;a' 't;a -1' 't;a 1.5' 't;a 1x' 7; do
-    bad_line "it does not end in a space and a whole number" "$line"
+for line in 't;a' 't;a -1' 't;a 1.5.2' 't;a .' 't;a 0x1' 't;a nan' 't;a 1x' 7; do
+    bad_line "it does not end in a space and a number" "$line"
 done
 bad_line "a frame has no name" 't;;a 1'
 bad_line "it has a zero byte" 't;a\0 1'

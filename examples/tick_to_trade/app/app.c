@@ -50,6 +50,8 @@ int app_open(struct app *app, const struct options *options, struct hp_error *er
 {
     app->options = *options;
     app->log_fd = app->decisions_fd = -1;
+    if (options->stacks && !options->events)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL, "--stacks needs --events");
     int rc = strategy_find(&app->strategy, options->strategy, err);
     if (rc)
         return rc;
@@ -68,11 +70,15 @@ int app_open(struct app *app, const struct options *options, struct hp_error *er
     return rc ? rc : open_outputs(app, err);
 }
 
-static int start_recorder(struct app *app, struct hp_error *err)
+int app_record(struct app *app, struct hp_recorder *recorder, struct hp_arena *arena,
+               const char *path, struct hp_error *err)
 {
-    struct hp_recorder *recorder = app->trader.recorder = &app->recorder;
-    int rc = hp_recorder_open(recorder, &app->hot_arena, &app->host.clock, app->options.events,
-                              &(struct hp_recorder_opts){.allow_less = true}, err);
+    const struct hp_recorder_opts opts = {.allow_less = true, .stacks = app->options.stacks};
+    int rc = hp_recorder_open(recorder, arena, &app->host.clock, path, &opts, err);
+    if (!rc && opts.stacks && !(recorder->recorded & HP_RECORDED_STACKS))
+        return hp_error_set(err, -EPERM, HP_CAUSE_PRIVILEGE,
+                            "run as root, or with kernel.perf_event_paranoid up to 2",
+                            "the kernel refuses to sample the hot thread's stack");
     if (!rc && !(recorder->recorded & HP_RECORDED_KERNEL))
         host_go_without(&app->host,
                         recorder->recorded ? "interrupts and other tasks" : "the kernel's events",
@@ -89,7 +95,8 @@ static void *hot_thread(void *argument)
 
     int rc = host_lock_thread(&app->host, &app->hot_err);
     if (!rc && app->options.events)
-        rc = start_recorder(app, &app->hot_err);
+        rc = app_record(app, app->trader.recorder = &app->recorder, &app->hot_arena,
+                        app->options.events, &app->hot_err);
     if (!rc)
         rc = hp_thread_read_usage(&app->usage[0], &app->hot_err);
     if (!rc) {
@@ -246,6 +253,7 @@ int app_close(struct app *app, int rc, struct hp_error *err)
 
     keep_first(&rc, err, hp_journal_close(&app->audit.journal, &next), &next);
     keep_first(&rc, err, hp_recorder_close(&app->recorder, &next), &next);
+    keep_first(&rc, err, hp_recorder_close(&app->order_recorder, &next), &next);
     keep_first(&rc, err, hp_trace_close(&app->trace, &next), &next);
     if (app->strategy && app->log_fd >= 0)
         close(app->log_fd);

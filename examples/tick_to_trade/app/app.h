@@ -24,7 +24,8 @@ struct app {
     struct hp_recorder recorder;
     struct hp_ring decisions;
     struct hp_log log;
-    struct hp_log order_log; /* for a layout whose orders have a thread of their own */
+    struct hp_log order_log;           /* for a layout whose orders have a thread of their own */
+    struct hp_recorder order_recorder; /* likewise */
     struct hp_live live;
     struct audit audit;
     HP_ALIGNED(HP_APART_BYTES) struct trader trader;
@@ -63,6 +64,10 @@ int app_open(struct app *app, const struct options *options, struct hp_error *er
 
 /* build.c: makes the trader, once app has its options, strategy, settings, clock and ports. */
 int app_build_trader(struct app *app, struct hp_error *err);
+
+/* Starts to record the calling thread, as the options say. */
+int app_record(struct app *app, struct hp_recorder *recorder, struct hp_arena *arena,
+               const char *path, struct hp_error *err);
 
 /* Calls run on the hot CPU, and returns once it has begun. */
 int app_start(struct app *app, void (*run)(struct trader *), struct hp_error *err);

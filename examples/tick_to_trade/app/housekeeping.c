@@ -138,6 +138,8 @@ int app_add_tasks(struct app *app, struct hp_error *err)
         rc = hp_housekeeper_add_journal(keeper, &app->audit.journal, NS_PER_S / 10, err);
     if (!rc && app->trader.recorder && !app->hot_rc)
         rc = hp_housekeeper_add_recorder(keeper, &app->recorder, err);
+    if (!rc && app->order_recorder.thread)
+        rc = hp_housekeeper_add_recorder(keeper, &app->order_recorder, err);
     if (!rc)
         rc = host_add_recording(&app->host, keeper, err);
     return rc ? rc : host_add_recording(&app->order_host, keeper, err);

@@ -19,7 +19,7 @@ struct options {
     int orders, venue;
     const char *order_device, *order_ip;
     const char *user, *kill_file, *journal;
-    bool no_warming, linger, probes;
+    bool no_warming, linger, probes, stacks;
     double seconds;
     const char *report, *log, *trace, *events, *ready;
 };
@@ -61,6 +61,7 @@ struct options {
     {"log", "FILE", "write the log there, not to standard error", .text = &(o)->log}, \
     {"trace", "FILE", "add each order's stamps to it", .text = &(o)->trace}, \
     {"events", "FILE", "add what the kernel does to the hot thread to it", .text = &(o)->events}, \
+    {"stacks", NULL, "and its stack when it is slow; sampling interrupts it", .flag = &(o)->stacks}, \
     {"ready", "FILE", "create it once the feed is being read", .text = &(o)->ready}, \
     REPLAY_OPTIONS(o)
 /* clang-format on */

@@ -101,6 +101,8 @@ static void trace(struct gateway *gateway, uint64_t decided_ticks, enum hp_outco
     if ((is_wall || tick->arrival_clock == HP_STAMP_MONOTONIC) && arrival_ns <= tick->received_ns)
         hp_request_mark_ns(&request, LINK, arrival_ns);
     hp_request_mark(&request, RX, tick->received_ticks);
+    if (gateway->receiver)
+        request.threads[RX] = *gateway->receiver;
     hp_request_mark(&request, DECIDE, decided_ticks);
     hp_request_mark(&request, TX, sent_ticks);
     hp_trace_end(gateway->trace, &request, outcome);

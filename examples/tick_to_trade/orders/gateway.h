@@ -59,8 +59,9 @@ struct gateway {
     const struct codec *codec;
     struct hp_port *port; /* requests go to its destination 0 */
     const struct hp_clock *clock;
-    const bool *kill_switch; /* set by another thread, or a signal handler */
-    struct audit *audit;     /* or NULL */
+    const uint32_t *receiver; /* the recorded thread that stamps the ticks, if that is another */
+    const bool *kill_switch;  /* set by another thread, or a signal handler */
+    struct audit *audit;      /* or NULL */
     /* NULL, or writes what a test rig wants in front of an order, and returns its size. */
     size_t (*write_cause)(unsigned char *bytes, uint64_t trace_id);
     uint64_t next_id;

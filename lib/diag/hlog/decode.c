@@ -93,14 +93,18 @@ static const char *next_count(const struct layout *layout, const unsigned char *
         more = shift < 56 && byte >= 0x80;
         value |= (uint64_t)(more ? byte - 0x80 : byte) << shift;
     }
-    *(value & 1 ? gap : count) = (value >> 1) + (value & 1);
+    /* Without a branch, here and in read_counts(): gaps and counts alternate at random. */
+    uint64_t is_gap = 0 - (value & 1);
+    *count = value >> 1 & ~is_gap;
+    *gap += value >> 1 & is_gap;
     return NULL;
 }
 
-/* Only checks if into is NULL. */
-static const char *add_counts(const struct layout *layout, const unsigned char *at,
-                              struct hp_hist *into)
+static const char *read_counts(const struct layout *restrict layout, struct hp_hlog_reader *reader)
 {
+    const unsigned char *at = reader->counts;
+    struct hp_priv_hlog_bucket *buckets = reader->buckets;
+    size_t found = 0;
     const unsigned char *end = at + layout->size_bytes;
     uint64_t total = 0;
     for (uint64_t index = 0; at < end;) {
@@ -112,20 +116,34 @@ static const char *add_counts(const struct layout *layout, const unsigned char *
         uint64_t scale = octave ? octave - 1 : 0;
         uint64_t shift = scale + layout->unit_bits;
         uint64_t step = index - (scale << layout->half_bits);
-        if (gap > UINT32_MAX || (count && (shift > 62 || step >> (63 - shift))))
+        if (gap > UINT32_MAX || ((shift > 62 || step >> (63 - shift)) && count))
             return "a value is 2^63 or more";
         if ((total += count) > INT64_MAX)
             return "the counts add up to 2^63 or more";
-        if (count && into) {
-            uint64_t value = step << shift;
-            if (value <= into->highest)
-                value = min_u64(hp_priv_hist_range(into, hp_priv_hist_index(into, value)).highest,
-                                into->highest);
-            hp_hist_record_n(into, value, count);
-        }
+        buckets[found] = (struct hp_priv_hlog_bucket){step << (shift & 63), count};
+        found += count != 0;
         index += gap;
     }
+    reader->bucket_count = found;
     return NULL;
+}
+
+void hp_priv_hlog_add(const struct hp_hlog_reader *reader, struct hp_hist *into)
+{
+    for (size_t i = 0; i < reader->bucket_count; i++) {
+        struct hp_priv_hlog_bucket bucket = reader->buckets[i];
+        if (bucket.value > into->highest) {
+            hp_hist_record_n(into, bucket.value, bucket.count);
+            continue;
+        }
+        /* Only the first and the last can be a new extreme. */
+        uint32_t index = hp_priv_hist_index(into, bucket.value);
+        if (i && i + 1 < reader->bucket_count)
+            hp_priv_hist_add(&into->counts[index], bucket.count);
+        else
+            hp_hist_record_n(into, min_u64(hp_priv_hist_range(into, index).highest, into->highest),
+                             bucket.count);
+    }
 }
 
 /* Returns zlib's answer, or Z_DATA_ERROR if the stream gave fewer bytes. */
@@ -157,7 +175,12 @@ static int unpack(struct hp_hlog_reader *reader, z_stream *stream, struct layout
 
     /* With a byte to spare zlib reaches the stream's end, and so its checksum. */
     free(reader->counts);
-    if (!(reader->counts = malloc(layout->size_bytes + 1)))
+    reader->counts = malloc(layout->size_bytes + 1);
+    free(reader->buckets);
+    reader->buckets =
+        reallocarray(NULL, min_u64(layout->size_bytes + 1, UINT64_C(65) << layout->half_bits),
+                     sizeof *reader->buckets);
+    if (!reader->counts || !reader->buckets)
         return hp_priv_system(err, ENOMEM, "cannot read a histogram log");
     if (take(stream, reader->counts, layout->size_bytes, layout->size_bytes + 1) != Z_STREAM_END)
         return hp_priv_hlog_refuse(reader, damaged, err);
@@ -165,8 +188,7 @@ static int unpack(struct hp_hlog_reader *reader, z_stream *stream, struct layout
 }
 
 int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *bytes,
-                        size_t size_bytes, struct hp_hlog_interval *interval, struct hp_hist *into,
-                        struct hp_error *err)
+                        size_t size_bytes, struct hp_hlog_interval *interval, struct hp_error *err)
 {
     const char *fault = check_wrapper(bytes, size_bytes);
     if (fault)
@@ -180,9 +202,8 @@ int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *byte
     inflateEnd(&stream);
     if (rc)
         return rc;
-    if ((fault = add_counts(&layout, reader->counts, NULL)))
+    if ((fault = read_counts(&layout, reader)))
         return hp_priv_hlog_refuse(reader, fault, err);
-    add_counts(&layout, reader->counts, into);
     interval->digits = layout.digits;
     interval->unit = UINT64_C(1) << layout.unit_bits;
     return 0;

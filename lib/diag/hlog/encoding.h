@@ -34,10 +34,19 @@ enum {
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
-/* Adds the histogram in these bytes to into. Returns 0, or an error of hp_hlog_reader_next(). */
+/* One that has samples. A reader holds those of its last interval, by rising value. */
+struct hp_priv_hlog_bucket {
+    uint64_t value, count;
+};
+
+/* Fills the reader's buckets from these bytes. Returns 0, or an error of hp_hlog_reader_next(). */
 int hp_priv_hlog_decode(struct hp_hlog_reader *reader, const unsigned char *bytes,
-                        size_t size_bytes, struct hp_hlog_interval *interval, struct hp_hist *into,
-                        struct hp_error *err);
+                        size_t size_bytes, struct hp_hlog_interval *interval, struct hp_error *err);
+
+/* The two halves of hp_hlog_reader_next(). */
+int hp_priv_hlog_next(struct hp_hlog_reader *reader, struct hp_hlog_interval *interval,
+                      struct hp_error *err);
+void hp_priv_hlog_add(const struct hp_hlog_reader *reader, struct hp_hist *into);
 
 /* Returns -EPROTO, with the line's number in err. */
 int hp_priv_hlog_refuse(const struct hp_hlog_reader *reader, const char *why, struct hp_error *err);

@@ -19,6 +19,7 @@ void hp_hlog_reader_destroy(struct hp_hlog_reader *reader)
 {
     free(reader->text);
     free(reader->counts);
+    free(reader->buckets);
     *reader = (struct hp_hlog_reader){0};
 }
 
@@ -79,10 +80,13 @@ static size_t decode_base64(char *text)
     size_t length = strspn(text, BASE64_DIGITS);
     size_t size_bytes = 0;
     uint32_t bits = 0;
+    unsigned char values[128];
+    for (unsigned char value = 0; value < 64; value++)
+        values[(int)BASE64_DIGITS[value]] = value;
     if (text[length + strspn(text + length, "= \t")])
         return SIZE_MAX;
     for (size_t at = 0; at < length; at++) {
-        bits = bits << 6 | (uint32_t)strcspn(BASE64_DIGITS, (char[]){text[at], '\0'});
+        bits = bits << 6 | values[(int)text[at]];
         if (at % 4)
             text[size_bytes++] = (char)(bits >> (6 - at % 4 * 2));
     }
@@ -90,7 +94,7 @@ static size_t decode_base64(char *text)
 }
 
 static int read_interval(struct hp_hlog_reader *reader, char *at, struct hp_hlog_interval *interval,
-                         struct hp_hist *into, struct hp_error *err)
+                         struct hp_error *err)
 {
     struct hp_hlog_interval found = {.tag = skip(&at, "Tag=") ? strsep(&at, ",") : NULL};
     if (found.tag && strlen(found.tag) > HP_HLOG_MAX_TAG_BYTES)
@@ -103,7 +107,7 @@ static int read_interval(struct hp_hlog_reader *reader, char *at, struct hp_hlog
     size_t size_bytes = decode_base64(at);
     int rc = size_bytes == SIZE_MAX
                  ? hp_priv_hlog_refuse(reader, "the histogram is not base64", err)
-                 : hp_priv_hlog_decode(reader, (unsigned char *)at, size_bytes, &found, into, err);
+                 : hp_priv_hlog_decode(reader, (unsigned char *)at, size_bytes, &found, err);
     if (rc)
         return rc;
 
@@ -116,8 +120,8 @@ static int read_interval(struct hp_hlog_reader *reader, char *at, struct hp_hlog
     return 1;
 }
 
-int hp_hlog_reader_next(struct hp_hlog_reader *reader, struct hp_hlog_interval *interval,
-                        struct hp_hist *into, struct hp_error *err)
+int hp_priv_hlog_next(struct hp_hlog_reader *reader, struct hp_hlog_interval *interval,
+                      struct hp_error *err)
 {
     int rc;
     while ((rc = read_line(reader, err)) > 0) {
@@ -132,8 +136,17 @@ int hp_hlog_reader_next(struct hp_hlog_reader *reader, struct hp_hlog_interval *
         } else if (skip(&at, "#[BaseTime:")) {
             reader->has_base = read_seconds(&at, &reader->base_ns);
         } else if (*at && *at != '#' && *at != '"') {
-            return read_interval(reader, at, interval, into, err);
+            return read_interval(reader, at, interval, err);
         }
     }
+    return rc;
+}
+
+int hp_hlog_reader_next(struct hp_hlog_reader *reader, struct hp_hlog_interval *interval,
+                        struct hp_hist *into, struct hp_error *err)
+{
+    int rc = hp_priv_hlog_next(reader, interval, err);
+    if (rc > 0 && into)
+        hp_priv_hlog_add(reader, into);
     return rc;
 }

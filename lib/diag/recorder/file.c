@@ -5,7 +5,7 @@
 #include "os/output.h"
 
 #define MAGIC "HPEVENT"
-#define VERSION 1
+#define VERSION 2
 
 struct header {
     char magic[8];
@@ -14,14 +14,7 @@ struct header {
     uint64_t long_ns;
 };
 
-struct stored {
-    uint64_t start_ns, end_ns, detail;
-    uint32_t kind;
-    char name[20];
-    uint64_t wall_offset_ns;
-};
-
-_Static_assert(sizeof(struct header) == 24 && sizeof(struct stored) == 56, "the format is fixed");
+_Static_assert(sizeof(struct header) == 24, "the format is fixed");
 
 static const struct hp_priv_records_format format = {MAGIC, VERSION, "a recorder's events",
                                                      sizeof(struct header)};
@@ -35,20 +28,23 @@ int hp_priv_recorder_create(struct hp_priv_recorder *self, const char *path, uns
     int rc = hp_priv_records_claim(&claim, path, &format, &found, err);
     const struct header header = {MAGIC, VERSION, recorded & found.recorded,
                                   max_u64(long_ns, found.long_ns)};
-    const struct hp_priv_layout layout = {&header, sizeof header, sizeof(struct stored), NULL};
+    const struct hp_priv_layout layout = {&header, sizeof header, sizeof(union stored_record),
+                                          NULL};
     return rc < 0 ? rc : hp_priv_output_resume(&self->output, &claim, path, &layout, err);
+}
+
+bool hp_priv_recorder_write_record(struct hp_priv_recorder *self, const union stored_record *record)
+{
+    return hp_priv_output_add(self->output, record, sizeof *record);
 }
 
 static bool add(struct hp_priv_recorder *self, const struct hp_event *event)
 {
-    struct stored stored = {event->start_ns,
-                            event->end_ns,
-                            event->detail,
-                            event->kind,
-                            "",
-                            hp_clock_to_wall_ns(self->clock, 0)};
-    memcpy(stored.name, event->name, strnlen(event->name, sizeof stored.name - 1));
-    return hp_priv_output_add(self->output, &stored, sizeof stored);
+    union stored_record record = {.event = {event->start_ns, event->end_ns, event->detail,
+                                            event->kind, "", self->thread,
+                                            hp_clock_to_wall_ns(self->clock, 0)}};
+    memcpy(record.event.name, event->name, strnlen(event->name, sizeof record.event.name - 1));
+    return hp_priv_recorder_write_record(self, &record);
 }
 
 void hp_priv_recorder_write(struct hp_priv_recorder *self, const struct hp_event *event)
@@ -57,7 +53,7 @@ void hp_priv_recorder_write(struct hp_priv_recorder *self, const struct hp_event
     if (add(self, event))
         return;
     if (!unsaved->detail)
-        *unsaved = (struct hp_event){event->start_ns, event->end_ns, 0, HP_EVENT_LOST, "", 0};
+        *unsaved = (struct hp_event){.start_ns = event->start_ns, .kind = HP_EVENT_LOST};
     unsaved->start_ns = min_u64(unsaved->start_ns, event->start_ns);
     unsaved->end_ns = max_u64(unsaved->end_ns, event->end_ns);
     unsaved->detail += event->kind == HP_EVENT_LOST ? max_u64(event->detail, 1) : 1;
@@ -87,22 +83,38 @@ int hp_recorder_reader_open(struct hp_recorder_reader *reader, const char *path,
     return rc;
 }
 
+int hp_priv_recorder_next(struct hp_recorder_reader *reader, union stored_record *record,
+                          struct hp_error *err)
+{
+    return hp_priv_records_next(reader->file, record, sizeof *record, &reader->cut, err);
+}
+
+/* Version 1 had 20 bytes for a name and never used the last five, so its thread reads as 0. */
+int hp_priv_recorder_decode(const union stored_record *record, struct hp_event *event,
+                            struct hp_error *err)
+{
+    const struct stored_event *stored = &record->event;
+    if (stored->kind > HP_EVENT_OMITTED_TURNS)
+        return 0;
+    if (!stored->start_ns || stored->end_ns < stored->start_ns ||
+        stored->name[sizeof stored->name - 1])
+        return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "an event is damaged");
+    *event =
+        (struct hp_event){stored->start_ns,       stored->end_ns, stored->detail, stored->kind, "",
+                          stored->wall_offset_ns, stored->thread};
+    memcpy(event->name, stored->name, sizeof stored->name);
+    return 1;
+}
+
 int hp_recorder_reader_next(struct hp_recorder_reader *reader, struct hp_event *event,
                             struct hp_error *err)
 {
-    struct stored stored;
+    union stored_record record;
     int rc;
-    do
-        rc = hp_priv_records_next(reader->file, &stored, sizeof stored, &reader->cut, err);
-    while (rc > 0 && stored.kind > HP_EVENT_PROGRESS);
-    if (rc <= 0)
-        return rc;
-    if (!stored.start_ns || stored.end_ns < stored.start_ns || stored.name[sizeof stored.name - 1])
-        return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "an event is damaged");
-    *event = (struct hp_event){stored.start_ns,      stored.end_ns, stored.detail, stored.kind, "",
-                               stored.wall_offset_ns};
-    memcpy(event->name, stored.name, sizeof stored.name);
-    return 1;
+    while ((rc = hp_priv_recorder_next(reader, &record, err)) > 0 &&
+           !(rc = hp_priv_recorder_decode(&record, event, err))) {
+    }
+    return rc;
 }
 
 void hp_recorder_reader_close(struct hp_recorder_reader *reader)

@@ -28,8 +28,15 @@ static void end(struct hp_priv_recorder *self, struct hp_event *event, uint64_t 
 {
     event->end_ns = max_u64(event->start_ns, now_ns);
     if (event->start_ns)
-        hp_priv_recorder_write(self, event);
+        hp_priv_recorder_offer(self, *event);
     *event = (struct hp_event){0};
+}
+
+static void note_loss(struct hp_priv_recorder *self, uint64_t count, uint64_t now_ns)
+{
+    end(self,
+        &(struct hp_event){.start_ns = self->noted_ns, .detail = count, .kind = HP_EVENT_LOST},
+        now_ns);
 }
 
 static bool was_throttled(struct hp_priv_recorder *self, uint64_t start_ns, uint64_t end_ns)
@@ -129,8 +136,7 @@ static void on_note(struct hp_priv_recorder *self, const union note *note)
         on_switch(self, note->header.misc, now_ns);
     if (type == PERF_RECORD_LOST) {
         self->away = self->fault = self->interrupt = self->softirq = (struct hp_event){0};
-        end(self, &(struct hp_event){self->noted_ns, 0, note->words[2], HP_EVENT_LOST, "", 0},
-            now_ns);
+        note_loss(self, note->words[2], now_ns);
     }
     for (size_t i = 0; type == PERF_RECORD_SAMPLE && i < self->source_count; i++)
         if (self->sources[i].id == note->words[1])
@@ -144,20 +150,16 @@ void hp_priv_recorder_read_notes(struct hp_priv_recorder *self)
     uint64_t head = map ? __atomic_load_n(&map->data_head, __ATOMIC_SEQ_CST) : 0;
     if (!map || head == map->data_tail)
         return;
-    const uint64_t *words = (const uint64_t *)map + map->data_offset / sizeof *words;
-    size_t mask = map->data_size / sizeof *words - 1;
-    self->offset_ns = hp_clock_measure_offset(self->clock).offset_ns;
     for (uint64_t at = map->data_tail; at < head;) {
-        union note note = {.words = {words[at / sizeof *words & mask]}};
-        for (size_t i = 1; i < min_u64(note.header.size, sizeof note) / sizeof *words; i++)
-            note.words[i] = words[(at / sizeof *words + i) & mask];
+        union note note = {0};
+        hp_priv_perf_copy(map, at, &note, sizeof note.header);
+        hp_priv_perf_copy(map, at, &note, min_u64(note.header.size, sizeof note));
         on_note(self, &note);
         at += max_u64(note.header.size, sizeof note.header);
     }
 
     /* The kernel reports a loss only with its next record, which may never come. */
     if (head - map->data_tail > map->data_size - sizeof(union note))
-        end(self, &(struct hp_event){self->noted_ns, 0, 0, HP_EVENT_LOST, "", 0},
-            hp_clock_now_ns(self->clock));
+        note_loss(self, 0, hp_clock_now_ns(self->clock));
     __atomic_store_n(&map->data_tail, head, __ATOMIC_SEQ_CST);
 }

@@ -2,15 +2,21 @@
 #include "diag/recorder/recorder.h"
 #include "base/bits.h"
 #include "base/fail.h"
+#include "diag/recorder/stacks.h"
 #include "os/os.h"
 #include "os/output.h"
 
+#include <hotpath/trace.h>
+
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* Twice what 10 ms can hold at the default long_ns. */
-#define TURNS 2048
 #define PROGRESS_NS 100000000
+
+/* A stretch that is still going on after this is slow, however it ends. */
+#define ONGOING_NS 1000000
 
 struct turn {
     uint64_t start_ns, end_ns;
@@ -25,10 +31,44 @@ size_t hp_recorder_footprint(const struct hp_recorder_opts *opts)
 
 static void release(struct hp_recorder *recorder)
 {
+    hp_priv_stacks_close(recorder->cold);
     hp_priv_recorder_close_sources(recorder->cold);
     free(recorder->cold->mounts);
     free(recorder->cold);
     recorder->cold = NULL;
+}
+
+static void forget_thread(void)
+{
+    hp_priv_thread = HP_THREAD_UNRECORDED;
+}
+
+/* A forked child's marks must not pass for its parent's. */
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_thread);
+}
+
+/* Two containers that share a folder can have threads of one id. */
+static uint32_t number_thread(int thread_id)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct stat namespace = {0};
+    pthread_once(&once, watch_forks);
+    stat("/proc/self/ns/pid", &namespace);
+    return (uint32_t)(namespace.st_ino % 1023) << THREAD_ID_BITS | (uint32_t)thread_id;
+}
+
+static int watch(struct hp_recorder *recorder, const struct hp_recorder_opts *opts,
+                 struct hp_error *err)
+{
+    bool allow_less = opts && opts->allow_less;
+    err = allow_less ? NULL : err;
+    int rc = hp_priv_recorder_open_sources(recorder->cold, &recorder->recorded, err);
+    if (opts && opts->stacks && (allow_less || !rc) &&
+        !(rc = hp_priv_stacks_open(recorder->cold, err)))
+        recorder->recorded |= HP_RECORDED_STACKS;
+    return allow_less ? 0 : rc;
 }
 
 int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
@@ -36,23 +76,27 @@ int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
                      const struct hp_recorder_opts *opts, struct hp_error *err)
 {
     size_t used_bytes = arena->used_bytes;
-    bool allow_less = opts && opts->allow_less;
+    uint64_t bytes_per_s = opts && opts->bytes_per_s ? opts->bytes_per_s : 16 << 10;
     *recorder = (struct hp_recorder){.long_ns = opts && opts->long_ns ? opts->long_ns : 10000};
     if (!clock || !path)
         return hp_priv_invalid(err, "a recorder needs a clock and a path");
+    if (bytes_per_s < 4 << 10 || bytes_per_s > 1 << 30)
+        return hp_priv_invalid(err, "a recorder writes 4 KiB to 1 GiB a second, not %llu bytes",
+                               (unsigned long long)bytes_per_s);
     struct hp_priv_recorder *self = recorder->cold = calloc(1, sizeof *self);
     if (!self)
         return hp_priv_system(err, ENOMEM, "cannot make a recorder");
     hp_priv_reserve_standard_streams();
     self->clock = clock;
+    self->long_ns = recorder->long_ns;
     self->thread_id = gettid();
+    self->thread = number_thread(self->thread_id);
+    hp_priv_budget_init(&self->event_budget, bytes_per_s, hp_clock_now_ns(clock));
     hp_priv_read_file(&self->mounts, HP_PRIV_MAX_FILE_BYTES, "/proc/self/mountinfo");
     self->throttled_ns = hp_priv_recorder_throttled_ns(self);
 
     int rc = hp_ring_init(&recorder->turns, arena, sizeof(struct turn), TURNS, err);
-    int refusal =
-        rc ? 0 : hp_priv_recorder_open_sources(self, &recorder->recorded, allow_less ? NULL : err);
-    if (!rc && !(rc = allow_less ? 0 : refusal))
+    if (!rc && !(rc = watch(recorder, opts, err)))
         rc = hp_priv_recorder_create(self, path, recorder->recorded, recorder->long_ns, err);
     if (rc) {
         release(recorder);
@@ -62,6 +106,7 @@ int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
     self->noted_ns = self->drained_ns = self->progress_ns = self->looked_ns =
         hp_clock_now_ns(clock);
     recorder->turn_ns = recorder->idle_turn_ns = self->noted_ns;
+    hp_priv_thread = recorder->thread = self->thread;
     return 0;
 }
 
@@ -74,32 +119,50 @@ void hp_priv_recorder_note_turn(struct hp_recorder *recorder, uint64_t now_ns)
             (void)!hp_ring_push(&recorder->turns.producer, turn, sizeof *turn);
 }
 
+static void read_turns(struct hp_recorder *recorder)
+{
+    struct hp_priv_recorder *self = recorder->cold;
+    struct turn turn;
+    for (int left = TURNS; left-- && hp_ring_pop(&recorder->turns.consumer, &turn, sizeof turn);) {
+        hp_priv_recorder_offer(
+            self,
+            (struct hp_event){.start_ns = turn.start_ns, .end_ns = turn.end_ns, .kind = turn.kind});
+        if (self->stacks)
+            hp_priv_stacks_note(self->stacks, turn.start_ns, turn.end_ns);
+    }
+    struct hp_ring_stats stats;
+    hp_ring_read_stats(&recorder->turns, &stats);
+    if (stats.full_count > self->turns_lost)
+        hp_priv_recorder_offer(self,
+                               (struct hp_event){.start_ns = self->drained_ns,
+                                                 .end_ns = hp_clock_now_ns(self->clock),
+                                                 .detail = stats.full_count - self->turns_lost,
+                                                 .kind = HP_EVENT_LOST});
+    self->turns_lost = stats.full_count;
+}
+
 static void drain(struct hp_recorder *recorder, bool is_last)
 {
     struct hp_priv_recorder *self = recorder->cold;
     uint64_t now_ns = hp_clock_now_ns(self->clock);
+    /* Acquire TURN: pairs with release TURN in hp_recorder_turn(). */
+    uint64_t idle_turn_ns = __atomic_load_n(&recorder->idle_turn_ns, __ATOMIC_ACQUIRE);
+    self->offset_ns = hp_clock_measure_offset(self->clock).offset_ns + self->shift_ns;
+    hp_priv_budget_refill(&self->event_budget, now_ns);
     hp_priv_recorder_read_notes(self);
-    struct turn turn;
-    for (int left = TURNS; left-- && hp_ring_pop(&recorder->turns.consumer, &turn, sizeof turn);)
-        hp_priv_recorder_write(self,
-                               &(struct hp_event){turn.start_ns, turn.end_ns, 0, turn.kind, "", 0});
-
-    struct hp_ring_stats stats;
-    hp_ring_read_stats(&recorder->turns, &stats);
-    if (stats.full_count > self->turns_lost)
-        hp_priv_recorder_write(
-            self, &(struct hp_event){self->drained_ns, hp_clock_now_ns(self->clock),
-                                     stats.full_count - self->turns_lost, HP_EVENT_LOST, "", 0});
-    self->turns_lost = stats.full_count;
+    read_turns(recorder);
+    if (self->stacks)
+        hp_priv_stacks_drain(self, idle_turn_ns, is_last ? now_ns : now_ns - ONGOING_NS);
     self->drained_ns = now_ns;
     if (!is_last && now_ns < self->progress_ns + PROGRESS_NS)
         return;
 
     uint64_t idle_ns =
         max_u64(__atomic_load_n(&recorder->idle_ns, __ATOMIC_RELAXED), self->idle_ns);
-    hp_priv_recorder_write(self,
-                           &(struct hp_event){self->progress_ns, now_ns, idle_ns - self->idle_ns,
-                                              HP_EVENT_PROGRESS, "", 0});
+    hp_priv_recorder_settle(self, (struct hp_event){.start_ns = self->progress_ns,
+                                                    .end_ns = now_ns,
+                                                    .detail = idle_ns - self->idle_ns,
+                                                    .kind = HP_EVENT_PROGRESS});
     self->progress_ns = now_ns;
     self->idle_ns = idle_ns;
 }
@@ -122,6 +185,7 @@ int hp_recorder_close(struct hp_recorder *recorder, struct hp_error *err)
         return 0;
     if (hp_priv_output_is_inherited(self->output)) {
         self->map = NULL; /* the kernel gives a forked child no copy of it */
+        hp_priv_stacks_disown(self->stacks);
     } else {
         drain(recorder, false);
         hp_priv_recorder_note_turn(recorder, recorder->turn_ns);

@@ -2,11 +2,14 @@
 #ifndef HP_LIB_RECORDER_H
 #define HP_LIB_RECORDER_H
 
-#include <hotpath/recorder.h>
+#include "diag/recorder/format.h"
 
 #include <linux/perf_event.h>
 
 #define MAX_SOURCES 32
+
+/* Twice what 10 ms can hold at the default long_ns. */
+#define TURNS 2048
 
 enum signal {
     FAULT_BEGINS,
@@ -29,23 +32,42 @@ struct source {
     int number_at;
 };
 
+struct budget {
+    uint64_t bytes_per_s;
+    int64_t left_bytes;
+    uint64_t filled_ns;
+};
+
+/* Events too short for the budget. Each has a start_ns of 0 unless it is being gathered. */
+struct brief_events {
+    struct hp_event joined, omitted;
+    uint64_t backlog_ns; /* their time, less an OMITTED_SHARE of the time that has passed */
+};
+
 struct hp_priv_recorder {
     const struct hp_clock *clock;
     struct hp_priv_output *output;
     struct hp_event
         unsaved; /* HP_EVENT_LOST for what the file could not take, if it has a detail */
+    uint64_t long_ns;
     int thread_id;
+    uint32_t thread; /* its number in the files */
 
     struct source sources[MAX_SOURCES];
     size_t source_count;
     struct perf_event_mmap_page *map;
-    size_t map_bytes;
+    struct stacks *stacks; /* or NULL */
 
     /* Each has a start_ns of 0 unless it is under way. */
     struct hp_event away, fault, interrupt, softirq;
     uint64_t interrupted_ns; /* when the last interrupt ended */
     uint64_t noted_ns;       /* the time of the last note */
     int64_t offset_ns;       /* from the kernel's clock to ours */
+    int64_t shift_ns;        /* the part of that which a time namespace adds */
+
+    struct budget event_budget;
+    struct brief_events brief_notes, brief_turns;
+    struct hp_event loss;
 
     char *mounts;          /* /proc/self/mountinfo, which is too slow to read at each look */
     uint64_t throttled_ns; /* the cgroup's total at the last look */
@@ -54,6 +76,28 @@ struct hp_priv_recorder {
 
     uint64_t drained_ns, progress_ns, idle_ns, turns_lost;
 };
+
+/* perf.c. Those that can fail return 0 or an errno. A ring_fd of -1 leaves an event its own ring.
+ */
+int hp_priv_perf_open(struct source *source, struct perf_event_attr *attributes, int ring_fd);
+int hp_priv_perf_map(struct perf_event_mmap_page **map, int fd, size_t ring_bytes);
+void hp_priv_perf_unmap(struct perf_event_mmap_page *map, size_t ring_bytes);
+void hp_priv_perf_copy(const struct perf_event_mmap_page *map, uint64_t at, void *to,
+                       size_t size_bytes);
+
+/* This thread's CLOCK_MONOTONIC less the one in the ring, which must be recording its faults. */
+int hp_priv_perf_measure_shift(struct perf_event_mmap_page *map, int64_t *shift_ns);
+
+/* budget.c */
+void hp_priv_budget_init(struct budget *budget, uint64_t bytes_per_s, uint64_t now_ns);
+void hp_priv_budget_refill(struct budget *budget, uint64_t now_ns);
+
+/* How long something must last to be worth its bytes now. */
+uint64_t hp_priv_budget_least_ns(const struct budget *budget);
+
+/* Writes the event, or holds it back to be joined or summed up. Settling writes what is held. */
+void hp_priv_recorder_offer(struct hp_priv_recorder *self, struct hp_event event);
+void hp_priv_recorder_settle(struct hp_priv_recorder *self, struct hp_event progress);
 
 /* sources.c: sets a flag in *recorded for each group that opens, and returns the first refusal. */
 int hp_priv_recorder_open_sources(struct hp_priv_recorder *self, unsigned *recorded,
@@ -73,6 +117,8 @@ int hp_priv_recorder_drain(struct hp_recorder *recorder, struct hp_error *err);
 int hp_priv_recorder_create(struct hp_priv_recorder *self, const char *path, unsigned recorded,
                             uint64_t long_ns, struct hp_error *err);
 void hp_priv_recorder_write(struct hp_priv_recorder *self, const struct hp_event *event);
+bool hp_priv_recorder_write_record(struct hp_priv_recorder *self,
+                                   const union stored_record *record);
 int hp_priv_recorder_flush(struct hp_priv_recorder *self, struct hp_error *err);
 
 #endif

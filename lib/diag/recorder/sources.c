@@ -8,8 +8,6 @@
 #include <fcntl.h>
 #include <linux/mount.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,32 +19,16 @@ static int add_source(struct hp_priv_recorder *self, struct source source, uint3
                       uint64_t config)
 {
     bool is_first = !self->source_count;
-    struct perf_event_attr attributes = {
-        .type = type,
-        .size = sizeof attributes,
-        .config = config,
-        .sample_period = 1,
-        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME |
-                       (source.number_at < 0 ? 0 : PERF_SAMPLE_RAW),
-        .exclude_kernel = type == PERF_TYPE_SOFTWARE,
-        .sample_id_all = 1,
-        .context_switch = is_first,
-        .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
-        /* Nobody waits on the ring, and each wake-up is an interrupt on the watched CPU. */
-        .watermark = 1,
-        .wakeup_watermark = RING_BYTES};
-    source.fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (source.fd < 0)
-        return errno;
-    if (ioctl(source.fd, PERF_EVENT_IOC_ID, &source.id) ||
-        (!is_first && ioctl(source.fd, PERF_EVENT_IOC_SET_OUTPUT, self->sources[0].fd))) {
-        int error = errno;
-        close(source.fd);
-        return error;
-    }
-    self->sources[self->source_count++] = source;
-    return 0;
+    struct perf_event_attr attributes = {.type = type,
+                                         .config = config,
+                                         .sample_period = 1,
+                                         .sample_type = source.number_at < 0 ? 0 : PERF_SAMPLE_RAW,
+                                         .exclude_kernel = type == PERF_TYPE_SOFTWARE,
+                                         .context_switch = is_first};
+    int error = hp_priv_perf_open(&source, &attributes, is_first ? -1 : self->sources[0].fd);
+    if (!error)
+        self->sources[self->source_count++] = source;
+    return error;
 }
 
 static int add_software(struct hp_priv_recorder *self, enum signal signal, const char *name,
@@ -60,15 +42,12 @@ static int add_software(struct hp_priv_recorder *self, enum signal signal, const
 static int watch_thread(struct hp_priv_recorder *self)
 {
     int error = add_software(self, FAULT_BEGINS, "", PERF_COUNT_SW_PAGE_FAULTS);
-    if (error)
-        return error;
-    size_t size_bytes = hp_priv_page_bytes() + RING_BYTES;
-    void *map = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, self->sources[0].fd, 0);
-    if (map == MAP_FAILED)
-        return errno;
-    self->map = map;
-    self->map_bytes = size_bytes;
-    error = add_software(self, MINOR_FAULT_ENDS, "minor", PERF_COUNT_SW_PAGE_FAULTS_MIN);
+    if (!error)
+        error = hp_priv_perf_map(&self->map, self->sources[0].fd, RING_BYTES);
+    if (!error)
+        error = hp_priv_perf_measure_shift(self->map, &self->shift_ns);
+    if (!error)
+        error = add_software(self, MINOR_FAULT_ENDS, "minor", PERF_COUNT_SW_PAGE_FAULTS_MIN);
     return error ? error
                  : add_software(self, MAJOR_FAULT_ENDS, "major", PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
@@ -163,8 +142,7 @@ static void close_from(struct hp_priv_recorder *self, size_t first)
 
 void hp_priv_recorder_close_sources(struct hp_priv_recorder *self)
 {
-    if (self->map)
-        munmap(self->map, self->map_bytes);
+    hp_priv_perf_unmap(self->map, RING_BYTES);
     self->map = NULL;
     close_from(self, 0);
 }

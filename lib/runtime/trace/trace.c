@@ -4,6 +4,9 @@
 #include "os/output.h"
 #include "runtime/trace/file.h"
 
+/* hp_recorder_open() sets it. */
+__thread uint32_t hp_priv_thread = HP_THREAD_UNRECORDED;
+
 static size_t capacity_of(const struct hp_trace_opts *opts)
 {
     return opts && opts->capacity ? opts->capacity : 4096;
@@ -70,6 +73,7 @@ static bool take(struct hp_trace *trace, struct hp_trace_record *record)
         uint64_t stamp = request.stamps[mark];
         bool is_ticks = stamp && !(request.foreign >> mark & 1);
         record->marks_ns[mark] = is_ticks ? hp_clock_at_ns(trace->clock, stamp) : stamp;
+        record->threads[mark] = request.threads[mark];
     }
     if (trace->output)
         hp_priv_trace_write(trace, record);

@@ -14,7 +14,7 @@ const char *const cause_meanings[] = {
     "memory was not there when touched",
     "the CPU was serving an interrupt",
     "the cgroup's CPU quota had run out",
-    "behind an earlier slow request",
+    "behind an earlier request, or in a ring whose consumer was held",
     "no kernel event was seen: our code, the hypervisor or firmware",
     "the sender or the link",
     "too little was recorded to tell",
@@ -32,13 +32,16 @@ HP_PRINTF(1, 2) static struct sentence say(const char *format, ...)
 
 struct sentence describe_finding(const struct finding *finding)
 {
-    const struct hp_event *event = finding->event;
-    const struct duration_text time = text_duration((double)finding->cause_ns);
-    if (finding->cause == QUEUED)
+    const struct hp_event *event = finding->hold.event;
+    if (finding->cause == QUEUED && finding->behind)
         return say("behind %" PRIu64 ", which was %s", record_of(finding->behind)->id,
-                   cause_names[finding->behind_cause]);
+                   cause_names[finding->hold.cause]);
+    if (finding->cause == QUEUED)
+        return say("for thread %u, which was %s", thread_id_of(finding->thread),
+                   cause_names[finding->hold.cause]);
     if (!event)
         return (struct sentence){""};
+    const struct duration_text time = text_duration((double)finding->hold.cause_ns);
     switch (event->kind) {
     case HP_EVENT_PREEMPTED:
         return *event->name ? say("by %s (%" PRIu64 "); %s on the run queue", event->name,
@@ -51,6 +54,21 @@ struct sentence describe_finding(const struct finding *finding)
     default:
         return say("%s%s%s", event->name, *event->name ? "; " : "", time.text);
     }
+}
+
+struct sentence describe_function(const struct finding *finding)
+{
+    if (!finding->stack)
+        return (struct sentence){""};
+    const struct frame *own = finding->stack->own, *inlined = own;
+    while (inlined > finding->stack->frames && inlined[-1].is_inlined && !inlined[-1].is_library)
+        inlined--;
+    if (!own->file)
+        return say("%s", own->function);
+    if (inlined == own || !inlined->file)
+        return say("%s (%s:%d)", own->function, basename(own->file), own->line);
+    return say("%s (%s:%d), in its inlined %s (%s:%d)", own->function, basename(own->file),
+               own->line, inlined->function, basename(inlined->file), inlined->line);
 }
 
 struct sentence describe_stalls(const struct explanation *explanation, const struct run *run)
@@ -84,8 +102,22 @@ struct sentence describe_blind_spots(const struct explanation *explanation, cons
     if (explanation->lost_events)
         lost = say("At least %" PRIu64 " events were lost; drain the recorder more often. ",
                    explanation->lost_events);
+    struct sentence unrecorded = {""}, omitted = {""};
+    if (explanation->unrecorded)
+        unrecorded = say("%zu requests were slow on a thread whose events are not here; give each "
+                         "thread a recorder. ",
+                         explanation->unrecorded);
+    if (explanation->omitted)
+        omitted = say("In %zu unexplained requests the recorder left out short events; raise its "
+                      "bytes_per_s. ",
+                      explanation->omitted);
+    bool hides_sleeps = explanation->unnamed_sleeps && recording->recorded & HP_RECORDED_STACKS &&
+                        !(recording->recorded & HP_RECORDED_KERNEL);
     return say(
-        "%s%s%s", missing, lost.text,
+        "%s%s%s%s%s%s", missing, lost.text, unrecorded.text, omitted.text,
+        hides_sleeps ? "Where a thread slept is sampled only for root, or with "
+                       "kernel.perf_event_paranoid up to 1. "
+                     : "",
         is_closed_loop(run)
             ? "The loop was closed, so a wait for the window counts as outside, whatever caused it."
             : "");

@@ -2,20 +2,9 @@
 #ifndef CAUSES_H
 #define CAUSES_H
 
+#include "tool/common/evidence.h"
 #include "tool/common/run.h"
 
-enum cause {
-    PREEMPTED,
-    BLOCKED,
-    PAGE_FAULT,
-    INTERRUPT,
-    THROTTLED,
-    QUEUED,
-    ON_CPU,
-    OUTSIDE,
-    UNEXPLAINED,
-    CAUSES
-};
 extern const char *const cause_names[CAUSES];
 extern const char *const cause_meanings[CAUSES];
 
@@ -23,10 +12,11 @@ struct finding {
     const struct request *request;
     struct segment stage; /* the one furthest above its usual time */
     enum cause cause;
-    uint64_t cause_ns;            /* how much of the stage it accounts for */
-    const struct hp_event *event; /* the longest of that cause, or NULL */
-    const struct request *behind; /* if queued: the request that held things up, */
-    enum cause behind_cause;      /* and what held that */
+    struct hold hold;             /* what held the thread: the cause itself, unless it is QUEUED */
+    const struct request *behind; /* if queued, the request that the thread was held in; or NULL */
+    uint32_t thread;              /* the number of that thread */
+    struct samples samples;       /* where it was held, */
+    const struct call_stack *stack; /* and the commonest of those, or NULL */
 };
 
 struct explanation {
@@ -35,6 +25,9 @@ struct explanation {
     size_t count;
     size_t causes[CAUSES];
     uint64_t lost_events;
+    size_t unrecorded; /* findings whose thread had no recorder, or whose file is missing */
+    size_t omitted;    /* unexplained findings in which the recorder left events out */
+    size_t unnamed_sleeps;
 
     /* The idle loop's stalls that no kernel event accounts for. */
     uint64_t idle_ns, longest_stall_ns;
@@ -46,9 +39,10 @@ void explain_run(struct explanation *explanation, const struct run *run, uint64_
 
 /* Sentences, for the terminal and the page alike. Each may be empty. */
 struct sentence {
-    char text[512];
+    char text[1024];
 };
 struct sentence describe_finding(const struct finding *finding);
+struct sentence describe_function(const struct finding *finding);
 struct sentence describe_stalls(const struct explanation *explanation, const struct run *run);
 struct sentence describe_blind_spots(const struct explanation *explanation, const struct run *run);
 

@@ -144,8 +144,8 @@ void run_join(struct run *run, const struct trace *preferred)
 struct splitter {
     struct segment *next;
     uint64_t at_ns, end_ns;
-    uint64_t wall_offset_ns;
-    const char *skipped; /* the first mark that had no stamp, since the last that had */
+    uint32_t thread, giver; /* as for the next segment */
+    const char *skipped;    /* the first mark that had no stamp, since the last that had */
 };
 
 /* A stamp is held between its neighbours. On veth, for one, an order arrives before its send
@@ -160,10 +160,11 @@ static void pass_mark(struct splitter *splitter, unsigned stage, const char *nam
     stamp_ns = MAX(splitter->at_ns, MIN(stamp_ns, splitter->end_ns));
     if (splitter->at_ns) {
         struct segment *segment = splitter->next++;
-        *segment =
-            (struct segment){stage, splitter->at_ns, stamp_ns, place, "", splitter->wall_offset_ns};
-        snprintf(segment->name, sizeof segment->name, "%s%s%s",
-                 splitter->skipped ? splitter->skipped : "", splitter->skipped ? "+" : "", name);
+        *segment = (struct segment){stage, splitter->at_ns,  stamp_ns,       place,
+                                    "",    splitter->thread, splitter->giver};
+        stpcpy(splitter->skipped ? stpcpy(stpcpy(segment->name, splitter->skipped), "+")
+                                 : segment->name,
+               name);
     }
     splitter->at_ns = stamp_ns;
     splitter->skipped = NULL;
@@ -177,21 +178,25 @@ static void pass_inner(struct splitter *splitter, const struct trace *trace,
     bool picked_up = false;
     for (unsigned mark = 0; mark < trace->marks.count; mark++) {
         bool foreign = has_own && record->foreign >> mark & 1;
+        splitter->thread = record->threads[mark];
         pass_mark(splitter, mark, trace->marks.names[mark], record->marks_ns[mark],
-                  foreign     ? ELSEWHERE
-                  : picked_up ? WORKING
-                              : WAITING);
-        picked_up |= record->marks_ns[mark] && !foreign;
+                  foreign                               ? ELSEWHERE
+                  : !picked_up                          ? WAITING
+                  : splitter->thread == splitter->giver ? WORKING
+                                                        : HANDED_OVER);
+        if (record->marks_ns[mark] && !foreign) {
+            picked_up = true;
+            splitter->giver = splitter->thread;
+        }
     }
     splitter->skipped = NULL;
+    splitter->thread = splitter->giver = 0;
 }
 
 size_t run_split(const struct run *run, const struct request *request,
                  struct segment segments[MAX_STAGES])
 {
-    struct splitter splitter = {.next = segments,
-                                .end_ns = UINT64_MAX,
-                                .wall_offset_ns = record_of(request)->wall_offset_ns};
+    struct splitter splitter = {.next = segments, .end_ns = UINT64_MAX};
     if (!request->outer)
         pass_inner(&splitter, run->inner, request->inner);
     for (unsigned mark = 0; request->outer && mark < run->outer->marks.count; mark++) {

@@ -17,6 +17,9 @@
 /* For qsort(). */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* qsort() may not be given NULL, even for no items. */
+#define SORT(items, count, order) ((count) ? qsort(items, count, sizeof *(items), order) : (void)0)
+
 static inline int by_rising_u64(const void *a, const void *b)
 {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);

@@ -34,11 +34,11 @@ char **list_folder(const char *path, const char *ending)
     return names;
 }
 
-static int refuse_size(const char *path, struct hp_error *err)
+void count_drops(struct trace *trace, const struct hp_trace_record *record,
+                 const struct hp_trace_record *before)
 {
-    return hp_error_set(err, -EFBIG, HP_CAUSE_FORMAT,
-                        "`hotpath export` streams a trace of any size",
-                        "%s has more than %d records", path, MAX_RECORDS);
+    bool same_life = record->generation == before->generation && record->dropped >= before->dropped;
+    trace->dropped += record->dropped - (same_life ? before->dropped : 0);
 }
 
 /* A damaged record is counted and passed over, so that it costs none of the others. */
@@ -52,7 +52,7 @@ static int load_trace(struct trace *trace, const char *path, struct hp_error *er
     if (rc)
         return rc;
     trace->marks = reader.marks;
-    if (!stat(path, &status) && status.st_size / (40 + 8 * reader.marks.count) > MAX_RECORDS)
+    if (!stat(path, &status) && status.st_size / (40 + 12 * reader.marks.count) > MAX_RECORDS)
         rc = refuse_size(path, err);
     while (rc >= 0 && (rc = hp_trace_reader_next(&reader, &record, err))) {
         if (rc == -EPROTO) {
@@ -61,57 +61,13 @@ static int load_trace(struct trace *trace, const char *path, struct hp_error *er
         } else if (rc > 0 && trace->count == MAX_RECORDS) {
             rc = refuse_size(path, err);
         } else if (rc > 0) {
-            bool same_life =
-                record.generation == before.generation && record.dropped >= before.dropped;
-            trace->dropped += record.dropped - (same_life ? before.dropped : 0);
+            count_drops(trace, &record, &before);
             trace->outcomes[record.outcome]++;
             APPEND(trace->records, trace->count, before = record);
         }
     }
     trace->cut = reader.cut;
     hp_trace_reader_close(&reader);
-    return rc;
-}
-
-static int by_start(const void *a, const void *b)
-{
-    return COMPARE(((const struct reaching_event *)a)->event.start_ns,
-                   ((const struct reaching_event *)b)->event.start_ns);
-}
-
-static int load_events(struct recording *recording, const char *path, struct hp_error *err)
-{
-    struct hp_recorder_reader reader;
-    struct reaching_event item = {0};
-    int rc = hp_recorder_reader_open(&reader, path, err);
-    if (rc)
-        return rc;
-    *recording =
-        (struct recording){.exists = true, .recorded = reader.recorded, .long_ns = reader.long_ns};
-    for (size_t count = 0; rc >= 0 && (rc = hp_recorder_reader_next(&reader, &item.event, err));
-         count++) {
-        if (count == MAX_RECORDS) {
-            rc = refuse_size(path, err);
-        } else if (rc == -EPROTO) {
-            recording->damaged++;
-            rc = 0;
-        } else if (rc > 0) {
-            struct events *events = &recording->kinds[item.event.kind];
-            APPEND(events->items, events->count, item);
-        }
-    }
-    hp_recorder_reader_close(&reader);
-
-    for (struct events *events = recording->kinds; events < recording->kinds + EVENT_KINDS;
-         events++) {
-        if (events->count)
-            qsort(events->items, events->count, sizeof item, by_start);
-        uint64_t reach_ns = 0;
-        for (size_t i = 0; i < events->count; i++) {
-            reach_ns = MAX(reach_ns, events->items[i].event.end_ns);
-            events->items[i].reach_ns = reach_ns;
-        }
-    }
     return rc;
 }
 
@@ -126,10 +82,33 @@ static int add_trace(struct run *run, const char *path, const struct trace **rec
     int rc = load_trace(trace, path, err);
     snprintf(events, sizeof events, "%.*s.events", (int)MIN(stem_length(path, ".trace"), PATH_MAX),
              path);
-    if (rc || *recorded || access(events, F_OK))
-        return rc;
-    *recorded = trace;
-    return load_events(&run->recording, events, err);
+    if (!*recorded && !access(events, F_OK))
+        *recorded = trace;
+    return rc;
+}
+
+/* A trace of version 1 numbers no thread. All of it goes by the events of its own name. */
+static int load_events(struct run *run, const char *folder, const struct trace *recorded,
+                       struct hp_error *err)
+{
+    const struct trace *inner = run->inner;
+    bool is_numbered = false;
+    for (size_t i = 0; !is_numbered && i < inner->count; i++)
+        for (unsigned mark = 0; mark < inner->marks.count; mark++)
+            is_numbered |= inner->records[i].threads[mark] != 0;
+    char **names = list_folder(folder, ".events");
+    int rc = 0;
+    for (char **name = names; !rc && *name; name++) {
+        char file[PATH_MAX + NAME_MAX + 1];
+        snprintf(file, sizeof file, "%s/%s", folder, *name);
+        bool is_namesake = recorded && stem_length(*name, ".events") == strlen(recorded->name) &&
+                           !strncmp(*name, recorded->name, strlen(recorded->name));
+        if (is_namesake || is_numbered)
+            rc = recording_load(&run->recording, file, is_namesake, err);
+    }
+    free(names);
+    recording_index(&run->recording);
+    return rc;
 }
 
 static int load_summary(struct run *run, const char *folder, struct hp_error *err)
@@ -160,9 +139,12 @@ int run_load(struct run *run, const char *path, struct hp_error *err)
     if (!rc && !run->trace_count)
         rc = hp_error_set(err, -ENOENT, HP_CAUSE_NOT_FOUND, "hp_trace_save() writes one",
                           "%s has no file named *.trace", path);
-    if (!rc)
-        run_join(run, recorded);
-    return rc;
+    if (rc)
+        return rc;
+    run_join(run, recorded);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    return load_events(run, is_folder ? path : folder, recorded, err);
 }
 
 bool is_closed_loop(const struct run *run)
@@ -176,8 +158,7 @@ void run_free(struct run *run)
         free(run->traces[i].name);
         free(run->traces[i].records);
     }
-    for (int kind = 0; kind < EVENT_KINDS; kind++)
-        free(run->recording.kinds[kind].items);
+    recording_free(&run->recording);
     free(run->requests);
     json_decref(run->summary);
 }

@@ -2,15 +2,14 @@
 #ifndef RUN_H
 #define RUN_H
 
-#include <hotpath/recorder.h>
+#include "tool/common/recording.h"
+
 #include <hotpath/trace.h>
 
 #include <jansson.h>
 
 #define MAX_TRACES 16
-#define MAX_RECORDS 50000000 /* of one file */
 #define OUTCOMES (HP_OUTCOME_ERROR + 1)
-#define EVENT_KINDS (HP_EVENT_PROGRESS + 1)
 
 extern const char *const outcome_names[OUTCOMES];
 
@@ -22,23 +21,6 @@ struct trace {
     uint64_t outcomes[OUTCOMES];
     uint64_t dropped, damaged;
     bool cut;
-};
-
-/* Of one kind, by rising start. reach_ns is the latest end so far, for searching. */
-struct events {
-    struct reaching_event {
-        struct hp_event event;
-        uint64_t reach_ns;
-    } * items;
-    size_t count;
-};
-
-struct recording {
-    bool exists;
-    unsigned recorded;
-    uint64_t long_ns;
-    struct events kinds[EVENT_KINDS];
-    uint64_t damaged;
 };
 
 /* One request, as the serving thread saw it (inner), its sender (outer), or both. */
@@ -53,7 +35,7 @@ struct run {
     const struct trace *outer; /* NULL unless the inner one's requests lie within its own */
     const struct trace *inner;
     unsigned enclosing_mark;    /* of the outer stage that holds them */
-    struct recording recording; /* of the inner one's thread */
+    struct recording recording; /* of every thread in the folder */
     struct request *requests;   /* those with a latency, in the order that they were served */
     size_t request_count;
     json_t *summary; /* run.json, or NULL */
@@ -64,6 +46,10 @@ int run_load(struct run *run, const char *path, struct hp_error *err);
 void run_free(struct run *run);
 
 bool is_closed_loop(const struct run *run);
+
+/* Adds a record's drops, which are counted from the start of each generation. */
+void count_drops(struct trace *trace, const struct hp_trace_record *record,
+                 const struct hp_trace_record *before);
 
 /* The names in a folder that end so, sorted, with NULL after the last. Free the list as one. */
 char **list_folder(const char *path, const char *ending);
@@ -92,10 +78,11 @@ struct segment {
         ELSEWHERE, /* before the request reached the serving host, or after it left */
         WAITING,   /* until the serving thread picked it up */
         WORKING,
-        UNSEEN, /* the inner record is missing */
+        HANDED_OVER, /* from one thread's mark to another's */
+        UNSEEN,      /* the inner record is missing */
     } place;
     char name[2 * HP_TRACE_NAME_BYTES];
-    uint64_t wall_offset_ns;
+    uint32_t thread, giver; /* who set the mark that ends it, and the one before */
 };
 
 /* A request's stages, which do not overlap and add up to its total. Returns how many. */

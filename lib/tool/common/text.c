@@ -50,6 +50,19 @@ json_t *text_json(const char *text)
     return string;
 }
 
+void text_write_json(FILE *out, const char *text)
+{
+    char *copy = clean_copy(text);
+    putc_unlocked('"', out);
+    for (const char *at = copy; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            putc_unlocked('\\', out);
+        putc_unlocked(*at, out);
+    }
+    putc_unlocked('"', out);
+    free(copy);
+}
+
 void text_write_markup(FILE *out, const char *text)
 {
     char *copy = clean_copy(text);

@@ -12,6 +12,9 @@ void text_clean(char *text);
 
 json_t *text_json(const char *text);
 
+/* The same with its quotes, for output too large to build in memory. */
+void text_write_json(FILE *out, const char *text);
+
 /* For HTML or SVG, between tags or within an attribute's quotes. */
 void text_write_markup(FILE *out, const char *text);
 

@@ -3,15 +3,17 @@
 #include "tool/explain/chrome.h"
 #include "tool/common/lists.h"
 
+#define FIRST_LANE 1
 #define MAX_LANES 64
 
+/* Each thread has these, after the lanes of the requests. */
 enum track {
-    OFF_CPU = 1,
+    OFF_CPU,
     FAULTS,
     INTERRUPTS,
     LOOP,
     LOSSES,
-    FIRST_LANE
+    TRACKS
 };
 
 struct writer {
@@ -72,22 +74,46 @@ static void emit_findings(struct writer *writer, const struct run *run,
                   describe_finding(finding).text);
         for (size_t i = 0, stages = run_split(run, request, segments); i < stages; i++)
             emit_span(writer, FIRST_LANE + lane, segments[i].name, segments[i].start_ns,
-                      segments[i].end_ns, "");
+                      segments[i].end_ns,
+                      segments[i].stage == finding->stage.stage ? describe_function(finding).text
+                                                                : "");
+    }
+}
+
+static void emit_thread(struct writer *writer, const struct thread *thread, int first_track)
+{
+    static const char *const track_names[TRACKS] = {"off the CPU", "page faults", "interrupts",
+                                                    "the loop", "lost events"};
+    static const struct {
+        const char *name;
+        enum track track;
+    } kinds[EVENT_KINDS] = {{"preempted", OFF_CPU},
+                            {"blocked", OFF_CPU},
+                            {"throttled", OFF_CPU},
+                            {"page fault", FAULTS},
+                            {"interrupt", INTERRUPTS},
+                            {"stall", LOOP},
+                            {"busy", LOOP},
+                            {"lost", LOSSES},
+                            [HP_EVENT_OMITTED] = {"short events omitted", LOSSES}};
+    for (int track = 0; track < TRACKS; track++) {
+        char name[64];
+        snprintf(name, sizeof name, thread->number ? "%s, thread %u" : "%s", track_names[track],
+                 thread_id_of(thread->number));
+        name_track(writer, first_track + track, name);
+    }
+    for (int kind = 0; kind < EVENT_KINDS; kind++) {
+        for (size_t i = 0; kinds[kind].name && i < thread->kinds[kind].count; i++) {
+            const struct hp_event *event = &thread->kinds[kind].items[i];
+            emit_span(writer, first_track + (int)kinds[kind].track, kinds[kind].name,
+                      event->start_ns, event->end_ns, event->name);
+        }
     }
 }
 
 void write_chrome_trace(FILE *out, const struct explanation *explanation, const struct run *run)
 {
-    static const char *const track_names[] = {"",           "off the CPU", "page faults",
-                                              "interrupts", "the loop",    "lost events"};
-    static const struct {
-        const char *name;
-        enum track track;
-    } kinds[HP_EVENT_PROGRESS] = {
-        {"preempted", OFF_CPU}, {"blocked", OFF_CPU},      {"throttled", OFF_CPU},
-        {"page fault", FAULTS}, {"interrupt", INTERRUPTS}, {"stall", LOOP},
-        {"busy", LOOP},         {"lost", LOSSES}};
-    const struct events *events = run->recording.kinds;
+    const struct recording *recording = &run->recording;
     struct writer writer = {.out = out, .origin_ns = UINT64_MAX};
     struct finding *findings = allocated(calloc(explanation->count + 1, sizeof *findings));
     for (size_t i = 0; i < explanation->count; i++) {
@@ -95,20 +121,16 @@ void write_chrome_trace(FILE *out, const struct explanation *explanation, const 
         writer.origin_ns = MIN(writer.origin_ns, findings[i].request->start_ns);
     }
     qsort(findings, explanation->count, sizeof *findings, by_start);
-    for (int kind = 0; kind < EVENT_KINDS; kind++)
-        if (events[kind].count)
-            writer.origin_ns = MIN(writer.origin_ns, events[kind].items->event.start_ns);
+    for (size_t i = 0; i < recording->thread_count; i++) {
+        const struct events *kinds = recording->threads[i].kinds;
+        for (int kind = 0; kind < EVENT_KINDS; kind++)
+            if (kinds[kind].count)
+                writer.origin_ns = MIN(writer.origin_ns, kinds[kind].items->start_ns);
+    }
 
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
-    for (int track = OFF_CPU; track < FIRST_LANE; track++)
-        name_track(&writer, track, track_names[track]);
-    for (int kind = 0; kind < HP_EVENT_PROGRESS; kind++) {
-        for (size_t i = 0; i < events[kind].count; i++) {
-            const struct hp_event *event = &events[kind].items[i].event;
-            emit_span(&writer, (int)kinds[kind].track, kinds[kind].name, event->start_ns,
-                      event->end_ns, event->name);
-        }
-    }
+    for (size_t i = 0; i < recording->thread_count; i++)
+        emit_thread(&writer, &recording->threads[i], FIRST_LANE + MAX_LANES + (int)i * TRACKS);
     emit_findings(&writer, run, findings, explanation->count);
     fputs("\n]}\n", out);
     free(findings);

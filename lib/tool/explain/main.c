@@ -1,72 +1,19 @@
 #include "tool/commands.h"
 #include "tool/common/cli.h"
-#include "tool/common/json.h"
 #include "tool/common/lists.h"
 #include "tool/common/screen.h"
 #include "tool/explain/chrome.h"
+#include "tool/explain/json.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
 static const char usage[] =
     "usage: hotpath explain DIR [OPTION...]\n\n"
-    "For each slow request of a run, names the stage that took the time and the cause. DIR holds\n"
-    "NAME.trace and NAME.events of the serving thread, and may hold its sender's trace too.";
-
-/* As a string, since most readers of JSON would round a number of 64 bits. */
-static json_t *digits_of(uint64_t value)
-{
-    return json_sprintf("%" PRIu64, value);
-}
-
-static json_t *finding_json(const struct finding *finding)
-{
-    const struct request *request = finding->request;
-    const struct hp_trace_record *record = record_of(request);
-    json_t *item = json_pack("{sI so so}", "instance", (json_int_t)record->instance, "generation",
-                             digits_of(record->generation), "id", digits_of(record->id));
-    json_object_update_new(
-        item, COUNTS_JSON({"start_ns", request->start_ns}, {"total_ns", request->total_ns},
-                          {"stage_ns", finding->stage.end_ns - finding->stage.start_ns}));
-    json_object_update_new(item, json_pack("{so ss so}", "stage", text_json(finding->stage.name),
-                                           "cause", cause_names[finding->cause], "detail",
-                                           text_json(describe_finding(finding).text)));
-    if (finding->event)
-        json_object_update_new(item, COUNTS_JSON({"cause_ns", finding->cause_ns}));
-    if (finding->event && finding->cause == PREEMPTED && *finding->event->name)
-        json_object_set_new(item, "task", text_json(finding->event->name));
-    if (finding->cause == QUEUED) {
-        json_object_set_new(item, "behind", digits_of(record_of(finding->behind)->id));
-        json_object_set_new(item, "behind_cause", json_string(cause_names[finding->behind_cause]));
-    }
-    return item;
-}
-
-static json_t *explanation_json(const struct explanation *explanation, const struct run *run)
-{
-    json_t *causes = json_object();
-    json_t *slow = json_array();
-    for (int cause = 0; cause < CAUSES; cause++)
-        json_object_set_new(causes, cause_names[cause],
-                            json_integer((json_int_t)explanation->causes[cause]));
-    for (size_t i = 0; i < explanation->count; i++)
-        json_array_append_new(slow, finding_json(&explanation->findings[i]));
-    json_t *idle = COUNTS_JSON({"idle_ns", explanation->idle_ns}, {"stalls", explanation->stalls},
-                               {"stalls_over_threshold", explanation->stalls_over_threshold},
-                               {"longest_stall_ns", explanation->longest_stall_ns});
-    json_t *all =
-        COUNTS_JSON({"requests", run->request_count},
-                    {"without_latency", timed_trace(run)->count - run->request_count},
-                    {"threshold_ns", explanation->threshold_ns}, {"outliers", explanation->count},
-                    {"lost_events", explanation->lost_events},
-                    {"lost_stamps", run->inner->dropped + run->inner->damaged});
-    unsigned recorded = run->recording.recorded;
-    json_object_update_new(all, json_pack("{so s{sb sb} so so}", "causes", causes, "recorded",
-                                          "thread", recorded & HP_RECORDED_THREAD, "kernel",
-                                          recorded & HP_RECORDED_KERNEL, "idle_loop", idle, "slow",
-                                          slow));
-    return all;
-}
+    "For each slow request of a run, names the stage that took the time, the cause and, if stacks\n"
+    "were sampled, the function. DIR holds NAME.trace and a file *.events for each thread that "
+    "served\n"
+    "the requests. It may hold their sender's trace too.";
 
 static void print_causes(const struct explanation *explanation)
 {
@@ -86,6 +33,69 @@ static void print_causes(const struct explanation *explanation)
     table_end(&table);
 }
 
+/* The slow requests of one cause in one function. */
+struct culprit {
+    const struct finding *slowest;
+    size_t count;
+};
+
+static int by_function(const void *a, const void *b)
+{
+    const struct finding *x = ((const struct culprit *)a)->slowest;
+    const struct finding *y = ((const struct culprit *)b)->slowest;
+    return x->hold.cause == y->hold.cause ? strcmp(x->stack->own->function, y->stack->own->function)
+                                          : COMPARE(x->hold.cause, y->hold.cause);
+}
+
+static int commonest_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct culprit *)b)->count, ((const struct culprit *)a)->count);
+}
+
+static void print_functions(const struct explanation *explanation, uint64_t top)
+{
+    struct culprit *culprits = NULL;
+    size_t named = 0, count = 0;
+    for (size_t i = 0; i < explanation->count; i++)
+        if (explanation->findings[i].stack)
+            APPEND(culprits, named, ((struct culprit){&explanation->findings[i], 1}));
+    if (!named)
+        return;
+    SORT(culprits, named, by_function);
+    for (size_t i = 0; i < named; i++) {
+        if (count && !by_function(&culprits[count - 1], &culprits[i])) {
+            culprits[count - 1].slowest = MIN(culprits[count - 1].slowest, culprits[i].slowest);
+            culprits[count - 1].count++;
+        } else {
+            culprits[count++] = culprits[i];
+        }
+    }
+    SORT(culprits, count, commonest_first);
+    struct table table;
+    putchar('\n');
+    table_begin(&table, "held by|>requests|>slowest|in function");
+    for (const struct culprit *culprit = culprits; culprit < culprits + MIN(count, top);
+         culprit++) {
+        table_add(&table, WARNING, "%s", cause_names[culprit->slowest->hold.cause]);
+        table_add(&table, PLAIN, "%zu", culprit->count);
+        table_add(&table, PLAIN, "%s",
+                  text_duration((double)culprit->slowest->request->total_ns).text);
+        table_add(&table, PLAIN, "%s", describe_function(culprit->slowest).text);
+    }
+    table_end(&table);
+    free(culprits);
+}
+
+/* The causes stand without the names, so this comes after they are printed. */
+static int refuse_other_builds(const struct run *run, struct hp_error *err)
+{
+    json_t *refusals = stacks_refusals(run->recording.stacks);
+    if (!json_object_size(refusals))
+        return 0;
+    return hp_error_set(err, -ESTALE, HP_CAUSE_FORMAT, "put back the build that ran", "%s",
+                        json_string_value(json_object_iter_value(json_object_iter(refusals))));
+}
+
 static void print_explanation(const struct explanation *explanation, const struct run *run,
                               uint64_t top)
 {
@@ -94,6 +104,7 @@ static void print_explanation(const struct explanation *explanation, const struc
                  run->request_count, timed_trace(run)->name,
                  text_duration((double)explanation->threshold_ns).text);
     print_causes(explanation);
+    print_functions(explanation, top);
     putchar('\n');
     table_begin(&table, ">request|>total|stage|>took|cause|");
     for (size_t i = 0; i < MIN(explanation->count, top); i++) {
@@ -104,7 +115,10 @@ static void print_explanation(const struct explanation *explanation, const struc
         table_add(&table, PLAIN, "%s",
                   text_duration((double)(finding->stage.end_ns - finding->stage.start_ns)).text);
         table_add(&table, WARNING, "%s", cause_names[finding->cause]);
-        table_add(&table, PLAIN, "%s", describe_finding(finding).text);
+        const struct sentence detail = describe_finding(finding);
+        table_add(&table, PLAIN, "%s%s%s%s", finding->stack ? "in " : "",
+                  finding->stack ? finding->stack->own->function : "",
+                  finding->stack && *detail.text ? "; " : "", detail.text);
     }
     table_end(&table);
     if (explanation->count > top)
@@ -157,11 +171,13 @@ int explain_main(int argc, char **argv)
         if (file)
             write_chrome_trace(file, &explanation, &run);
         if (json)
-            print_json(explanation_json(&explanation, &run));
+            print_explanation_json(&explanation, &run);
         else
             print_explanation(&explanation, &run, top);
     }
+    if (!(rc = output_close(file, chrome, rc, &err)))
+        rc = refuse_other_builds(&run, &err);
     free(explanation.findings);
     run_free(&run);
-    return cli_finish(output_close(file, chrome, rc, &err), &err);
+    return cli_finish(rc, &err);
 }

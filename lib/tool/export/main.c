@@ -19,7 +19,8 @@ static const char usage[] = "usage: hotpath export FILE [OPTION...]\n\n"
                             "for each second. Prints a journal as CSV, a row for each record.";
 
 struct exporter {
-    struct trace trace; /* only its marks */
+    struct trace trace; /* only its marks and drops */
+    uint64_t without_latency;
     struct hp_hist hist;
     struct hp_hlog_interval interval;
 };
@@ -77,8 +78,10 @@ static int add_latency(struct exporter *self, const struct hp_trace_record *reco
     uint64_t at_ns = last_stamp_ns(record, true) + record->wall_offset_ns;
     uint64_t *start_ns = &self->interval.start_ns;
     int rc = 0;
-    if (!latency_of(&self->trace, record, &total_ns))
+    if (!latency_of(&self->trace, record, &total_ns)) {
+        self->without_latency++;
         return 0;
+    }
     if (!*start_ns) {
         rc = hp_hlog_write_header(stdout, *start_ns = at_ns, err);
     } else if (at_ns >= *start_ns + INTERVAL_NS) {
@@ -89,11 +92,25 @@ static int add_latency(struct exporter *self, const struct hp_trace_record *reco
     return rc;
 }
 
-static int export(struct hp_trace_reader *reader, bool as_log, struct hp_error *err)
+static void say_what_is_missing(const struct exporter *self, const char *path)
+{
+    if (self->trace.dropped)
+        fprintf(stderr,
+                "hotpath: %s lacks %" PRIu64 " requests that were dropped while it was written\n",
+                path, self->trace.dropped);
+    if (self->without_latency)
+        fprintf(stderr,
+                "hotpath: %" PRIu64 " requests of %s have no latency, and are not in the log: they "
+                "timed out, failed or were refused\n",
+                self->without_latency, path);
+}
+
+static int export(struct hp_trace_reader *reader, const char *path, bool as_log,
+                  struct hp_error *err)
 {
     struct exporter self = {.trace.marks = reader->marks, .interval.length_ns = INTERVAL_NS};
     struct hp_arena arena;
-    struct hp_trace_record record;
+    struct hp_trace_record record, before = {0};
     struct hp_error damage = {0};
     int rc = hp_arena_create(&arena, hp_hist_footprint(NULL),
                              &(struct hp_arena_opts){.allow = HP_ALLOW_UNLOCKED}, err);
@@ -104,6 +121,10 @@ static int export(struct hp_trace_reader *reader, bool as_log, struct hp_error *
     while (!rc && (rc = hp_trace_reader_next(reader, &record, err))) {
         if (rc == -EPROTO && !damage.code)
             damage = *err;
+        if (rc > 0) {
+            count_drops(&self.trace, &record, &before);
+            before = record;
+        }
         if (rc > 0 && as_log)
             rc = add_latency(&self, &record, err);
         else if (rc > 0)
@@ -113,6 +134,7 @@ static int export(struct hp_trace_reader *reader, bool as_log, struct hp_error *
     if (!rc && as_log)
         rc = end_interval(&self, err);
     hp_arena_destroy(&arena);
+    say_what_is_missing(&self, path);
     if (rc || !damage.code)
         return rc;
     return hp_error_set(err, damage.code, damage.cause, NULL, "%s; the sound ones were exported",
@@ -137,7 +159,7 @@ int export_main(int argc, char **argv)
                           &err);
     int rc = hp_trace_reader_open(&reader, path, &err);
     if (!rc)
-        rc = export(&reader, as_log, &err);
+        rc = export(&reader, path, as_log, &err);
     if (!rc && reader.cut)
         fprintf(stderr, "hotpath: %s is cut; all its whole records were exported\n", path);
     hp_trace_reader_close(&reader);

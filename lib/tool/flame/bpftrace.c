@@ -135,9 +135,9 @@ static void count_stack(struct flame_recording *recording, struct flame_tree *tr
                         uint64_t length_ns)
 {
     uint64_t length_us = (length_ns + 500) / 1000;
-    if (state > RUNNING && state < FLAME_STATES) {
+    if (state > FLAME_RUNNING && state < FLAME_STATES) {
         flame_tree_add(flame_stack_place(stack, tree, thread, (enum flame_state)state), AFTER,
-                       length_us);
+                       (double)length_us);
         recording->broken_weight += stack->broken ? length_us : 0;
     }
     flame_stack_clear(stack);

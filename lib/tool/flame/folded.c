@@ -3,7 +3,6 @@
 #include "tool/common/text.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,11 +22,11 @@ struct reader {
     enum flame_side side;
     FILE *file;
     char *line;
-    size_t bytes;
+    size_t bytes, stacks, with_two_counts;
     bool all_have_states;
 };
 
-/* These two return what is wrong, or NULL. */
+/* This and add_stack() return what is wrong, or NULL. */
 static const char *read_line(struct reader *reader)
 {
     int length = 0;
@@ -44,16 +43,37 @@ static const char *read_line(struct reader *reader)
     return reader->bytes > MAX_FILE_BYTES ? too_large : NULL;
 }
 
-static const char *add_stack(struct reader *reader, char *stack)
+/* The space before the number that the text ends in, or NULL. */
+static char *find_count(char *text, size_t length)
+{
+    char *space = memrchr(text, ' ', length), *end = NULL;
+    if (space && strchr("0123456789.", space[1]) &&
+        !memchr(space, 'x', length - (size_t)(space - text)))
+        (void)!strtold(space + 1, &end);
+    return end == text + length && end > space + 1 ? space : NULL;
+}
+
+static bool has_two_counts(char *line)
+{
+    char *last = find_count(line, strlen(line));
+    return last && find_count(line, (size_t)(last - line));
+}
+
+static const char *add_stack(struct reader *reader, char *stack, bool has_both_sides)
 {
     struct flame_node *node = &reader->tree->root;
-    char *count = strrchr(stack, ' ');
-    if (!count || count[1 + strspn(count + 1, "0123456789")])
-        return "it does not end in a space and a whole number";
-    *count++ = '\0';
-    uint64_t weight = strtoull(count, NULL, 10);
-    if (weight > MAX_TOTAL - node->total[reader->side])
-        return "the counts add up to more than 2^53";
+    double weights[2] = {0};
+    for (int column = 0; column <= has_both_sides; column++) {
+        enum flame_side side = column ? BEFORE : reader->side;
+        char *count = find_count(stack, strlen(stack));
+        if (!count)
+            return "it does not end in a space and a number";
+        *count = '\0';
+        long double weight = strtold(count + 1, NULL);
+        if (weight > (long double)MAX_TOTAL - node->total[side])
+            return "the counts add up to more than 2^53";
+        weights[side] = (double)weight;
+    }
 
     text_clean(stack);
     bool has_state = false;
@@ -63,15 +83,23 @@ static const char *add_stack(struct reader *reader, char *stack)
             return "a frame has no name";
         if (depth == FLAME_MAX_DEPTH)
             return "the stack is deeper than 1024 frames";
-        has_state |= depth == 1 && flame_state_of(name) != RUNNING;
+        has_state |= depth == 1 && flame_state_of(name) != FLAME_RUNNING;
         node = flame_tree_child(reader->tree, node, name);
     }
     reader->all_have_states &= has_state;
-    flame_tree_add(node, reader->side, weight);
+    flame_tree_add(node, AFTER, weights[AFTER]);
+    flame_tree_add(node, BEFORE, weights[BEFORE]);
     return reader->tree->overflowed ? "there are more than 1000000 different frames" : NULL;
 }
 
-static int read_stacks(struct reader *reader, const char *path, struct hp_error *err)
+static int refuse_line(const char *path, size_t number, const char *fault, struct hp_error *err)
+{
+    return hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, NULL, "%s, line %zu: %s", path, number,
+                        fault);
+}
+
+/* A frame's name may end in a number too, so only the whole file shows how many counts it has. */
+static int read_lines(struct reader *reader, FILE *copy, const char *path, struct hp_error *err)
 {
     struct stat status;
     if (!fstat(fileno(reader->file), &status) && status.st_size > MAX_FILE_BYTES)
@@ -80,35 +108,66 @@ static int read_stacks(struct reader *reader, const char *path, struct hp_error 
         const char *fault = read_line(reader);
         if (ferror(reader->file))
             return file_error(err, "read", path);
-        if (!fault && *reader->line)
-            fault = add_stack(reader, reader->line);
         if (fault)
-            return hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, NULL, "%s, line %zu: %s", path,
-                                number, fault);
+            return refuse_line(path, number, fault, err);
+        reader->stacks += *reader->line != '\0';
+        reader->with_two_counts += has_two_counts(reader->line);
+        if (fprintf(copy, "%s\n", reader->line) < 0)
+            allocated(NULL);
     }
     return 0;
 }
 
-int flame_folded_read(struct flame_tree *tree, enum flame_side side, const char *path,
-                      struct hp_error *err)
+static int add_stacks(struct reader *reader, char *text, const char *path, struct hp_error *err)
 {
-    struct reader reader = {tree, side, fopen(path, "re"), .all_have_states = true};
-    if (!reader.file)
-        return file_error(err, "read", path);
-    reader.line = allocated(malloc(MAX_LINE_BYTES + 2));
-    int rc = read_stacks(&reader, path, err);
-    free(reader.line);
-    fclose(reader.file);
-    if (rc)
-        return rc;
-    if (!tree->root.total[side])
-        return hp_error_set(err, -ENODATA, HP_CAUSE_FORMAT, NULL, "%s is an empty profile", path);
-    if (tree->differential && side == AFTER && tree->off_cpu != reader.all_have_states)
+    bool has_both_sides = reader->stacks && reader->with_two_counts == reader->stacks;
+    if (has_both_sides && reader->tree->differential)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, "give it alone",
+                            "%s has two counts on each line, so it is a differential already",
+                            path);
+    for (size_t number = 1; text; number++) {
+        char *line = strsep(&text, "\n");
+        const char *fault = *line ? add_stack(reader, line, has_both_sides) : NULL;
+        if (fault)
+            return refuse_line(path, number, fault, err);
+    }
+    const double *totals = reader->tree->root.total;
+    if (!totals[reader->side] || (has_both_sides && !totals[BEFORE]))
+        return hp_error_set(err, -ENODATA, HP_CAUSE_FORMAT, NULL, "%s%s is an empty profile",
+                            has_both_sides ? "a column of " : "", path);
+    if (reader->tree->differential && reader->side == AFTER &&
+        reader->tree->off_cpu != reader->all_have_states)
         return hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, "compare two of one kind",
                             "%s is an %s-CPU profile, and the other is not", path,
-                            reader.all_have_states ? "off" : "on");
-    tree->off_cpu = reader.all_have_states;
+                            reader->all_have_states ? "off" : "on");
+    reader->tree->off_cpu = reader->all_have_states;
+    reader->tree->differential |= has_both_sides;
     return 0;
+}
+
+int flame_folded_read(struct flame_profile *profile, enum flame_side side, const char *path,
+                      struct hp_error *err)
+{
+    struct reader reader = {&profile->tree, side, fopen(path, "re"), .all_have_states = true};
+    if (!reader.file)
+        return file_error(err, "read", path);
+    char *text = NULL;
+    size_t size_bytes;
+    FILE *copy = allocated(open_memstream(&text, &size_bytes));
+    reader.line = allocated(malloc(MAX_LINE_BYTES + 2));
+    int rc = read_lines(&reader, copy, path, err);
+    free(reader.line);
+    fclose(reader.file);
+    fclose(copy);
+    if (!rc)
+        rc = add_stacks(&reader, allocated(text), path, err);
+    free(text);
+    if (reader.with_two_counts > reader.stacks / 2 && reader.with_two_counts < reader.stacks)
+        flame_note(profile,
+                   "%zu of %zu lines of %s end in two numbers. Since not all do, the first is "
+                   "taken as part of a name.",
+                   reader.with_two_counts, reader.stacks, path);
+    return rc;
 }
 
 static void write_path(FILE *out, const struct flame_node *node)
@@ -125,7 +184,7 @@ static void write_children(FILE *out, const struct flame_node *parent)
     for (const struct flame_node *node = parent->first; node; node = node->next) {
         if (node->self[AFTER]) {
             write_path(out, node);
-            fprintf(out, " %" PRIu64 "\n", node->self[AFTER]);
+            fprintf(out, " %.16g\n", node->self[AFTER]);
         }
         write_children(out, node);
     }

@@ -1,12 +1,12 @@
 #include "tool/commands.h"
 #include "tool/common/cli.h"
+#include "tool/common/flame_svg.h"
 #include "tool/common/json.h"
 #include "tool/common/screen.h"
 #include "tool/common/text.h"
 #include "tool/flame/folded.h"
 #include "tool/flame/record.h"
 #include "tool/flame/summary.h"
-#include "tool/flame/svg.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -100,9 +100,9 @@ static int read_files(char **files, struct flame_profile *profile, struct hp_err
 {
     struct flame_tree *tree = &profile->tree;
     tree->differential = files[1];
-    int rc = flame_folded_read(tree, files[1] ? BEFORE : AFTER, files[0], err);
+    int rc = flame_folded_read(profile, files[1] ? BEFORE : AFTER, files[0], err);
     if (!rc && files[1])
-        rc = flame_folded_read(tree, AFTER, files[1], err);
+        rc = flame_folded_read(profile, AFTER, files[1], err);
     flame_tree_finish(tree);
     if (files[1])
         snprintf(profile->subject, sizeof profile->subject, "from %s to %s", files[0], files[1]);

@@ -56,7 +56,7 @@ static struct thread *thread_of(struct folder *folder, uint64_t id)
 static void count_stack(struct folder *folder, struct thread *thread, uint64_t weight)
 {
     flame_tree_add(flame_stack_place(&thread->stack, folder->tree, thread->name, thread->state),
-                   AFTER, weight);
+                   AFTER, (double)weight);
     folder->recording->broken_weight += thread->stack.broken ? weight : 0;
     flame_stack_clear(&thread->stack);
 }
@@ -64,10 +64,10 @@ static void count_stack(struct folder *folder, struct thread *thread, uint64_t w
 static void switch_in(struct folder *folder, struct thread *thread, uint64_t time_ns)
 {
     time_ns = time_ns < folder->end_ns ? time_ns : folder->end_ns;
-    if (thread->state != RUNNING && time_ns > thread->since_ns)
+    if (thread->state != FLAME_RUNNING && time_ns > thread->since_ns)
         count_stack(folder, thread, (time_ns - thread->since_ns + 500) / 1000);
     flame_stack_clear(&thread->stack);
-    thread->state = RUNNING;
+    thread->state = FLAME_RUNNING;
 }
 
 /* "NAME  TID  SECONDS.NANOSECONDS: EVENT", read from the right since NAME can be anything. */
@@ -117,7 +117,7 @@ static void fold_line(struct folder *folder, char *line)
     } else if (strstr(event, "PERF_RECORD_SWITCH IN")) {
         switch_in(folder, thread, time_ns);
     } else if (strstr(event, "PERF_RECORD_SWITCH OUT")) {
-        thread->state = strstr(event, "preempt") ? PREEMPTED : WAITING;
+        thread->state = strstr(event, "preempt") ? FLAME_PREEMPTED : FLAME_WAITING;
         thread->since_ns = time_ns;
     } else if (!strstr(event, "PERF_RECORD_")) {
         flame_stack_clear(&thread->stack);

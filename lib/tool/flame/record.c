@@ -21,7 +21,7 @@ static size_t count_unseen(const struct flame_recording *recording, json_t *slee
 static void add_notes(const struct flame_recording *recording, struct flame_profile *profile,
                       size_t unseen)
 {
-    double broken = flame_share(&profile->tree, AFTER, recording->broken_weight);
+    double broken = flame_share(&profile->tree, AFTER, (double)recording->broken_weight);
     if (recording->target_ended || flame_interrupted())
         flame_note(profile, "Cut short: %s.",
                    recording->target_ended ? "the target ended" : "interrupted");

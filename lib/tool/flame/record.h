@@ -3,8 +3,8 @@
 #define FLAME_RECORD_H
 
 #include "os/os.h"
+#include "tool/common/flame_tree.h"
 #include "tool/flame/tool.h"
-#include "tool/flame/tree.h"
 
 #include <jansson.h>
 

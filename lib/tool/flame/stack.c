@@ -83,7 +83,7 @@ struct flame_node *flame_stack_place(const struct flame_stack *stack, struct fla
     char *name = fit_for_folding(allocated(strdup(*thread ? thread : "[unnamed]")));
     struct flame_node *node = flame_tree_child(tree, &tree->root, name);
     free(name);
-    if (state != RUNNING)
+    if (state != FLAME_RUNNING)
         node = flame_tree_child(tree, node, flame_states[state].frame);
     for (size_t i = stack->depth; i--;)
         node = flame_tree_child(tree, node, stack->frames[i]);

@@ -2,7 +2,7 @@
 #ifndef FLAME_STACK_H
 #define FLAME_STACK_H
 
-#include "tool/flame/tree.h"
+#include "tool/common/flame_tree.h"
 
 /* All-zero is an empty stack. */
 struct flame_stack {

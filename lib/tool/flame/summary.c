@@ -21,7 +21,7 @@ struct summary {
     struct flame_tree rows;
     const struct flame_node *top[MAX_ROWS + 1];
     size_t count;
-    uint64_t states[FLAME_STATES][2];
+    double states[FLAME_STATES][2];
     /* By side: the widest frame that the other side lacks. It may have no time of its own. */
     const struct flame_node *widest_alone[2];
 };
@@ -30,7 +30,7 @@ struct row {
     const char *frame, *callers[MAX_CALLERS];
     size_t caller_count;
     enum flame_state state;
-    const uint64_t *weights;
+    const double *weights;
 };
 
 static void note_if_alone(struct summary *summary, const struct flame_node *node)
@@ -64,12 +64,13 @@ static void gather(struct summary *summary, const struct flame_node *node, int d
     }
     for (enum flame_side side = AFTER; side <= BEFORE; side++) {
         flame_tree_add(row, side, node->self[side]);
-        summary->states[state ? flame_state_of(state->name) : RUNNING][side] += node->self[side];
+        summary->states[state ? flame_state_of(state->name) : FLAME_RUNNING][side] +=
+            node->self[side];
     }
 }
 
 /* Without a BEFORE, that is the share itself. */
-static double change_of(const struct flame_tree *tree, const uint64_t weights[2])
+static double change_of(const struct flame_tree *tree, const double weights[2])
 {
     return flame_share(tree, AFTER, weights[AFTER]) - flame_share(tree, BEFORE, weights[BEFORE]);
 }
@@ -112,15 +113,7 @@ static struct row row_at(const struct summary *summary, size_t index)
     return row;
 }
 
-const char *flame_heading(const struct flame_tree *tree)
-{
-    static const char *const headings[2][2] = {{"On-CPU", "On-CPU differential"},
-                                               {"Off-CPU", "Off-CPU differential"}};
-    return headings[tree->off_cpu][tree->differential];
-}
-
-static void add_weights(struct table *table, const struct flame_tree *tree,
-                        const uint64_t weights[2])
+static void add_weights(struct table *table, const struct flame_tree *tree, const double weights[2])
 {
     if (!tree->differential) {
         table_add(table, PLAIN, "%.1f%%", flame_share(tree, AFTER, weights[AFTER]));
@@ -147,7 +140,7 @@ static void print_rows(const struct summary *summary)
         struct row row = row_at(summary, i);
         add_weights(&table, tree, row.weights);
         if (tree->off_cpu)
-            table_add(&table, row.state == WAITING ? PLAIN : WARNING, "%s",
+            table_add(&table, row.state == FLAME_WAITING ? PLAIN : WARNING, "%s",
                       flame_states[row.state].key);
         char names[(MAX_CALLERS + 1) * (NAME_BYTES + 8)];
         size_t used = 0;
@@ -165,7 +158,7 @@ static void print_total(const struct summary *summary, enum flame_side side, con
 {
     const struct flame_tree *tree = summary->tree;
     screen_print(PLAIN, "%s%s", label, flame_amount(tree, tree->root.total[side]).text);
-    for (enum flame_state state = WAITING; state < FLAME_STATES; state++) {
+    for (enum flame_state state = FLAME_WAITING; state < FLAME_STATES; state++) {
         if (summary->states[state][side])
             screen_print(PLAIN, ", %s %s", flame_states[state].key,
                          flame_amount(tree, summary->states[state][side]).text);
@@ -198,10 +191,15 @@ void flame_summary_print(const struct flame_profile *profile)
     flame_tree_free(&summary.rows);
 }
 
+static json_t *weight_json(double weight)
+{
+    return weight == floor(weight) ? json_integer((json_int_t)weight) : json_real(weight);
+}
+
 static json_t *row_json(const struct flame_tree *tree, const struct row *row)
 {
-    json_t *object = json_pack("{so sI sf}", "frame", text_json(row->frame), "self",
-                               (json_int_t)row->weights[AFTER], "percent",
+    json_t *object = json_pack("{so so sf}", "frame", text_json(row->frame), "self",
+                               weight_json(row->weights[AFTER]), "percent",
                                flame_share(tree, AFTER, row->weights[AFTER]));
     if (tree->off_cpu) {
         json_t *callers = json_array();
@@ -212,10 +210,10 @@ static json_t *row_json(const struct flame_tree *tree, const struct row *row)
     }
     if (tree->differential) {
         const char *mark = flame_mark(tree, row->weights);
-        json_object_update_new(object, json_pack("{sI sf ss?}", "self_before",
-                                                 (json_int_t)row->weights[BEFORE], "percent_before",
-                                                 flame_share(tree, BEFORE, row->weights[BEFORE]),
-                                                 "mark", *mark ? mark : NULL));
+        json_object_update_new(
+            object, json_pack("{so sf ss?}", "self_before", weight_json(row->weights[BEFORE]),
+                              "percent_before", flame_share(tree, BEFORE, row->weights[BEFORE]),
+                              "mark", *mark ? mark : NULL));
     }
     return object;
 }
@@ -223,9 +221,9 @@ static json_t *row_json(const struct flame_tree *tree, const struct row *row)
 static json_t *states_json(const struct summary *summary, enum flame_side side)
 {
     json_t *states = json_object();
-    for (enum flame_state state = WAITING; state < FLAME_STATES; state++)
+    for (enum flame_state state = FLAME_WAITING; state < FLAME_STATES; state++)
         json_object_set_new(states, flame_states[state].key,
-                            json_integer((json_int_t)summary->states[state][side]));
+                            weight_json(summary->states[state][side]));
     return states;
 }
 
@@ -240,14 +238,13 @@ json_t *flame_summary_json(const struct flame_profile *profile)
         json_array_append_new(frames, row_json(tree, &row));
     }
     json_t *report = allocated(
-        json_pack("{ss ss sI so sO}", "kind", tree->off_cpu ? "off-cpu" : "on-cpu", "unit",
-                  tree->off_cpu ? "us" : "samples", "total", (json_int_t)tree->root.total[AFTER],
+        json_pack("{ss ss so so sO}", "kind", tree->off_cpu ? "off-cpu" : "on-cpu", "unit",
+                  tree->off_cpu ? "us" : "samples", "total", weight_json(tree->root.total[AFTER]),
                   "frames", frames, "notes", profile->notes));
     if (tree->off_cpu)
         json_object_set_new(report, "states", states_json(&summary, AFTER));
     if (tree->differential)
-        json_object_set_new(report, "total_before",
-                            json_integer((json_int_t)tree->root.total[BEFORE]));
+        json_object_set_new(report, "total_before", weight_json(tree->root.total[BEFORE]));
     for (enum flame_side side = AFTER; tree->differential && side <= BEFORE; side++) {
         const struct flame_node *node = summary.widest_alone[side];
         json_object_set_new(report, side == AFTER ? "widest_new" : "widest_gone",

@@ -2,10 +2,7 @@
 #ifndef FLAME_SUMMARY_H
 #define FLAME_SUMMARY_H
 
-#include "tool/flame/tree.h"
-
-/* "On-CPU", "Off-CPU differential" and so on. */
-const char *flame_heading(const struct flame_tree *tree);
+#include "tool/common/flame_tree.h"
 
 void flame_summary_print(const struct flame_profile *profile);
 json_t *flame_summary_json(const struct flame_profile *profile);

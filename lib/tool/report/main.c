@@ -188,10 +188,10 @@ int report_main(int argc, char **argv)
     }
     rc = output_close(page, html, rc, &err);
     if (!rc && report.bad_lines)
-        rc = hp_error_set(&err, -EPROTO, HP_CAUSE_FORMAT, "the other lines were read",
-                          "%zu bad line%s, the first in %s", report.bad_lines,
-                          report.bad_lines == 1 ? "" : "s",
-                          json_string_value(json_array_get(report.warnings, 0)));
+        rc = hp_error_set(
+            &err, -EPROTO, HP_CAUSE_FORMAT, "the other lines were read",
+            "%zu bad line%s, the first in %s", report.bad_lines, report.bad_lines == 1 ? "" : "s",
+            json_string_value(json_array_get(report.warnings, report.first_bad_line)));
     report_free(&report);
     return cli_finish(rc, &err);
 }

@@ -114,8 +114,9 @@ static void write_slowest(FILE *out, const struct slow *slow, size_t count)
                     plot_colour(colour_of(row->run, segments[i].stage)));
             write_html(out, " title='%s: %s'></b>", segments[i].name, text_duration(ns).text);
         }
-        write_html(out, "</div><td class=l>%s in %s <span class=faint>%s</span>\n",
+        write_html(out, "</div><td class=l>%s in %s%s%s <span class=faint>%s</span>\n",
                    cause_names[row->finding->cause], row->finding->stage.name,
+                   row->finding->stack ? ": " : "", describe_function(row->finding).text,
                    describe_finding(row->finding).text);
     }
     fputs("</table><p class=key>", out);
@@ -136,6 +137,9 @@ static void write_causes(FILE *out, const struct series *series,
         all.count += one->count;
         all.threshold_ns = MAX(all.threshold_ns, one->threshold_ns);
         all.lost_events += one->lost_events;
+        all.unrecorded += one->unrecorded;
+        all.omitted += one->omitted;
+        all.unnamed_sleeps += one->unnamed_sleeps;
         all.idle_ns += one->idle_ns;
         all.stalls += one->stalls;
         all.stalls_over_threshold += one->stalls_over_threshold;
@@ -186,6 +190,7 @@ static void write_findings(FILE *out, const struct series *series)
         qsort(slow, count, sizeof *slow, slowest_first);
         write_slowest(out, slow, MIN(count, SLOWEST));
         write_causes(out, series, explanations);
+        write_flame(out, series, explanations);
     }
     for (size_t i = 0; i < series->run_count; i++)
         free(explanations[i].findings);

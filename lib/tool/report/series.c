@@ -1,9 +1,8 @@
 /* Reading a report's operands. */
 #include "tool/report/series.h"
+#include "diag/hlog/encoding.h"
 #include "tool/common/cli.h"
 #include "tool/common/lists.h"
-
-#include <hotpath/hlog.h>
 
 #include <errno.h>
 #include <limits.h>
@@ -100,11 +99,10 @@ static struct series *series_named(struct report *report, const char *name, cons
     return series;
 }
 
-/* Takes what is in the report's scratch histogram, and empties that. */
-static void add_moment(struct report *report, struct series *series, uint64_t start_ns,
-                       uint64_t length_ns)
+/* Only the ranks of summary are used, and only if it has a count. */
+static void add_moment(struct series *series, uint64_t start_ns, uint64_t length_ns,
+                       const struct hp_hist_summary *summary)
 {
-    struct hp_hist_summary summary;
     if (!series->round_start_ns) {
         series->round_start_ns = start_ns + 1;
         series->round_offset_s = series->seconds;
@@ -112,13 +110,40 @@ static void add_moment(struct report *report, struct series *series, uint64_t st
     double seconds = series->round_offset_s +
                      (double)(start_ns + 1 - MIN(start_ns + 1, series->round_start_ns)) / 1e9;
     series->seconds = MAX(series->seconds, seconds + (double)length_ns / 1e9);
-    if (!hp_hist_summarize(&report->scratch, &summary))
-        return;
-    APPEND(series->moments, series->moment_count,
-           ((struct moment){seconds + (double)length_ns / 2e9, summary.p50, summary.p99,
-                            summary.max}));
+    if (summary->count)
+        APPEND(series->moments, series->moment_count,
+               ((struct moment){seconds + (double)length_ns / 2e9, summary->p50, summary->p99,
+                                summary->max}));
+}
+
+/* Takes what is in the report's scratch histogram, and empties that. */
+static void add_scratch(struct report *report, struct series *series, uint64_t start_ns,
+                        uint64_t length_ns)
+{
+    struct hp_hist_summary summary;
+    hp_hist_summarize(&report->scratch, &summary);
+    add_moment(series, start_ns, length_ns, &summary);
     add_to(&series->round, &report->scratch);
     hp_hist_reset(&report->scratch);
+}
+
+/* From the buckets that have samples. A whole histogram has 55,000, too many to walk for each line.
+ */
+static void add_interval(struct series *series, const struct hp_hlog_reader *reader,
+                         const struct hp_hlog_interval *interval)
+{
+    struct hp_hist_summary summary = {0};
+    for (size_t i = 0; i < reader->bucket_count; i++)
+        summary.count += reader->buckets[i].count;
+    uint64_t *const values[] = {&summary.p50, &summary.p99, &summary.max};
+    const uint64_t beyond[] = {summary.count / 2, summary.count / 100, 0};
+    for (uint64_t rank = 0, left = summary.count, at = 0; summary.count && rank < 3; rank++) {
+        while (left > beyond[rank])
+            left -= reader->buckets[at++].count;
+        *values[rank] = reader->buckets[at - 1].value;
+    }
+    add_moment(series, interval->start_ns, interval->length_ns, &summary);
+    hp_priv_hlog_add(reader, &series->round);
 }
 
 static void end_round(struct report *report)
@@ -146,18 +171,60 @@ static void add_requests(struct report *report, struct series *series, const str
     for (size_t i = 0; i < count; i++) {
         uint64_t at_ns = run->requests[i].start_ns;
         if (at_ns >= start_ns + length_ns) {
-            add_moment(report, series, start_ns, length_ns);
+            add_scratch(report, series, start_ns, length_ns);
             start_ns = at_ns - (at_ns - start_ns) % length_ns;
         }
         hp_hist_record(&report->scratch, run->requests[i].total_ns);
     }
-    add_moment(report, series, start_ns, length_ns);
+    add_scratch(report, series, start_ns, length_ns);
 
     for (const struct trace *trace = run->traces; trace < run->traces + run->trace_count; trace++) {
         for (uint64_t i = 0, total_ns; is_floor(run, trace) && i < trace->count; i++)
             if (latency_of(trace, &trace->records[i], &total_ns))
                 hp_hist_record(&series->floor, total_ns);
     }
+}
+
+static bool has_any(const char *folder, const char *ending)
+{
+    char **names = list_folder(folder, ending);
+    bool any = *names;
+    free(names);
+    return any;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+static bool is_log(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && !strcmp(dot, ".hlog") && !is_folder(path);
+}
+
+/* Names what a folder holds that could have been figures and is in none: logs beside traces, other
+ * folders, and rotated or packed files.
+ */
+static void warn_of_the_rest(struct report *report, const char *folder, bool is_run)
+{
+    char **names = list_folder(folder, "");
+    for (char **name = names; *name; name++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, *name);
+        bool left_out = is_folder(path)
+                            ? (is_run ? has_any(path, ".trace") || has_any(path, ".hlog")
+                                      : !has_any(path, ".trace"))
+                            : (is_run && is_log(path)) || strstr(*name, ".hlog.") ||
+                                  strstr(*name, ".trace.") || strstr(*name, ".hlog-") ||
+                                  strstr(*name, ".trace-");
+        if (left_out)
+            report_warn(report, "%s is no part of these figures; name it as a FILE of its own",
+                        path);
+    }
+    free(names);
 }
 
 static int load_run(struct report *report, const char *path, const char *name, struct hp_error *err)
@@ -174,6 +241,7 @@ static int load_run(struct report *report, const char *path, const char *name, s
     int rc = run_load(run, path, err);
     if (!rc)
         add_requests(report, series, run);
+    warn_of_the_rest(report, path, true);
     return rc;
 }
 
@@ -187,15 +255,16 @@ static int load_log(struct report *report, FILE *file, const char *path, const c
     size_t good = 0, bad = 0;
     int rc;
     hp_hlog_reader_init(&reader, file, NULL);
-    while ((rc = hp_hlog_reader_next(&reader, &interval, &report->scratch, err)) > 0 ||
-           rc == -EPROTO) {
+    while ((rc = hp_priv_hlog_next(&reader, &interval, err)) > 0 || rc == -EPROTO) {
         struct series *series = rc > 0 ? series_named(report, name, interval.tag, err) : NULL;
         if (rc > 0 && !series)
             break;
         if (series)
-            add_moment(report, series, interval.start_ns, interval.length_ns);
+            add_interval(series, &reader, &interval);
         if (!series && !bad)
             first = *err;
+        if (!series && !bad && !report->bad_lines)
+            report->first_bad_line = json_array_size(report->warnings);
         if (!series && bad++ < MAX_LINES_SHOWN)
             report_warn(report, "%s: %s", path, err->what);
         good += series != NULL;
@@ -232,33 +301,31 @@ static int load_file(struct report *report, const char *path, const char *name,
     return rc;
 }
 
-static bool has_any(const char *folder, const char *ending)
-{
-    char **names = list_folder(folder, ending);
-    bool any = *names;
-    free(names);
-    return any;
-}
-
-/* A folder without traces holds rounds: runs in folders of their own, or else logs. */
+/* A folder without traces holds rounds: runs in folders of their own, and logs. A log among runs
+ * may be of anything, or repeat them, so it gets a row of its own.
+ */
 static int load_rounds(struct report *report, const char *folder, const char *name,
                        struct hp_error *err)
 {
-    bool of_logs = has_any(folder, ".hlog");
-    char **names = list_folder(folder, of_logs ? ".hlog" : "");
-    size_t rounds = 0;
+    char **names = list_folder(folder, "");
+    size_t runs = 0, logs = 0;
     int rc = 0;
-    for (char **entry = names; !rc && *entry; entry++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", folder, *entry);
-        if (!of_logs && !has_any(path, ".trace"))
-            continue;
-        rc = of_logs ? load_file(report, path, name, err) : load_run(report, path, name, err);
-        end_round(report);
-        rounds++;
+    for (int of_logs = 0; of_logs < 2; of_logs++) {
+        for (char **entry = names; !rc && *entry; entry++) {
+            char path[PATH_MAX], apart[PATH_MAX];
+            snprintf(path, sizeof path, "%s/%s", folder, *entry);
+            snprintf(apart, sizeof apart, "%s/%s", name, *entry);
+            if (of_logs ? !is_log(path) : !has_any(path, ".trace"))
+                continue;
+            rc = of_logs ? load_file(report, path, runs ? apart : name, err)
+                         : load_run(report, path, name, err);
+            end_round(report);
+            ++*(of_logs ? &logs : &runs);
+        }
     }
     free(names);
-    return rc || rounds
+    warn_of_the_rest(report, folder, false);
+    return rc || runs || logs
                ? rc
                : hp_error_set(err, -ENOENT, HP_CAUSE_NOT_FOUND, NULL,
                               "%s has no *.trace or *.hlog, and no folder with a trace", folder);
@@ -266,9 +333,8 @@ static int load_rounds(struct report *report, const char *folder, const char *na
 
 int report_load(struct report *report, const char *path, const char *name, struct hp_error *err)
 {
-    struct stat status;
     int rc;
-    if (stat(path, &status) || !S_ISDIR(status.st_mode))
+    if (!is_folder(path))
         rc = load_file(report, path, name, err);
     else
         rc = has_any(path, ".trace") ? load_run(report, path, name, err)

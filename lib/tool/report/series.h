@@ -2,7 +2,7 @@
 #ifndef SERIES_H
 #define SERIES_H
 
-#include "tool/common/run.h"
+#include "tool/common/causes.h"
 
 #include <hotpath/hist.h>
 
@@ -44,6 +44,7 @@ struct report {
     json_t *notes;    /* the user's sentences */
     json_t *warnings; /* ours */
     size_t bad_lines;
+    size_t first_bad_line; /* its index in the warnings */
     struct hp_hist scratch;
 };
 
@@ -87,5 +88,8 @@ void write_page(FILE *out, const struct report *report);
 
 /* page_runs.c: what only traces can show. */
 void write_runs(FILE *out, const struct series *series);
+
+/* page_flame.c: nothing, unless stacks were sampled. There is an explanation for each run. */
+void write_flame(FILE *out, const struct series *series, const struct explanation *explanations);
 
 #endif

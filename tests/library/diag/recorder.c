@@ -1,8 +1,10 @@
 /* The recorder on the real kernel, as a user's own program would have it. */
 #include "test.h"
 
+#include "diag/recorder/format.h"
+
 #include <hotpath/affinity.h>
-#include <hotpath/recorder.h>
+#include <hotpath/trace.h>
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -162,6 +164,84 @@ TEST(what_overflows_is_counted_as_lost)
     uint64_t kept = 2 * tally(HP_EVENT_PAGE_FAULT, "", 0, UINT64_MAX).count +
                     tally(HP_EVENT_STALL, "", 0, UINT64_MAX).count;
     assert_true(kept < 20000 && kept + tally(HP_EVENT_LOST, "", 0, UINT64_MAX).detail >= 42990);
+}
+
+static size_t file_bytes(void)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return (size_t)status.st_size;
+}
+
+static void reopen(struct hp_recorder_opts opts)
+{
+    assert_ok(hp_recorder_close(&recorder, &err));
+    assert_int_equal(unlink(path), 0);
+    assert_ok(hp_recorder_open(&recorder, test_arena(hp_recorder_footprint(&opts)), &the_clock,
+                               path, &opts, &err));
+}
+
+TEST(a_storm_of_events_keeps_to_the_bound_and_hides_no_long_one)
+{
+    start();
+    reopen((struct hp_recorder_opts){.bytes_per_s = 4096});
+    uint64_t start_ns = now_ns();
+    for (int i = 0; i < 20000; i++) {
+        fault(1);
+        spin(8000);
+        if (i % 100 == 0)
+            hp_recorder_drain(&recorder);
+    }
+    uint64_t asleep_ns = now_ns();
+    usleep(20000);
+    fault(2000);
+    assert_ok(hp_recorder_close(&recorder, &err));
+    assert_true(file_bytes() <= 4096 * (65 + (now_ns() - start_ns) / (1000 * MS)));
+    assert_true(tally(HP_EVENT_OMITTED, "", 0, UINT64_MAX).count > 0);
+    assert_true(tally(HP_EVENT_BLOCKED, "", asleep_ns, UINT64_MAX).ns > 10 * MS);
+    struct tally faults = tally(HP_EVENT_PAGE_FAULT, "", asleep_ns, UINT64_MAX);
+    assert_true(faults.count < 1000 && faults.ns > MS / 4);
+}
+
+static size_t count_samples(void)
+{
+    struct hp_recorder_reader reader;
+    size_t count = 0;
+    assert_ok(hp_recorder_reader_open(&reader, path, &err));
+    for (union stored_record record; hp_priv_recorder_next(&reader, &record, &err) > 0;)
+        count += record.sample.kind == STORED_SAMPLE;
+    hp_recorder_reader_close(&reader);
+    return count;
+}
+
+TEST(only_the_samples_of_slow_stretches_are_kept)
+{
+    start();
+    for (int is_slow = 0; is_slow < 2; is_slow++) {
+        reopen((struct hp_recorder_opts){.stacks = true, .long_ns = is_slow ? MS : 10000 * MS});
+        for (int turn = 0; turn < 10; turn++) {
+            spin(2 * MS);
+            hp_recorder_turn(&recorder, now_ns(), true);
+            hp_recorder_drain(&recorder);
+        }
+        assert_ok(hp_recorder_close(&recorder, &err));
+        assert_true(is_slow ? count_samples() >= 5 : count_samples() == 0);
+    }
+}
+
+static void mark_in_child(void)
+{
+    struct hp_request request;
+    hp_request_begin(&request, 1);
+    hp_request_mark(&request, 0, 1);
+    assert_int_equal(request.threads[0], HP_THREAD_UNRECORDED);
+}
+
+TEST(a_forked_child_is_not_taken_for_the_recorded_thread)
+{
+    start();
+    assert_int_equal(run_in_child(mark_in_child), 0);
+    assert_ok(hp_recorder_close(&recorder, &err));
 }
 
 static void record_as_nobody(void)

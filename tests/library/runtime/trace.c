@@ -112,11 +112,11 @@ TEST(a_file_cut_anywhere_opens_to_its_last_whole_record_and_a_restart_goes_on_fr
     hp_trace_drain(&trace);
     assert_int_equal(read_ids(path, &cut), 123);
     assert_ok(hp_trace_close(&trace, &err));
-    for (int size_bytes = 272 + 3 * 64; size_bytes > 272 + 64; size_bytes--) {
+    for (int size_bytes = 272 + 3 * 76; size_bytes > 272 + 76; size_bytes--) {
         assert_int_equal(truncate(path, size_bytes), 0);
         assert_int_equal(read_ids(path, &cut),
-                         ((uint64_t[]){0, 1, 12, 123}[(size_bytes - 272) / 64]));
-        assert_int_equal(cut, (size_bytes - 272) % 64 != 0);
+                         ((uint64_t[]){0, 1, 12, 123}[(size_bytes - 272) / 76]));
+        assert_int_equal(cut, (size_bytes - 272) % 76 != 0);
     }
 
     start(names, (struct hp_trace_opts){.generation = 2});
@@ -147,7 +147,7 @@ TEST(a_file_that_is_not_this_trace_is_left_alone)
 
     assert_error(hp_trace_reader_open(&reader, write_text("empty", ""), &err), -EPROTO,
                  HP_CAUSE_FORMAT, "empty");
-    assert_error(hp_trace_reader_open(&reader, write_file("new", "HPTRACE\0\2\0\0", 12), &err),
+    assert_error(hp_trace_reader_open(&reader, write_file("new", "HPTRACE\0\3\0\0", 12), &err),
                  -EPROTO, HP_CAUSE_FORMAT, "newer");
     assert_error(hp_trace_reader_open(&reader, write_file("cut", "HPTRACE\0\1\0\0", 12), &err),
                  -EPROTO, HP_CAUSE_FORMAT, "cut");

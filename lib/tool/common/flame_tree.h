@@ -22,14 +22,14 @@ enum flame_side {
 };
 
 enum flame_state {
-    RUNNING,
-    WAITING,   /* gave up the CPU, until something happens */
-    PREEMPTED, /* lost the CPU, and could have gone on */
-    WOKEN,     /* done waiting, and not yet given a CPU */
+    FLAME_RUNNING,
+    FLAME_WAITING,   /* gave up the CPU, until something happens */
+    FLAME_PREEMPTED, /* lost the CPU, and could have gone on */
+    FLAME_WOKEN,     /* done waiting, and not yet given a CPU */
     FLAME_STATES
 };
 
-/* Of each state but RUNNING: its frame's name, and its key in JSON. */
+/* Of each state but FLAME_RUNNING: its frame's name, and its key in JSON. */
 extern const struct flame_state_name {
     const char *frame, *key;
 } flame_states[FLAME_STATES];
@@ -39,7 +39,7 @@ struct flame_node {
     struct flame_node *parent;
     struct flame_node *first, *next; /* children by name, after flame_tree_finish() */
     void *index;
-    uint64_t total[2], self[2]; /* by side: with the children, and without */
+    double total[2], self[2]; /* by side: with the children, and without */
 };
 
 /* All-zero is an empty tree. */
@@ -49,6 +49,7 @@ struct flame_tree {
     bool overflowed; /* there were more than FLAME_MAX_FRAMES, and the rest went to their parents */
     bool off_cpu;    /* weights are microseconds, and otherwise samples */
     bool differential;
+    bool of_requests; /* weights are microseconds, and the first frame is a cause */
 };
 
 struct flame_profile {
@@ -60,25 +61,28 @@ struct flame_profile {
 /* Finds or makes the child. */
 struct flame_node *flame_tree_child(struct flame_tree *tree, struct flame_node *parent,
                                     const char *name);
-void flame_tree_add(struct flame_node *leaf, enum flame_side side, uint64_t weight);
+void flame_tree_add(struct flame_node *leaf, enum flame_side side, double weight);
 void flame_tree_finish(struct flame_tree *tree);
 void flame_tree_free(struct flame_tree *tree);
 
-/* The state that a frame of this name stands for, or RUNNING. */
+/* The state that a frame of this name stands for, or FLAME_RUNNING. */
 enum flame_state flame_state_of(const char *name);
 bool flame_in_kernel(const char *name);
 
 /* In percent of that side's whole. */
-double flame_share(const struct flame_tree *tree, enum flame_side side, uint64_t weight);
+double flame_share(const struct flame_tree *tree, enum flame_side side, double weight);
 
 /* "new", "gone" or "", from the two weights of a differential. */
-const char *flame_mark(const struct flame_tree *tree, const uint64_t weights[2]);
+const char *flame_mark(const struct flame_tree *tree, const double weights[2]);
+
+/* "On-CPU", "Off-CPU differential" and so on. */
+const char *flame_heading(const struct flame_tree *tree);
 
 /* "312 samples" or "1.20 s". */
 struct flame_amount {
     char text[32];
 };
-struct flame_amount flame_amount(const struct flame_tree *tree, uint64_t weight);
+struct flame_amount flame_amount(const struct flame_tree *tree, double weight);
 
 HP_PRINTF(2, 3) void flame_note(struct flame_profile *profile, const char *format, ...);
 

@@ -1,4 +1,4 @@
-// Click to zoom, for svg.c. Labels are cut by the same rule as there.
+// Click to zoom, for flame_svg.c. Labels are cut by the same rule as there.
 "use strict";
 for (const graph of document.querySelectorAll(".graph")) {
     const frames = Array.from(graph.querySelectorAll(".frame"), (group) => {

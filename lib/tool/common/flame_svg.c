@@ -1,6 +1,5 @@
-#include "tool/flame/svg.h"
+#include "tool/common/flame_svg.h"
 #include "tool/common/text.h"
-#include "tool/flame/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,10 +30,10 @@ struct colour {
     int hue, saturation, lightness;
 };
 
-static const struct colour state_colours[FLAME_STATES] = {[RUNNING] = {27, 92, 70},
-                                                          [WAITING] = {208, 72, 74},
-                                                          [PREEMPTED] = {4, 82, 73},
-                                                          [WOKEN] = {44, 90, 66}};
+static const struct colour state_colours[FLAME_STATES] = {[FLAME_RUNNING] = {27, 92, 70},
+                                                          [FLAME_WAITING] = {208, 72, 74},
+                                                          [FLAME_PREEMPTED] = {4, 82, 73},
+                                                          [FLAME_WOKEN] = {44, 90, 66}};
 static const struct colour neutral = {220, 14, 90}, kernel = {172, 38, 70}, grew = {6, 85, 68},
                            shrank = {210, 75, 68}, added = {348, 76, 42}, gone = {222, 62, 40};
 
@@ -42,7 +41,9 @@ static const char style[] =
     "text{font:12px system-ui,sans-serif;fill:#566070}"
     ".heading{font-size:19px;font-weight:600;fill:#161b26}"
     ".caption{font-size:13px;font-weight:600;fill:#161b26}.note{fill:#8a4b00}"
-    ".frame{cursor:pointer}.frame rect{stroke:#fff;stroke-width:.6}"
+    ".frame{cursor:pointer}";
+static const char frame_style[] =
+    ".frame rect{stroke:#fff;stroke-width:.6}"
     ".frame:hover rect{stroke:#161b26;stroke-width:1}"
     ".frame text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#161b26}"
     ".new text,.gone text{fill:#fff}";
@@ -95,7 +96,7 @@ static struct colour colour_of(const struct flame_tree *tree, const struct flame
 {
     if (tree->differential)
         return colour_of_change(tree, node);
-    if (!node->parent || (tree->off_cpu && state == RUNNING))
+    if (!node->parent || (tree->off_cpu && state == FLAME_RUNNING))
         return neutral;
     bool in_kernel = flame_in_kernel(node->name);
     struct colour colour = in_kernel && !tree->off_cpu ? kernel : state_colours[state];
@@ -207,12 +208,12 @@ static void write_legend(FILE *out, const struct flame_tree *tree)
         write_key(out, &x, grew, "larger share");
         write_key(out, &x, added, "new");
     } else if (tree->off_cpu) {
-        write_key(out, &x, state_colours[WOKEN], "woken, no CPU yet");
-        write_key(out, &x, state_colours[PREEMPTED], "preempted");
-        write_key(out, &x, state_colours[WAITING], "waiting");
+        write_key(out, &x, state_colours[FLAME_WOKEN], "woken, no CPU yet");
+        write_key(out, &x, state_colours[FLAME_PREEMPTED], "preempted");
+        write_key(out, &x, state_colours[FLAME_WAITING], "waiting");
     } else {
         write_key(out, &x, kernel, "kernel");
-        write_key(out, &x, state_colours[RUNNING], "program");
+        write_key(out, &x, state_colours[FLAME_RUNNING], "program");
     }
 }
 
@@ -230,8 +231,18 @@ static void write_graph(const struct graph *graph)
     if (!tree->root.total[graph->side])
         return;
     fprintf(graph->out, "<g class=\"graph\" data-letter=\"%g\">\n", LETTER);
-    write_frames(graph, &tree->root, MARGIN, 0, RUNNING);
+    write_frames(graph, &tree->root, MARGIN, 0, FLAME_RUNNING);
     fputs("</g>\n", graph->out);
+}
+
+void flame_svg_embed(FILE *out, const struct flame_tree *tree)
+{
+    struct graph graph = {out, tree, AFTER, 0};
+    graph.bottom = rows_of(&graph, &tree->root) * ROW;
+    fprintf(out, "<svg class=\"flame\" viewBox=\"%d 0 %d %d\"><style>%s</style>\n", MARGIN,
+            WIDTH - 2 * MARGIN, graph.bottom, frame_style);
+    write_frames(&graph, &tree->root, MARGIN, 0, FLAME_RUNNING);
+    fputs("</svg>\n", out);
 }
 
 void flame_svg_write(FILE *out, const struct flame_profile *profile)
@@ -247,9 +258,9 @@ void flame_svg_write(FILE *out, const struct flame_profile *profile)
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-            "viewBox=\"0 0 %d %d\">\n<style>%s</style>\n"
+            "viewBox=\"0 0 %d %d\">\n<style>%s%s</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-            WIDTH, height, WIDTH, height, style);
+            WIDTH, height, WIDTH, height, style, frame_style);
     write_text(out, "heading", 38, flame_heading(tree));
     write_text(out, "subject", 59, profile->subject);
     write_legend(out, tree);

@@ -1,16 +1,16 @@
-#include "tool/flame/tree.h"
+#include "tool/common/flame_tree.h"
 #include "tool/common/text.h"
 
-#include <inttypes.h>
+#include <math.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 const struct flame_state_name flame_states[FLAME_STATES] = {
-    [WAITING] = {"[waiting]", "waiting"},
-    [PREEMPTED] = {"[preempted]", "preempted"},
-    [WOKEN] = {"[woken]", "woken"},
+    [FLAME_WAITING] = {"[waiting]", "waiting"},
+    [FLAME_PREEMPTED] = {"[preempted]", "preempted"},
+    [FLAME_WOKEN] = {"[woken]", "woken"},
 };
 
 static int by_name(const void *one, const void *other)
@@ -35,7 +35,7 @@ struct flame_node *flame_tree_child(struct flame_tree *tree, struct flame_node *
     return *(struct flame_node **)allocated(tsearch(child, &parent->index, by_name));
 }
 
-void flame_tree_add(struct flame_node *leaf, enum flame_side side, uint64_t weight)
+void flame_tree_add(struct flame_node *leaf, enum flame_side side, double weight)
 {
     leaf->self[side] += weight;
     for (struct flame_node *node = leaf; node; node = node->parent)
@@ -80,11 +80,11 @@ void flame_tree_free(struct flame_tree *tree)
 
 enum flame_state flame_state_of(const char *name)
 {
-    for (enum flame_state state = WAITING; state < FLAME_STATES; state++) {
+    for (enum flame_state state = FLAME_WAITING; state < FLAME_STATES; state++) {
         if (!strcmp(name, flame_states[state].frame))
             return state;
     }
-    return RUNNING;
+    return FLAME_RUNNING;
 }
 
 bool flame_in_kernel(const char *name)
@@ -93,24 +93,31 @@ bool flame_in_kernel(const char *name)
     return length > suffix && !strcmp(name + length - suffix, FLAME_KERNEL);
 }
 
-double flame_share(const struct flame_tree *tree, enum flame_side side, uint64_t weight)
+double flame_share(const struct flame_tree *tree, enum flame_side side, double weight)
 {
-    return weight ? 100 * (double)weight / (double)tree->root.total[side] : 0;
+    return weight ? 100 * weight / tree->root.total[side] : 0;
 }
 
-const char *flame_mark(const struct flame_tree *tree, const uint64_t weights[2])
+const char *flame_mark(const struct flame_tree *tree, const double weights[2])
 {
     return !tree->differential ? "" : !weights[BEFORE] ? "new" : !weights[AFTER] ? "gone" : "";
 }
 
-struct flame_amount flame_amount(const struct flame_tree *tree, uint64_t weight)
+const char *flame_heading(const struct flame_tree *tree)
+{
+    static const char *const headings[2][2] = {{"On-CPU", "On-CPU differential"},
+                                               {"Off-CPU", "Off-CPU differential"}};
+    return headings[tree->off_cpu][tree->differential];
+}
+
+struct flame_amount flame_amount(const struct flame_tree *tree, double weight)
 {
     struct flame_amount amount;
-    if (tree->off_cpu)
-        snprintf(amount.text, sizeof amount.text, "%s", text_duration((double)weight * 1e3).text);
+    if (tree->off_cpu || tree->of_requests)
+        snprintf(amount.text, sizeof amount.text, "%s", text_duration(weight * 1e3).text);
     else
-        snprintf(amount.text, sizeof amount.text, "%" PRIu64 " sample%s", weight,
-                 weight == 1 ? "" : "s");
+        snprintf(amount.text, sizeof amount.text, "%.*g sample%s",
+                 weight == floor(weight) ? 16 : 12, weight, weight == 1 ? "" : "s");
     return amount;
 }
 

@@ -1,0 +1,109 @@
+/* The program and its libraries: where the code of each lies, and which build it is. */
+#include "base/array.h"
+#include "base/bits.h"
+#include "base/units.h"
+#include "diag/recorder/stacks.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+static void take_build_id(struct stored_object *object, const char *notes, const ElfW(Phdr) * part)
+{
+    size_t mask = part->p_align == 8 ? 7 : 3;
+    ElfW(Nhdr) note;
+    for (size_t at = 0; at + sizeof note <= part->p_memsz;) {
+        memcpy(&note, notes + at, sizeof note);
+        size_t value_at = (at + sizeof note + note.n_namesz + mask) & ~mask;
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
+            !strcmp(notes + at + sizeof note, "GNU") && note.n_descsz <= sizeof object->build_id) {
+            object->build_id_bytes = (uint8_t)note.n_descsz;
+            memcpy(object->build_id, notes + value_at, note.n_descsz);
+        }
+        at = (value_at + note.n_descsz + mask) & ~mask;
+    }
+}
+
+static void take_file(struct stored_object *object, const char *name)
+{
+    struct stat status;
+    if (!realpath(name, object->path))
+        snprintf(object->path, sizeof object->path, "%s", name);
+    if (!object->build_id_bytes && !stat(name, &status)) {
+        object->file_bytes = (uint64_t)status.st_size;
+        object->modified_ns =
+            (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    }
+}
+
+static int add_object(struct dl_phdr_info *info, size_t size_bytes, void *context)
+{
+    (void)size_bytes;
+    struct objects *objects = context;
+    struct stored_object object = {.blob = {.is_object = 1, .layout = objects->layout},
+                                   .bias = info->dlpi_addr,
+                                   .start = UINT64_MAX};
+    bool is_vdso = false;
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++) {
+        uintptr_t start = info->dlpi_addr + part->p_vaddr;
+        if (part->p_type == PT_NOTE) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+            take_build_id(&object, (const char *)start, part);
+        if (part->p_type == PT_LOAD && part->p_flags & PF_X) {
+            object.start = min_u64(object.start, start);
+            object.end = max_u64(object.end, start + part->p_memsz);
+            is_vdso |= start == getauxval(AT_SYSINFO_EHDR);
+        }
+    }
+    if (!is_vdso)
+        take_file(&object, *info->dlpi_name ? info->dlpi_name : "/proc/self/exe");
+    object.blob.size_bytes =
+        (uint32_t)(offsetof(struct stored_object, path) + strlen(object.path) + 1);
+    object.blob.hash = blob_hash(&object.blob);
+
+    struct stored_object *items = array_grow(objects->items, objects->count, sizeof *items);
+    if (items)
+        (objects->items = items)[objects->count++] = object;
+    return !items;
+}
+
+static int count_changes(struct dl_phdr_info *info, size_t size_bytes, void *changes)
+{
+    (void)size_bytes;
+    *(uint64_t *)changes = info->dlpi_adds + info->dlpi_subs;
+    return 1;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    uint64_t x = ((const struct stored_object *)a)->start,
+             y = ((const struct stored_object *)b)->start;
+    return (x > y) - (x < y);
+}
+
+void hp_priv_objects_refresh(struct objects *objects, uint64_t new_layout)
+{
+    uint64_t changes = 0;
+    dl_iterate_phdr(count_changes, &changes);
+    if (objects->count && changes == objects->changes)
+        return;
+    free(objects->items);
+    *objects = (struct objects){.layout = new_layout, .changes = changes};
+    dl_iterate_phdr(add_object, objects);
+    if (objects->count)
+        qsort(objects->items, objects->count, sizeof *objects->items, by_start);
+}
+
+static int by_address(const void *key, const void *item)
+{
+    const struct stored_object *object = item;
+    uint64_t address = *(const uint64_t *)key;
+    return address < object->start ? -1 : address >= object->end;
+}
+
+const struct stored_object *hp_priv_objects_find(const struct objects *objects, uint64_t address)
+{
+    return objects->count ? bsearch(&address, objects->items, objects->count,
+                                    sizeof *objects->items, by_address)
+                          : NULL;
+}
