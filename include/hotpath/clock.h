@@ -1,7 +1,8 @@
 /* A clock on the processor's counter: the TSC on x86-64, cntvct_el0 on aarch64.
  *
  * Stamp in ticks on the hot path and convert later, or read nanoseconds at once. Monotonic time
- * starts equal to CLOCK_MONOTONIC and follows its rate, but goes on counting through a suspend.
+ * starts equal to CLOCK_MONOTONIC and keeps to it, but goes on counting through a suspend, and does
+ * not follow NTP in a fast slew. Spans of ticks use the counter's true rate.
  *
  * Threads: any number read. One at a time may recalibrate, and no reader ever waits for it.
  * Lifetime: owns nothing. Share it by pointer; a copy no longer follows recalibration.
@@ -27,18 +28,34 @@ struct hp_clock_opts {
 /* A scale is nanoseconds per tick, times 2 to this power. */
 #define HP_PRIV_CLOCK_SHIFT 48
 
+/* The greatest bend is one part in this many: 500 ppm. */
+#define HP_PRIV_CLOCK_BEND 2000
+
+/* It runs at bent_scale for bend_ticks from its start, and at scale elsewhere. */
 struct hp_priv_clock_line {
     uint64_t start_ticks;
     uint64_t start_ns;
     uint64_t scale;
+    uint64_t bent_scale;
+    uint64_t bend_ticks;
 };
 
-/* Read source; the rest is private. A read touches the first cache line only. */
+/* Of the counter against one of the system's clocks. */
+struct hp_priv_clock_rate {
+    uint64_t since_ticks, since_ns;
+    uint64_t scale;
+    uint64_t doubted_scale;
+};
+
+/* Read source; the rest is private. A read of monotonic time touches the first cache line only. */
 struct HP_ALIGNED(HP_CACHE_LINE_BYTES) hp_clock {
     uint64_t sequence; /* odd while a recalibration replaces the line */
     struct hp_priv_clock_line line;
-    uint64_t wall_offset_ns;
+    uint64_t true_scale;
     enum hp_clock_source source;
+
+    HP_ALIGNED(HP_CACHE_LINE_BYTES) uint64_t wall_offset_ns;
+    int64_t meeting_ns; /* when a wide gap to the system's clock will be closed; < 0 if behind */
 
     /* While the sequence is odd, readers work the new line out for themselves from these. */
     HP_ALIGNED(HP_CACHE_LINE_BYTES) uint64_t turn_ticks;
@@ -46,9 +63,9 @@ struct HP_ALIGNED(HP_CACHE_LINE_BYTES) hp_clock {
     struct hp_priv_clock_line floor;
 
     uint64_t asleep_at_init_ns;
-    struct hp_priv_clock_line rate; /* measured since its start */
-    uint64_t doubted_scale;
-    uint64_t steered_ns;
+    struct hp_priv_clock_rate true_rate, system_rate;
+    uint64_t steered_ns, steered_raw_ns; /* the last sample */
+    int64_t behind_ns;                   /* and how far behind it the clock was left */
 };
 
 /* Cold. Checks that the counter is invariant, then sleeps while it measures the rate.
@@ -57,9 +74,9 @@ struct HP_ALIGNED(HP_CACHE_LINE_BYTES) hp_clock {
 HP_MUST_USE int hp_clock_init(struct hp_clock *clock, const struct hp_clock_opts *opts,
                               struct hp_error *err);
 
-/* Cold: a few microseconds. Call it from a housekeeping thread at a steady pace, about once a
- * second or more; left alone, the clock drifts by a microsecond or so each second. It bends the
- * rate by up to 500 ppm towards the system's clock, and steps only forward, when over 1 ms behind.
+/* Cold: a few microseconds. Call it from a housekeeping thread on any schedule, best once a second
+ * or more; left alone, the clock drifts by a microsecond or so each second. It bends the rate by up
+ * to 500 ppm until it has met the system's clock, and steps only forward, after a suspend.
  * Wall time follows the system's at once, either way.
  */
 void hp_clock_recalibrate(struct hp_clock *clock);
@@ -102,7 +119,16 @@ static inline uint64_t hp_priv_clock_scale(uint64_t ticks, uint64_t scale)
 /* Hot. A number of ticks as nanoseconds: one multiplication, right for up to 584 years. */
 static inline uint64_t hp_clock_span_ns(const struct hp_clock *clock, uint64_t span_ticks)
 {
-    return hp_priv_clock_scale(span_ticks, __atomic_load_n(&clock->line.scale, __ATOMIC_RELAXED));
+    return hp_priv_clock_scale(span_ticks, __atomic_load_n(&clock->true_scale, __ATOMIC_RELAXED));
+}
+
+static inline uint64_t hp_priv_clock_along(uint64_t ticks, uint64_t scale, uint64_t bent_scale,
+                                           uint64_t bend_ticks)
+{
+    uint64_t bent_ticks = ticks < bend_ticks ? ticks : bend_ticks;
+    return (uint64_t)(((hp_priv_u128)bent_ticks * bent_scale +
+                       (hp_priv_u128)(ticks - bent_ticks) * scale) >>
+                      HP_PRIV_CLOCK_SHIFT);
 }
 
 static inline uint64_t hp_priv_clock_load(const uint64_t *field)
@@ -117,9 +143,11 @@ static inline uint64_t hp_priv_clock_ns(const struct hp_clock *clock, uint64_t t
     uint64_t start_ticks = hp_priv_clock_load(&clock->line.start_ticks);
     uint64_t start_ns = hp_priv_clock_load(&clock->line.start_ns);
     uint64_t scale = hp_priv_clock_load(&clock->line.scale);
+    uint64_t bent_scale = hp_priv_clock_load(&clock->line.bent_scale);
+    uint64_t bend_ticks = hp_priv_clock_load(&clock->line.bend_ticks);
     bool settled = (sequence & ~UINT64_C(1)) == __atomic_load_n(&clock->sequence, __ATOMIC_RELAXED);
     if (HP_LIKELY(settled && ticks >= start_ticks))
-        return start_ns + hp_priv_clock_scale(ticks - start_ticks, scale);
+        return start_ns + hp_priv_clock_along(ticks - start_ticks, scale, bent_scale, bend_ticks);
     return hp_priv_clock_slow_ns(clock, ticks, is_now);
 }
 
@@ -133,6 +161,19 @@ static inline uint64_t hp_clock_now_ns(const struct hp_clock *clock)
 static inline uint64_t hp_clock_at_ns(const struct hp_clock *clock, uint64_t ticks)
 {
     return hp_priv_clock_ns(clock, ticks, false);
+}
+
+/* Hot. A recent time of CLOCK_MONOTONIC, such as the kernel's stamp of a packet, on this clock. The
+ * two differ after NTP has slewed the system's clock fast, until this one has caught up.
+ */
+static inline uint64_t hp_clock_from_system_ns(const struct hp_clock *clock, uint64_t system_ns)
+{
+    int64_t meeting_ns = __atomic_load_n(&clock->meeting_ns, __ATOMIC_RELAXED);
+    uint64_t until_ns = (uint64_t)(meeting_ns < 0 ? -meeting_ns : meeting_ns);
+    if (HP_LIKELY(system_ns >= until_ns))
+        return system_ns;
+    uint64_t gap_ns = (until_ns - system_ns) / HP_PRIV_CLOCK_BEND;
+    return meeting_ns < 0 ? system_ns - gap_ns : system_ns + gap_ns;
 }
 
 /* Hot. A monotonic time as nanoseconds since 1970 UTC. */

@@ -62,6 +62,10 @@ HP_MUST_USE int hp_pcap_tap(struct hp_port **port, struct hp_arena *arena,
  */
 HP_MUST_USE int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err);
 
+/* Cold, from any thread, even while a drain is stuck. That count, or 0 for a port of another kind.
+ */
+uint64_t hp_pcap_dropped(const struct hp_port *port);
+
 HP_END_DECLS
 
 #endif

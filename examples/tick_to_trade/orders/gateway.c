@@ -97,7 +97,8 @@ static void trace(struct gateway *gateway, uint64_t decided_ticks, enum hp_outco
     hp_request_begin(&request, trace_id(tick));
     tick->orders++;
     bool is_wall = tick->arrival_clock == HP_STAMP_WALL;
-    uint64_t arrival_ns = tick->arrival_ns - (is_wall ? hp_clock_to_wall_ns(gateway->clock, 0) : 0);
+    uint64_t arrival_ns = is_wall ? tick->arrival_ns - hp_clock_to_wall_ns(gateway->clock, 0)
+                                  : hp_clock_from_system_ns(gateway->clock, tick->arrival_ns);
     if ((is_wall || tick->arrival_clock == HP_STAMP_MONOTONIC) && arrival_ns <= tick->received_ns)
         hp_request_mark_ns(&request, LINK, arrival_ns);
     hp_request_mark(&request, RX, tick->received_ticks);

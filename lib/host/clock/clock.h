@@ -4,13 +4,14 @@
 
 #include <hotpath/clock.h>
 
-#define HP_PRIV_CLOCK_MAX_SLEW_PPM 500
 #define HP_PRIV_CLOCK_STEP_NS 1000000
 
-/* One instant on the counter and on the system's clock. */
+/* One instant on the counter and on the system's clocks. */
 struct hp_priv_clock_sample {
     uint64_t ticks;
-    uint64_t ns;
+    uint64_t ns;        /* as NTP steers it */
+    uint64_t raw_ns;    /* at the hardware's own rate, from another origin */
+    uint64_t raw_ticks; /* of that reading, a moment later */
 };
 
 /* system.c */

@@ -5,18 +5,27 @@
  * So the writer publishes the new rate first, with the turning point open. Whoever comes next,
  * writer or reader, closes it at the present tick with one compare-and-swap. All earlier readings
  * lie before that tick, and all later ones use it.
+ *
+ * A bend ends by itself once it has closed its gap. One that lasted until the next recalibration
+ * would overshoot whenever that came late, and by more each time.
  */
 #include "base/bits.h"
 #include "base/units.h"
 #include "host/clock/clock.h"
 
-#define PPM INT64_C(1000000)
+#define PPM UINT64_C(1000000)
 
 /* A sample is good to some 20 ns, so this much time gives the rate to 0.2 ppm. */
 #define RATE_WINDOW_NS (NS_PER_S / 10)
 
 /* A larger change of rate is a jump of the counter, unless the next window shows it too. */
 #define MAX_RATE_CHANGE_PPM 1000
+
+/* The kernel lets NTP correct the frequency by this much. A greater difference is a fast slew. */
+#define MAX_CORRECTION_PPM 500
+
+/* A narrow gap is closed gently, over this time. */
+#define SHORTEST_BEND_NS (NS_PER_S / 10)
 
 /* Covers a sample's error, so that a step lands above any system time handed out before it. */
 #define STEP_MARGIN_NS 500
@@ -35,6 +44,8 @@ static void store_line(struct hp_priv_clock_line *to, struct hp_priv_clock_line 
     store(&to->start_ticks, line.start_ticks);
     store(&to->start_ns, line.start_ns);
     store(&to->scale, line.scale);
+    store(&to->bent_scale, line.bent_scale);
+    store(&to->bend_ticks, line.bend_ticks);
 }
 
 static struct hp_priv_clock_line load_line(const struct hp_priv_clock_line *from)
@@ -43,13 +54,16 @@ static struct hp_priv_clock_line load_line(const struct hp_priv_clock_line *from
     line.start_ticks = hp_priv_clock_load(&from->start_ticks);
     line.start_ns = hp_priv_clock_load(&from->start_ns);
     line.scale = hp_priv_clock_load(&from->scale);
+    line.bent_scale = hp_priv_clock_load(&from->bent_scale);
+    line.bend_ticks = hp_priv_clock_load(&from->bend_ticks);
     return line;
 }
 
 static uint64_t line_at(struct hp_priv_clock_line line, uint64_t ticks)
 {
     if (ticks >= line.start_ticks)
-        return line.start_ns + hp_priv_clock_scale(ticks - line.start_ticks, line.scale);
+        return line.start_ns + hp_priv_clock_along(ticks - line.start_ticks, line.scale,
+                                                   line.bent_scale, line.bend_ticks);
     uint64_t back_ns = hp_priv_clock_scale(line.start_ticks - ticks, line.scale);
     return line.start_ns - min_u64(back_ns, line.start_ns);
 }
@@ -60,7 +74,8 @@ static struct hp_priv_clock_line turn(struct hp_priv_clock_line before,
 {
     /* The 1 makes up for the fraction of a nanosecond that the old line had gathered. */
     uint64_t start_ns = max_u64(line_at(before, turn_ticks) + 1, line_at(floor, turn_ticks));
-    return (struct hp_priv_clock_line){turn_ticks, start_ns, floor.scale};
+    return (struct hp_priv_clock_line){turn_ticks, start_ns, floor.scale, floor.bent_scale,
+                                       floor.bend_ticks};
 }
 
 static uint64_t close_turn(const struct hp_clock *clock, uint64_t sequence, uint64_t now_ticks)
@@ -104,67 +119,109 @@ uint64_t hp_priv_clock_slow_ns(const struct hp_clock *clock, uint64_t ticks, boo
     return restarted ? max_u64(line.start_ns, hp_priv_clock_reference_ns(clock)) : line.start_ns;
 }
 
-/* 0 if the samples are out of order, or the counter is too slow for a scale to hold. */
-static uint64_t scale_between(struct hp_priv_clock_sample from, struct hp_priv_clock_sample to)
+/* 0 if the readings are out of order, or the counter is too slow for a scale to hold. */
+static uint64_t scale_since(const struct hp_priv_clock_rate *rate, uint64_t ticks, uint64_t ns)
 {
-    if (to.ticks <= from.ticks || to.ns <= from.ns)
+    if (ticks <= rate->since_ticks || ns <= rate->since_ns)
         return 0;
     hp_priv_u128 scale =
-        ((hp_priv_u128)(to.ns - from.ns) << HP_PRIV_CLOCK_SHIFT) / (to.ticks - from.ticks);
+        ((hp_priv_u128)(ns - rate->since_ns) << HP_PRIV_CLOCK_SHIFT) / (ticks - rate->since_ticks);
     return scale >> 62 ? 0 : (uint64_t)scale;
+}
+
+static bool agree(uint64_t scale, uint64_t other, uint64_t ppm)
+{
+    return max_u64(scale, other) - min_u64(scale, other) <= other / (PPM / ppm);
 }
 
 bool hp_priv_clock_start(struct hp_clock *clock, struct hp_priv_clock_sample first,
                          struct hp_priv_clock_sample second)
 {
+    clock->true_rate = (struct hp_priv_clock_rate){first.raw_ticks, first.raw_ns, 0, 0};
+    clock->system_rate = (struct hp_priv_clock_rate){first.ticks, first.ns, 0, 0};
+    uint64_t scale = scale_since(&clock->system_rate, second.ticks, second.ns);
+
+    /* Without a counter, the ticks are the system's slewed time, and no truer rate is to be had. */
+    clock->true_scale = clock->true_rate.scale =
+        clock->source == HP_CLOCK_SYSTEM
+            ? UINT64_C(1) << HP_PRIV_CLOCK_SHIFT
+            : scale_since(&clock->true_rate, second.raw_ticks, second.raw_ns);
+    clock->system_rate.scale =
+        agree(scale, clock->true_scale, MAX_CORRECTION_PPM) ? scale : clock->true_scale;
     clock->line =
-        (struct hp_priv_clock_line){second.ticks, second.ns, scale_between(first, second)};
-    clock->rate = (struct hp_priv_clock_line){first.ticks, first.ns, clock->line.scale};
+        (struct hp_priv_clock_line){second.ticks, second.ns, clock->system_rate.scale, 0, 0};
     clock->steered_ns = second.ns;
-    return clock->line.scale;
+    clock->steered_raw_ns = second.raw_ns;
+    return scale && clock->true_scale;
 }
 
-static bool agree(uint64_t scale, uint64_t other)
+static void measure_true_rate(struct hp_priv_clock_rate *rate, uint64_t ticks, uint64_t raw_ns)
 {
-    return max_u64(scale, other) - min_u64(scale, other) <= other / (PPM / MAX_RATE_CHANGE_PPM);
-}
-
-static void measure_rate(struct hp_clock *clock, struct hp_priv_clock_sample sample)
-{
-    struct hp_priv_clock_sample since = {clock->rate.start_ticks, clock->rate.start_ns};
-    if (sample.ns - since.ns < RATE_WINDOW_NS)
+    if (raw_ns - rate->since_ns < RATE_WINDOW_NS)
         return;
-    uint64_t scale = scale_between(since, sample);
-    bool believed =
-        scale && (agree(scale, clock->rate.scale) || agree(scale, clock->doubted_scale));
-    clock->doubted_scale = believed ? 0 : scale;
-    clock->rate =
-        (struct hp_priv_clock_line){sample.ticks, sample.ns, believed ? scale : clock->rate.scale};
+    uint64_t scale = scale_since(rate, ticks, raw_ns);
+    bool believed = scale && (agree(scale, rate->scale, MAX_RATE_CHANGE_PPM) ||
+                              agree(scale, rate->doubted_scale, MAX_RATE_CHANGE_PPM));
+    *rate = (struct hp_priv_clock_rate){ticks, raw_ns, believed ? scale : rate->scale,
+                                        believed ? 0 : scale};
 }
 
-/* The scale that would make up behind_ns in horizon_ns. */
-static uint64_t slewed(uint64_t scale, int64_t behind_ns, uint64_t horizon_ns)
+/* Follows a correction of the frequency, and sits out a fast slew. */
+static void measure_system_rate(struct hp_priv_clock_rate *rate, uint64_t ticks, uint64_t ns,
+                                uint64_t true_scale)
+{
+    if (ns - rate->since_ns >= RATE_WINDOW_NS) {
+        uint64_t scale = scale_since(rate, ticks, ns);
+        *rate = (struct hp_priv_clock_rate){
+            ticks, ns, agree(scale, true_scale, MAX_CORRECTION_PPM) ? scale : rate->scale, 0};
+    }
+    if (!agree(rate->scale, true_scale, MAX_CORRECTION_PPM))
+        rate->scale = true_scale;
+}
+
+/* Whether the clock has lost time since the last sample, as in a suspend, that no slew explains. */
+static bool has_lost_time(const struct hp_clock *clock, struct hp_priv_clock_sample sample,
+                          int64_t behind_ns)
+{
+    uint64_t raw_ns = sample.raw_ns - clock->steered_raw_ns;
+    uint64_t expected_ns = (uint64_t)((hp_priv_u128)raw_ns * clock->line.scale / clock->true_scale);
+    int64_t gained_ns = (int64_t)(sample.ns - clock->steered_ns - expected_ns);
+
+    int64_t slewed_ns = gained_ns > 0 ? gained_ns : 0;
+    int64_t known_ns = clock->behind_ns > 0 ? clock->behind_ns : 0;
+    return behind_ns - known_ns - slewed_ns > HP_PRIV_CLOCK_STEP_NS;
+}
+
+/* Bends the line so that it makes up behind_ns. Returns the clock's meeting_ns. */
+static int64_t bend(struct hp_priv_clock_line *line, int64_t behind_ns, uint64_t system_ns)
 {
     uint64_t gap_ns = behind_ns < 0 ? 0 - (uint64_t)behind_ns : (uint64_t)behind_ns;
-    gap_ns = min_u64(gap_ns, horizon_ns / (PPM / HP_PRIV_CLOCK_MAX_SLEW_PPM));
-    uint64_t bend = (uint64_t)((hp_priv_u128)scale * gap_ns / horizon_ns);
-    return behind_ns < 0 ? scale - bend : scale + bend;
+    gap_ns = min_u64(gap_ns, (UINT64_C(1) << 60) / HP_PRIV_CLOCK_BEND);
+    uint64_t bend_ns = max_u64(gap_ns * HP_PRIV_CLOCK_BEND, SHORTEST_BEND_NS);
+    uint64_t change = (uint64_t)((hp_priv_u128)line->scale * gap_ns / bend_ns);
+    line->bent_scale = behind_ns < 0 ? line->scale - change : line->scale + change;
+    line->bend_ticks = (uint64_t)(((hp_priv_u128)bend_ns << HP_PRIV_CLOCK_SHIFT) / line->scale);
+    int64_t meeting_ns = bend_ns > SHORTEST_BEND_NS ? (int64_t)(system_ns + bend_ns) : 0;
+    return behind_ns < 0 ? meeting_ns : -meeting_ns;
 }
 
 void hp_priv_clock_propose(struct hp_clock *clock, struct hp_priv_clock_sample sample)
 {
-    measure_rate(clock, sample);
     int64_t behind_ns = (int64_t)(sample.ns - line_at(clock->line, sample.ticks));
-
-    /* Twice the last interval, so that a late next call does not find the clock overshot. */
-    uint64_t horizon_ns = max_u64(2 * (sample.ns - clock->steered_ns), NS_PER_S);
+    bool steps = has_lost_time(clock, sample, behind_ns);
     clock->steered_ns = sample.ns;
+    clock->steered_raw_ns = sample.raw_ns;
+    clock->behind_ns = steps ? 0 : behind_ns;
 
-    struct hp_priv_clock_line floor = {sample.ticks, 0, clock->rate.scale};
-    if (behind_ns > HP_PRIV_CLOCK_STEP_NS)
-        floor.start_ns = sample.ns + STEP_MARGIN_NS;
-    else
-        floor.scale = slewed(floor.scale, behind_ns, horizon_ns);
+    if (clock->source == HP_CLOCK_COUNTER)
+        measure_true_rate(&clock->true_rate, sample.raw_ticks, sample.raw_ns);
+    __atomic_store_n(&clock->true_scale, clock->true_rate.scale, __ATOMIC_RELAXED);
+    measure_system_rate(&clock->system_rate, sample.ticks, sample.ns, clock->true_scale);
+
+    struct hp_priv_clock_line floor = {sample.ticks, steps ? sample.ns + STEP_MARGIN_NS : 0,
+                                       clock->system_rate.scale, 0, 0};
+    __atomic_store_n(&clock->meeting_ns, bend(&floor, clock->behind_ns, sample.ns),
+                     __ATOMIC_RELAXED);
 
     uint64_t sequence = clock->sequence + 1;
     store_line(&clock->before, clock->line);
@@ -188,6 +245,6 @@ void hp_priv_clock_settle(struct hp_clock *clock, uint64_t now_ticks)
 
 uint64_t hp_clock_hz(const struct hp_clock *clock)
 {
-    uint64_t scale = __atomic_load_n(&clock->line.scale, __ATOMIC_RELAXED);
+    uint64_t scale = __atomic_load_n(&clock->true_scale, __ATOMIC_RELAXED);
     return (uint64_t)((((hp_priv_u128)NS_PER_S << HP_PRIV_CLOCK_SHIFT) + scale / 2) / scale);
 }

@@ -50,7 +50,14 @@ static struct bracket bracket(uint64_t (*read_outer)(const struct hp_clock *),
 struct hp_priv_clock_sample hp_priv_clock_sample(const struct hp_clock *clock)
 {
     struct bracket best = bracket(hp_clock_ticks_ordered, clock, CLOCK_BOOTTIME);
-    return (struct hp_priv_clock_sample){best.outer, best.inner_ns - clock->asleep_at_init_ns};
+    struct bracket raw = bracket(hp_clock_ticks_ordered, clock, CLOCK_MONOTONIC_RAW);
+
+    /* The raw clock leaves out a suspend. Less than a step's worth of one is only noise. */
+    struct bracket awake = bracket(boottime_ns, clock, CLOCK_MONOTONIC);
+    int64_t asleep_ns = (int64_t)(awake.outer - awake.inner_ns - clock->asleep_at_init_ns);
+    return (struct hp_priv_clock_sample){
+        best.outer, best.inner_ns - clock->asleep_at_init_ns,
+        raw.inner_ns + (asleep_ns > HP_PRIV_CLOCK_STEP_NS ? (uint64_t)asleep_ns : 0), raw.outer};
 }
 
 /* One clock less another, or known_ns if the difference from that is only noise. */

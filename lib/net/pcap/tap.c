@@ -242,15 +242,21 @@ static const struct hp_port_ops record_ops = {
     .check = record_check,
 };
 
+uint64_t hp_pcap_dropped(const struct hp_port *port)
+{
+    const struct record_port *self = (const struct record_port *)port;
+    if (port->ops != &record_ops)
+        return 0;
+    return __atomic_load_n(&self->dropped, __ATOMIC_RELAXED) + hp_priv_output_lost(self->output);
+}
+
 int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err)
 {
     if (port->ops != &record_ops)
         return hp_priv_invalid(err, "this %s port records nothing", port->name);
-    struct record_port *self = from_port(port);
-    int rc = drain(self, err);
+    int rc = drain(from_port(port), err);
     if (dropped)
-        *dropped =
-            __atomic_load_n(&self->dropped, __ATOMIC_RELAXED) + hp_priv_output_lost(self->output);
+        *dropped = hp_pcap_dropped(port);
     return rc;
 }
 

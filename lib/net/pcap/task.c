@@ -1,13 +1,29 @@
 /* A tap as a housekeeper's task. */
-#include <hotpath/housekeeper.h>
 #include <hotpath/pcap.h>
 
-static int drain(void *tap, struct hp_error *err)
+#include "base/fail.h"
+#include "runtime/housekeeper/worker.h"
+
+struct tap_task {
+    struct hp_port *tap;
+    uint64_t dropped;
+};
+
+static int drain(void *context, struct hp_error *err)
 {
-    return hp_pcap_drain(tap, NULL, err);
+    struct tap_task *self = context;
+    uint64_t before = self->dropped;
+    int rc = hp_pcap_drain(self->tap, &self->dropped, err);
+    if (rc || self->dropped == before)
+        return rc;
+    return hp_priv_fail(err, -ENOBUFS, HP_CAUSE_NO_SPACE, "record to a faster disk or reader",
+                        "its ring was full, and %llu packets have gone unrecorded",
+                        (unsigned long long)self->dropped);
 }
 
 int hp_housekeeper_add_tap(struct hp_housekeeper *keeper, struct hp_port *tap, struct hp_error *err)
 {
-    return hp_housekeeper_add(keeper, &(struct hp_task){"tap", tap, .run = drain}, err);
+    struct tap_task self = {tap, 0};
+    const struct hp_task task = {"tap", &self, .run = drain};
+    return hp_priv_housekeeper_add_copy(keeper, task, sizeof self, err);
 }

@@ -12,3 +12,5 @@ foreach(name two_nodes odd_nodes)
     target_link_libraries(guest_${name} PRIVATE test_support)
     script(guest ${name} ${name}.sh)
 endforeach()
+
+target_link_options(unit_clock PRIVATE LINKER:--wrap=hp_priv_system_ns)

@@ -37,7 +37,7 @@ TEST(it_tells_monotonic_and_wall_time_and_spans)
     uint64_t span_ns = hp_clock_span_ns(&the_clock, end_ticks - start_ticks);
     assert_true(span_ns >= 29 * NS_PER_MS);
     assert_true(distance(hp_clock_at_ns(&the_clock, end_ticks) - span_ns,
-                         hp_clock_at_ns(&the_clock, start_ticks)) <= 1);
+                         hp_clock_at_ns(&the_clock, start_ticks)) <= span_ns / 1000);
     assert_true(distance(hp_clock_span_ns(&the_clock, hp_clock_hz(&the_clock)), NS_PER_S) < 50);
     assert_true(llabs(hp_clock_measure_offset(&the_clock).offset_ns) < (int64_t)NS_PER_MS);
 }
@@ -54,13 +54,62 @@ TEST(without_an_invariant_counter_it_refuses_or_says_that_it_uses_the_system)
     assert_follows_the_system();
 }
 
+/* The library's readings of the system's clocks come through here: see CMakeLists.txt. */
+static uint64_t slewed_since_ns;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+uint64_t __real_hp_priv_system_ns(clockid_t id);
+uint64_t __wrap_hp_priv_system_ns(clockid_t id);
+
+uint64_t __wrap_hp_priv_system_ns(clockid_t id)
+{
+    uint64_t ns = __real_hp_priv_system_ns(id);
+    if (!slewed_since_ns || id == CLOCK_MONOTONIC_RAW)
+        return ns;
+    return ns + (__real_hp_priv_system_ns(CLOCK_MONOTONIC) - slewed_since_ns) / 12;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void end_slew(void *unused)
+{
+    (void)unused;
+    slewed_since_ns = 0;
+}
+
+TEST(while_the_system_is_slewed_only_wall_time_follows)
+{
+    struct hp_clock steady;
+    assert_ok(hp_priv_clock_init(&steady, true, &quick, &err));
+    at_test_end(end_slew, NULL);
+    slewed_since_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
+    assert_ok(hp_priv_clock_init(&the_clock, true, &quick, &err));
+    uint64_t start_ticks = hp_clock_ticks(&steady),
+             start_ns = hp_clock_at_ns(&the_clock, start_ticks);
+    for (int call = 0; call < 3; call++) {
+        usleep(110000);
+        uint64_t before_ns = hp_priv_system_ns(CLOCK_REALTIME);
+        hp_clock_recalibrate(&the_clock);
+        uint64_t wall_ns = hp_clock_wall_ns(&the_clock);
+        assert_in_range(wall_ns, before_ns - NS_PER_MS,
+                        hp_priv_system_ns(CLOCK_REALTIME) + NS_PER_MS);
+
+        uint64_t ticks = hp_clock_ticks(&steady);
+        uint64_t true_ns = hp_clock_span_ns(&steady, ticks - start_ticks);
+        assert_true(distance(hp_clock_span_ns(&the_clock, ticks - start_ticks), true_ns) <
+                    true_ns / 200);
+        assert_true(distance(hp_clock_at_ns(&the_clock, ticks) - start_ns, true_ns) <
+                    true_ns / 200);
+    }
+}
+
 /* A simulated host, whose counter and system clock the tests move at will. */
 static struct hp_priv_clock_sample host;
 
 static void start_simulated(uint64_t hz, uint64_t uptime_s)
 {
-    struct hp_priv_clock_sample first = {uptime_s * hz, uptime_s * NS_PER_S};
-    host = (struct hp_priv_clock_sample){first.ticks + hz, first.ns + NS_PER_S};
+    struct hp_priv_clock_sample first = {uptime_s * hz, uptime_s * NS_PER_S, 0, uptime_s * hz};
+    host = (struct hp_priv_clock_sample){first.ticks + hz, first.ns + NS_PER_S, NS_PER_S,
+                                         first.ticks + hz};
     the_clock = (struct hp_clock){0};
     assert_true(hp_priv_clock_start(&the_clock, first, host));
 }
@@ -71,14 +120,20 @@ static uint64_t simulated_ns(void)
 }
 
 /* Returns by how much the recalibration moved the present. */
-static int64_t pass_and_recalibrate(uint64_t ticks, uint64_t ns)
+static int64_t pass_slewed(uint64_t ticks, uint64_t ns, int64_t slew_ppm)
 {
-    host.ticks += ticks;
-    host.ns += ns;
+    host.raw_ticks = host.ticks += ticks;
+    host.raw_ns += ns;
+    host.ns += ns + (uint64_t)((int64_t)(ns / 1000) * slew_ppm / 1000);
     uint64_t before_ns = simulated_ns();
     hp_priv_clock_propose(&the_clock, host);
     hp_priv_clock_settle(&the_clock, host.ticks);
     return (int64_t)(simulated_ns() - before_ns);
+}
+
+static int64_t pass_and_recalibrate(uint64_t ticks, uint64_t ns)
+{
+    return pass_slewed(ticks, ns, 0);
 }
 
 TEST(slow_and_fast_counters_do_not_overflow_in_decades)
@@ -100,17 +155,74 @@ TEST(a_change_of_rate_is_followed_by_slewing_either_way)
     for (int64_t ppm = -200; ppm <= 200; ppm += 400) {
         start_simulated(3 * NS_PER_S, 1000);
         for (int second = 0; second < 30; second++)
-            assert_in_range(pass_and_recalibrate(3 * NS_PER_S, NS_PER_S + (uint64_t)(ppm * 1000)),
-                            0, 2);
+            assert_in_range(pass_slewed(3 * NS_PER_S, NS_PER_S, ppm), 0, 2);
         assert_true(distance(simulated_ns(), host.ns) < 10);
     }
+}
+
+/* Each reading is up to 20 ns off, which over the shortest window is 0.4 ppm. */
+TEST(the_error_stays_small_on_any_schedule)
+{
+    static const uint64_t short_ns[] = {1000, NS_PER_MS, 150 * NS_PER_MS, NS_PER_S};
+    for (size_t schedule = 0; schedule < 5; schedule++) {
+        start_simulated(3 * NS_PER_S, 1000);
+        for (int call = 0; call < 400; call++) {
+            uint64_t ns = schedule == 4 ? (UINT64_C(1) << random_under(43)) + 1000
+                          : call % 2    ? 8 * NS_PER_S
+                                        : short_ns[schedule];
+            uint64_t was_off_ns = distance(simulated_ns(), host.ns);
+            host.raw_ticks = host.ticks += 3 * ns;
+            host.ns += ns;
+            host.raw_ns += ns;
+            uint64_t left_ns = ns > NS_PER_S + 2000 * was_off_ns ? 0 : was_off_ns;
+            assert_in_range(distance(simulated_ns(), host.ns), 0, left_ns + 600 + ns / 2500000);
+            struct hp_priv_clock_sample read = host;
+            read.ns += random_under(41) - 20;
+            read.raw_ns += random_under(41) - 20;
+            hp_priv_clock_propose(&the_clock, read);
+            hp_priv_clock_settle(&the_clock, host.ticks);
+        }
+    }
+}
+
+TEST(a_slew_of_the_systems_clock_leaves_spans_true_and_is_made_up_slowly)
+{
+    static const int64_t slews_ppm[] = {83333, -83333, 5000, -700, 300};
+    const uint64_t tenth_ns = NS_PER_S / 10;
+    for (size_t i = 0; i < sizeof slews_ppm / sizeof *slews_ppm; i++) {
+        start_simulated(3 * NS_PER_S, 1000);
+        for (int call = 0; call < 12000; call++) {
+            uint64_t before_ns = simulated_ns();
+            assert_in_range(pass_slewed(3 * tenth_ns, tenth_ns, call < 50 ? slews_ppm[i] : 0), 0,
+                            2);
+            assert_in_range(distance(hp_clock_span_ns(&the_clock, 3 * NS_PER_S), NS_PER_S), 0, 1);
+            assert_in_range(distance(simulated_ns() - before_ns, tenth_ns), 0, tenth_ns / 1000);
+            if (call > 60)
+                assert_in_range(distance(hp_clock_from_system_ns(&the_clock, host.ns + tenth_ns),
+                                         hp_clock_at_ns(&the_clock, host.ticks + 3 * tenth_ns)),
+                                0, 10);
+        }
+        assert_true(distance(simulated_ns(), host.ns) < 10);
+    }
+}
+
+TEST(a_clock_that_starts_during_a_slew_has_the_true_rate)
+{
+    const struct hp_priv_clock_sample first = {0, 0, 0, 0};
+    host = (struct hp_priv_clock_sample){3 * NS_PER_S, 1080 * NS_PER_MS, NS_PER_S, 3 * NS_PER_S};
+    the_clock = (struct hp_clock){0};
+    assert_true(hp_priv_clock_start(&the_clock, first, host));
+    assert_int_equal(hp_clock_hz(&the_clock), 3 * NS_PER_S);
+    assert_true(distance(hp_clock_at_ns(&the_clock, 6 * NS_PER_S), host.ns + NS_PER_S) < 2);
 }
 
 TEST(a_counter_that_jumps_ahead_is_slowed_and_never_taken_back)
 {
     start_simulated(NS_PER_S, 1000);
     assert_in_range(pass_and_recalibrate(NS_PER_S + 10 * NS_PER_MS, NS_PER_S), 0, 2);
-    assert_in_range(hp_clock_span_ns(&the_clock, NS_PER_S), NS_PER_S - 500001, NS_PER_S - 499000);
+    assert_int_equal(hp_clock_span_ns(&the_clock, NS_PER_S), NS_PER_S);
+    assert_in_range(hp_clock_at_ns(&the_clock, host.ticks + NS_PER_S) - simulated_ns(),
+                    NS_PER_S - 500001, NS_PER_S - 499000);
     for (int second = 0; second < 60; second++)
         assert_in_range(pass_and_recalibrate(NS_PER_S, NS_PER_S), 0, 2);
     assert_true(distance(simulated_ns(), host.ns) < 10);
@@ -175,8 +287,9 @@ static struct hp_priv_clock_sample skewed_sample(bool slower)
 {
     uint64_t ticks = hp_clock_ticks(&the_clock);
     uint64_t ns = hp_clock_at_ns(&the_clock, ticks);
-    the_clock.steered_ns = the_clock.rate.start_ns = slower ? ns - 900000 : ns + 900000;
-    return (struct hp_priv_clock_sample){ticks, the_clock.steered_ns};
+    the_clock.system_rate.since_ns = slower ? ns - 900000 : ns + 900000;
+    return (struct hp_priv_clock_sample){ticks, the_clock.system_rate.since_ns,
+                                         the_clock.true_rate.since_ns, ticks};
 }
 
 TEST(a_writer_stopped_in_mid_update_neither_holds_readers_up_nor_takes_time_back)
@@ -190,7 +303,7 @@ TEST(a_writer_stopped_in_mid_update_neither_holds_readers_up_nor_takes_time_back
     uint64_t last_ticks = hp_clock_ticks_ordered(&the_clock);
     hp_priv_clock_propose(&the_clock, sample);
     assert_true(hp_clock_now_ns(&the_clock) >= hp_clock_at_ns(&untouched, last_ticks));
-    assert_true(the_clock.line.scale > the_clock.floor.scale);
+    assert_true(the_clock.line.scale > the_clock.floor.bent_scale);
     assert_true(the_clock.turn_ticks >= last_ticks);
 
     /* Stopped after publishing, with the line half overwritten and a stale tick in hand. */

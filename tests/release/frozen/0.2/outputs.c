@@ -1,10 +1,11 @@
-/* Files that are renamed or removed while in use. */
+/* Files that are renamed or removed while in use, and other troubles. */
 #include "../0.1/check.h"
 
 #include <hotpath/broadcast.h>
 #include <hotpath/latest.h>
 #include <hotpath/live.h>
 #include <hotpath/output.h>
+#include <hotpath/pcap.h>
 #include <hotpath/trace.h>
 
 static struct hp_trace trace;
@@ -31,6 +32,9 @@ int main(void)
     OK(hp_broadcast_init(&broadcast, &arena, 8, 2, &err));
     OK(hp_latest_init(&latest, &arena, 8, 2, &err));
     CHECK(!stats.removed && !hp_broadcast_is_removed(&broadcast) && !hp_latest_is_removed(&latest));
+
+    CHECK(hp_pcap_dropped(&(struct hp_port){0}) == 0);
+    CHECK(hp_clock_from_system_ns(&the_clock, 1000) == 1000);
 
     OK(hp_live_init(&live, &arena, 1, "", NULL, &err));
     OK(hp_live_attach(&live, &reader));
