@@ -56,11 +56,12 @@ floor() {
 
 # A rate is held if no packet is lost and the exchange keeps to its schedule at p50.
 rate() {
-    local port tried held round=0
+    local port tried held
     for port in dpdk xdp; do
         held=none
         for tried in 50000 100000 200000 400000 800000 1600000 3200000; do
-            run "rate-$port-$tried" tick-to-trade --port "$port" --rate "$tried"
+            last=$out/rate-$port-$tried/round-0
+            try_once "$last" tick-to-trade exchange --port "$port" --rate "$tried" || break
             jq -e '.packets_lost == 0 and .exchange.packets_unsent == 0 and .orders_sent == .orders_received
                 and .lateness.p50 < 1e9 / .exchange.rate' "$last/run.json" >/dev/null || break
             held=$tried

@@ -64,15 +64,27 @@ prepare() {
     trap 'exit 143' TERM
 }
 
-# run_once FOLDER TRADER EXCHANGE RUN_OPTION...: one run of those two programs.
-# A run that lost something still counts, and its run.json says what. One without that file is fatal.
-run_once() {
-    local folder=$1
+# try_once FOLDER TRADER EXCHANGE RUN_OPTION...: one run of those two programs. It fails if the run
+# is incomplete; one that leaves no run.json is fatal.
+try_once() {
+    local folder=$1 status=0
     ln -sf "$bin/$2" "$work/tick-to-trade"
     ln -sf "$bin/$3" "$work/exchange"
     rm -f "$folder/run.json"
-    "$root/examples/run.sh" --bin "$work" --out "$folder" --seconds "$seconds" "${@:4}" >"$work/said" 2>&1 || true
+    "$root/examples/run.sh" --bin "$work" --out "$folder" --seconds "$seconds" "${@:4}" >"$work/said" 2>&1 || status=$?
     [[ -s $folder/run.json ]] || fail "a run failed: $(tail -n 3 "$work/said")"
+    return "$status"
+}
+
+# run_once: likewise for a run whose percentiles are to count. One stall of the host can spoil a
+# run, so it gets three tries, and each that fails is said.
+run_once() {
+    local try
+    for try in 1 2 3; do
+        try_once "$@" && return
+        echo "$script: try $try of ${1#"$out"/} is incomplete: $(jq -r .incomplete "$1/run.json")" >&2
+    done
+    fail "a run was incomplete three times"
 }
 
 # median FOLDER JQ_EXPRESSION: over the runs in that folder.

@@ -239,7 +239,8 @@ run_both() {
 
     # The trader ends with the session; this is for one that lingers, or missed the end.
     kill -TERM "$trader_pid" 2>/dev/null || true
-    rig_wait "$trader_pid" || trader_failed=1
+    kill -CONT "$trader_pid" 2>/dev/null || true
+    rig_wait "$trader_pid" || trader_status=$?
 }
 
 write_report() {
@@ -276,7 +277,7 @@ if [[ ! $out ]]; then
     { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || out=$scratch/run
 fi
 { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
-rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader{,-strategy}.events,report.html}
+rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader{,-strategy}.events,trader.log,decisions.csv,report.html}
 
 both=(--port "$port" --orders "$orders" --venue "$venue" --allow-unlocked --allow-system-clock)
 trader=(--strategy "$strategy" --probes --config "$scratch/limits.ini") exchange=()
@@ -287,14 +288,10 @@ may_use_xdp || both+=(--small-pages)
 choose_cpus
 choose_link
 choose_capacities
-trader_failed=0
+trader_status=0
 run_both
 
-summarize=("$exchange_program" summarize "$out" --link "$link" --commit "$(commit)")
-if ((trader_failed)); then
-    # It has said why; the table is still worth having.
-    "${summarize[@]}" 2>/dev/null || true
-    exit 1
-fi
-"${summarize[@]}"
-write_report
+status=0
+"$exchange_program" summarize "$out" --link "$link" --commit "$(commit)" --trader-status "$trader_status" || status=1
+[[ ! -s $out/run.json ]] || write_report
+exit "$status"

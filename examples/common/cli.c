@@ -1,8 +1,10 @@
 #include "common/cli.h"
 
+#include <hotpath/output.h>
 #include <hotpath/version.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -80,6 +82,15 @@ static void set_option(const struct cli_option *option, const char *value)
         set_number(option, value);
 }
 
+/* A supervisor may start us with these closed, and the first file opened would then take the log.
+ */
+static void open_standard_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            exit(EXIT_FAILURE);
+}
+
 char **cli_parse_many(int argc, char **argv, const char *usage, const struct cli_option *options)
 {
     enum {
@@ -89,6 +100,7 @@ char **cli_parse_many(int argc, char **argv, const char *usage, const struct cli
     for (int i = 0; i < CLI_MAX_OPTIONS && options[i].name; i++)
         table[i + 2] = (struct option){options[i].name, !options[i].flag, NULL, FIRST + i};
 
+    open_standard_streams();
     optind = 0;
     for (int found; (found = getopt_long(argc, argv, ":h", table, NULL)) != -1;) {
         if (found == 'h')
@@ -152,16 +164,19 @@ struct cli_signals cli_signals;
 
 static void note_signal(int number)
 {
-    if (number == SIGHUP)
+    if (number == SIGHUP) {
+        hp_outputs_reopen();
         __atomic_add_fetch(&cli_signals.reloads, 1, __ATOMIC_RELAXED);
-    else
+    } else {
         __atomic_store_n(number == SIGUSR1 ? &cli_signals.kill : &cli_signals.stop, true,
                          __ATOMIC_RELAXED);
+    }
 }
 
 void cli_catch_signals(void)
 {
     signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not end the trading */
+    signal(SIGXFSZ, SIG_IGN); /* nor a file that has reached its limit */
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);

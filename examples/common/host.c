@@ -217,6 +217,16 @@ int host_add_recording(struct host *host, struct hp_housekeeper *keeper, struct 
     return 0;
 }
 
+uint64_t host_unrecorded(const struct host *host)
+{
+#ifdef WITH_PCAP
+    if (host->port != host->bare_port)
+        return hp_pcap_dropped(host->port);
+#endif
+    (void)host;
+    return 0;
+}
+
 int host_lock_thread(struct host *host, struct hp_error *err)
 {
     struct hp_resident got;
@@ -235,19 +245,14 @@ int host_lock_thread(struct host *host, struct hp_error *err)
 json_t *host_report(struct host *host)
 {
     struct hp_port_counters counts;
-    uint64_t unrecorded = 0;
     hp_port_read_counters(host->port, &counts);
-#ifdef WITH_PCAP
-    if (host->port != host->bare_port)
-        (void)!hp_pcap_drain(host->port, &unrecorded, NULL);
-#endif
     json_t *counters = REPORT_COUNTS(
         {"received", counts.received}, {"sent", counts.sent}, {"send_full", counts.send_full},
         {"send_failed", counts.send_failed}, {"send_dropped", counts.send_dropped},
         {"send_kicks", counts.send_kicks}, {"rx_dropped", counts.rx_dropped},
         {"rx_ring_full", counts.rx_ring_full}, {"rx_no_buffer", counts.rx_no_buffer},
         {"rx_malformed", counts.rx_malformed}, {"rx_wrong_queue", counts.rx_wrong_queue},
-        {"rx_other", counts.rx_other}, {"unrecorded", unrecorded});
+        {"rx_other", counts.rx_other}, {"unrecorded", host_unrecorded(host)});
     return json_pack("{ss ss so si sI sO}", "port", host->port->name, "mode", host->port->mode,
                      "port_counters", counters, "cpu", host->cpu, "clock_hz",
                      (json_int_t)hp_clock_hz(&host->clock), "went_without", host->went_without);

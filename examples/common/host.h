@@ -81,6 +81,9 @@ int host_lock_thread(struct host *host, struct hp_error *err);
 /* Has the housekeeper write what --record captures. */
 int host_add_recording(struct host *host, struct hp_housekeeper *keeper, struct hp_error *err);
 
+/* How many packets are missing from that recording. From any thread. */
+uint64_t host_unrecorded(const struct host *host);
+
 /* The port and its counters, the CPU, the clock and what was gone without. */
 json_t *host_report(struct host *host);
 

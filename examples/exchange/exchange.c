@@ -139,23 +139,24 @@ static json_t *make_report(struct exchange *exchange)
              : json_sprintf("generated, seed %llu", (unsigned long long)options->source.seed);
     json_t *report = host_report(&exchange->host);
     json_object_update_new(
-        report,
-        REPORT_COUNTS({"rate", options->rate}, {"messages", exchange->publisher.published - 1},
-                      {"passes", exchange->source.passes},
-                      {"packets", exchange->publisher.packets + exchange->probes},
-                      {"packets_unsent", exchange->packets_planned > pacer->taken
-                                             ? exchange->packets_planned - pacer->taken
-                                             : 0},
-                      {"sends_late", pacer->late}, {"sends_dropped", pacer->dropped},
-                      {"stamps_dropped", hp_trace_dropped(&exchange->wire_to_wire.trace) +
-                                             hp_trace_dropped(&exchange->echo.trace)},
-                      {"packets_unknown", exchange->packets_unknown},
-                      {"orders_received", exchange->orders_received},
-                      {"orders_uncaused", exchange->orders_uncaused},
-                      {"orders_untimed", exchange->orders_untimed},
-                      {"orders_while_stale", exchange->orders_while_stale},
-                      {"answers_wanted", exchange->answers_wanted},
-                      {"answers_received", exchange->answers_received}));
+        report, REPORT_COUNTS(
+                    {"rate", options->rate}, {"messages", exchange->publisher.published - 1},
+                    {"passes", exchange->source.passes},
+                    {"packets", exchange->publisher.packets + exchange->probes},
+                    {"packets_unsent", exchange->packets_planned > pacer->taken
+                                           ? exchange->packets_planned - pacer->taken
+                                           : 0},
+                    {"packets_since_answer", exchange->ledger.count - exchange->sent_when_answered},
+                    {"sends_late", pacer->late}, {"sends_dropped", pacer->dropped},
+                    {"stamps_dropped", hp_trace_dropped(&exchange->wire_to_wire.trace) +
+                                           hp_trace_dropped(&exchange->echo.trace)},
+                    {"packets_unknown", exchange->packets_unknown},
+                    {"orders_received", exchange->orders_received},
+                    {"orders_uncaused", exchange->orders_uncaused},
+                    {"orders_untimed", exchange->orders_untimed},
+                    {"orders_while_stale", exchange->orders_while_stale},
+                    {"answers_wanted", exchange->answers_wanted},
+                    {"answers_received", exchange->answers_received}));
     json_object_update_new(report,
                            json_pack("{sf so? so so so}", "seconds", options->seconds, "feed", feed,
                                      "wire_to_wire", report_summary(&exchange->wire_to_wire.hist),

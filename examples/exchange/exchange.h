@@ -54,6 +54,7 @@ struct exchange {
     uint64_t probes;
     uint64_t answers_wanted;
     uint64_t answers_received;
+    uint64_t sent_when_answered; /* the ledger's count at the latest order or answer */
     uint64_t packets_unknown;
     struct publisher publisher;
     struct venue venue;
@@ -77,6 +78,7 @@ void exchange_reply(struct exchange *exchange, uint64_t now_ns);
 int exchange_run(const struct exchange_options *options, struct hp_error *err);
 
 /* summary.c: joins the two programs' reports in a folder into run.json, and prints the table. */
-int summarize_run(const char *folder, const char *link, const char *commit, struct hp_error *err);
+int summarize_run(const char *folder, const char *link, const char *commit, uint64_t trader_status,
+                  struct hp_error *err);
 
 #endif

@@ -27,6 +27,7 @@ static void on_order(struct exchange *exchange, uint64_t cause, enum hp_outcome 
         return;
     }
     entry->answered = true;
+    exchange->sent_when_answered = exchange->ledger.count;
     timing_record(&exchange->wire_to_wire, cause, entry, now_ns, outcome);
 }
 
@@ -43,6 +44,7 @@ static void on_answer(struct exchange *exchange, const unsigned char *text, uint
     if (!entry || !entry->is_probe || entry->answered)
         return;
     entry->answered = true;
+    exchange->sent_when_answered = exchange->ledger.count;
     exchange->answers_received++;
     timing_record(&exchange->echo, number, entry, now_ns, HP_OUTCOME_COMPLETED);
 }

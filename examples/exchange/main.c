@@ -95,13 +95,16 @@ static int summarize(int argc, char **argv)
     struct hp_error err;
     const char *link = "an unnamed link";
     const char *commit = "unknown";
+    uint64_t status = 0;
     const struct cli_option table[] = {
         {"link", "TEXT", "what joined the two programs", .text = &link},
         {"commit", "TEXT", "what they were built from", .text = &commit},
+        {"trader-status", "N", "its exit status; unless 0, its report may be missing",
+         .number = &status, .max = 255},
         {0},
     };
     const char *folder = cli_parse(argc, argv, summarize_usage, "FOLDER", table);
-    return cli_finish(summarize_run(folder, link, commit, &err), &err);
+    return cli_finish(summarize_run(folder, link, commit, status, &err), &err);
 }
 
 /* With only two cores, the exchange takes the one that was proposed for housekeeping. */

@@ -6,7 +6,8 @@ static const char usage[] =
     "       tick-to-trade replay FILE [OPTION...]\n"
     "       tick-to-trade journal FILE\n\n"
     "Keeps books from an ITCH 5.0 feed over MoldUDP64, and sends a strategy's orders by OUCH.\n"
-    "SIGHUP reloads --config, and SIGUSR1 halts trading. examples/run.sh runs it for you.";
+    "SIGHUP reloads --config and reopens the files, and SIGUSR1 halts trading.\n"
+    "examples/run.sh runs it for you.";
 
 static const char replay_usage[] =
     "usage: tick-to-trade replay FILE [OPTION...]\n\n"

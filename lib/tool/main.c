@@ -1,3 +1,4 @@
+#include "os/os.h"
 #include "tool/commands.h"
 #include "tool/common/cli.h"
 
@@ -21,6 +22,7 @@ static const struct command {
 
 int main(int argc, char **argv)
 {
+    hp_priv_reserve_standard_streams();
     setlocale(LC_CTYPE, "C.UTF-8"); /* for text_clean() */
     char usage[2048] = "usage: hotpath COMMAND [OPTION...]\n\nEach command has --help.\n";
     for (const struct command *command = commands; command->name; command++) {

@@ -1,7 +1,7 @@
 add_subdirectory(parts)
 add_subdirectory(simulation)
 
-foreach(name books captures cleanup controls dpdk faults refusals replays six_threads tshark two_threads unprivileged)
+foreach(name books captures cleanup controls dpdk faults incomplete outputs refusals replays six_threads tshark two_threads unprivileged)
     script(programs ${name} ${name}.sh)
 endforeach()
 foreach(port socket xdp dpdk)

@@ -88,7 +88,7 @@ await() {
 
 # For tests that start the two programs themselves, on the rig: call it after rig_open.
 start_trader() {
-    rm -f ready
+    rm -f ready trader.log decisions.csv
     rig_limits >wide.ini
     rig_start "${on_trader[@]}" "$bin/${trader_program:-tick-to-trade}" "${link[@]}" --iface trader \
         --local 10.77.0.2:26479 --rerequest 10.77.0.1:26478 --seconds 100 --ready ready --report trader.json \

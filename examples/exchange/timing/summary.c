@@ -42,9 +42,28 @@ static json_t *describe_cpus(const json_t *trader, const json_t *exchange)
     struct hp_cpuset housekeeping;
     bool shared = !hp_cpuset_parse(&housekeeping, text_of(trader, "housekeeping"), NULL) &&
                   hp_cpuset_has(&housekeeping, (int)count_of(exchange, "cpu"));
+    if (!json_object_size(trader))
+        return NULL;
     return json_sprintf("trader %lld, exchange %lld, housekeeping %s%s", count_of(trader, "cpu"),
                         count_of(exchange, "cpu"), text_of(trader, "housekeeping"),
                         shared ? " (shared with the exchange, whose tail it raises)" : "");
+}
+
+static json_int_t refused_as(const json_t *trader, const char *verdict)
+{
+    return count_of(json_object_get(json_object_get(trader, "orders"), "refused"), verdict);
+}
+
+/* A trader that left no report is taken to have seen nothing since it last answered. */
+static json_t *count_missing(const json_t *trader, const json_t *exchange)
+{
+    json_int_t lost = json_object_size(trader)
+                          ? count_of(exchange, "packets") - count_of(trader, "packets")
+                          : count_of(exchange, "packets_since_answer");
+    return json_pack("{sI sI sI}", "packets_lost", lost, "ticks_refused",
+                     refused_as(trader, "stale") + refused_as(trader, "too_old"),
+                     "probes_unanswered",
+                     count_of(exchange, "answers_wanted") - count_of(exchange, "answers_received"));
 }
 
 static json_t *join(json_t *trader, json_t *exchange, const char *link, const char *commit)
@@ -52,8 +71,7 @@ static json_t *join(json_t *trader, json_t *exchange, const char *link, const ch
     json_t *run = json_pack("{ss si}", "format", "hotpath-run", "version", 1);
     copy(run, trader, (const char *[]){"port", "mode", "messages", "orders_sent", NULL});
     copy(run, exchange, (const char *[]){"orders_received", NULL});
-    json_object_set_new(run, "packets_lost",
-                        json_integer(count_of(exchange, "packets") - count_of(trader, "packets")));
+    json_object_update_new(run, count_missing(trader, exchange));
     copy(run, exchange, (const char *[]){"wire_to_wire", "echo", "lateness", "window_wait", NULL});
     copy(run, trader, (const char *[]){"tick_to_order", "stages", "hot_thread", NULL});
     json_object_update_new(
@@ -91,6 +109,13 @@ static void print_table(const json_t *run)
     print_row("exchange lateness", json_object_get(run, "lateness"));
     if (json_object_get(run, "window_wait"))
         print_row("wait for window", json_object_get(run, "window_wait"));
+    if (json_object_get(run, "incomplete"))
+        printf("INCOMPLETE: %s\n", text_of(run, "incomplete"));
+    if (json_object_get(run, "incomplete") || count_of(run, "ticks_refused"))
+        printf("not in these figures: %lld packets lost, %lld ticks refused, %lld probes "
+               "unanswered\n",
+               count_of(run, "packets_lost"), count_of(run, "ticks_refused"),
+               count_of(run, "probes_unanswered"));
     putchar('\n');
 }
 
@@ -118,7 +143,8 @@ static void print_troubles(const json_t *trader, const json_t *exchange)
     for (void *at = json_object_iter(refused); at && count < MAX_REFUSALS;
          at = json_object_iter_next(refused, at))
         refusals[count++] = json_object_iter_key(at);
-    if (!count_of(trader, "orders_sent") && !strncmp(text_of(exchange, "feed"), "generated", 9))
+    if (!count_of(exchange, "orders_received") && !count_of(trader, "orders_sent") &&
+        !strncmp(text_of(exchange, "feed"), "generated", 9))
         puts("no order   a generated day takes some 5,400 packets to open; raise --seconds or "
              "--rate");
     print_nonzero("lines", json_object_get(trader, "feed"),
@@ -133,6 +159,8 @@ static void print_troubles(const json_t *trader, const json_t *exchange)
     print_nonzero("trader", trader,
                   (const char *[]){"capacity_stops", "stamps_dropped", "decisions_dropped",
                                    "log_dropped", NULL});
+    print_nonzero("--record", json_object_get(trader, "port_counters"),
+                  (const char *[]){"unrecorded", NULL});
     print_nonzero("exchange", exchange,
                   (const char *[]){"sends_late", "sends_dropped", "packets_unsent",
                                    "packets_unknown", "stamps_dropped", "orders_uncaused",
@@ -145,9 +173,8 @@ static void print_troubles(const json_t *trader, const json_t *exchange)
     }
 }
 
-static void print_conditions(const json_t *run, const json_t *trader, const json_t *exchange)
+static void print_counts(const json_t *run, const json_t *trader, const json_t *exchange)
 {
-    const json_t *conditions = json_object_get(run, "conditions");
     const json_t *hot = json_object_get(run, "hot_thread");
     printf("orders     %lld sent, %lld received; %lld of %lld probes answered\n",
            count_of(run, "orders_sent"), count_of(run, "orders_received"),
@@ -163,6 +190,11 @@ static void print_conditions(const json_t *run, const json_t *trader, const json
     printf("hot thread %lld page faults, %lld voluntary and %lld involuntary switches\n",
            count_of(hot, "page_faults"), count_of(hot, "voluntary_switches"),
            count_of(hot, "involuntary_switches"));
+}
+
+static void print_conditions(const json_t *run, const json_t *trader, const json_t *exchange)
+{
+    const json_t *conditions = json_object_get(run, "conditions");
     printf("port       %s (%s) over %s\n", text_of(run, "port"), text_of(run, "mode"),
            text_of(conditions, "link"));
     printf("load       %lld packets/s; %s\n", count_of(exchange, "rate"),
@@ -174,43 +206,62 @@ static void print_conditions(const json_t *run, const json_t *trader, const json
            text_of(conditions, "commit"));
 }
 
-static int judge(const json_t *run, const json_t *trader, const json_t *exchange,
-                 struct hp_error *err)
+/* Why the percentiles cannot stand for the run, or NULL. What is lost or refused in a stall would
+ * have been the slowest, so any of it makes a bad run look good.
+ */
+static json_t *judge(const json_t *run, const json_t *trader, const json_t *exchange,
+                     uint64_t trader_status)
 {
-    const char *failure = NULL;
+    if (!json_object_size(trader))
+        return json_sprintf("the trader ended with status %d, and left no report",
+                            (int)trader_status);
+    if (count_of(exchange, "packets_unsent"))
+        return json_string("the exchange could not keep up with the rate");
+    if (count_of(run, "packets_lost") > 0)
+        return json_string("the trader did not see every packet");
+    if (refused_as(trader, "too_old"))
+        return json_string("the trader fell so far behind that it refused ticks as too old");
     if (count_of(run, "messages") != count_of(exchange, "messages"))
-        failure = "the trader's books missed messages";
-    else if (count_of(run, "orders_sent") != count_of(run, "orders_received") ||
-             count_of(json_object_get(trader, "orders"), "unsent"))
-        failure = "not every order arrived";
-    else if (count_of(exchange, "orders_while_stale"))
-        failure = "orders left while the books were stale";
-    else if (count_of(exchange, "orders_untimed") > count_of(exchange, "orders_received") / 2)
-        failure = "most orders name a tick that was not sent";
-    else if (count_of(exchange, "packets_unsent"))
-        failure = "the exchange could not keep up with the rate";
-    return failure ? hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, NULL, "the run failed: %s", failure)
-                   : 0;
+        return json_string("the trader's books missed messages");
+    if (count_of(run, "orders_sent") != count_of(run, "orders_received") ||
+        count_of(json_object_get(trader, "orders"), "unsent"))
+        return json_string("not every order arrived");
+    if (count_of(exchange, "orders_while_stale"))
+        return json_string("orders left while the books were stale");
+    if (count_of(exchange, "orders_untimed") > count_of(exchange, "orders_received") / 2)
+        return json_string("most orders name a tick that was not sent");
+    return trader_status ? json_sprintf("the trader ended with status %d", (int)trader_status)
+                         : NULL;
 }
 
-int summarize_run(const char *folder, const char *link, const char *commit, struct hp_error *err)
+int summarize_run(const char *folder, const char *link, const char *commit, uint64_t trader_status,
+                  struct hp_error *err)
 {
     json_t *trader = NULL;
     json_t *exchange = NULL;
     int rc = load(&trader, folder, "trader.json", err);
+    if (rc && trader_status && !trader) {
+        trader = json_object();
+        rc = 0;
+    }
     if (!rc)
         rc = load(&exchange, folder, "exchange.json", err);
     if (!rc) {
         char path[PATH_MAX];
         json_t *run = join(trader, exchange, link, commit);
+        json_object_set_new(run, "incomplete", judge(run, trader, exchange, trader_status));
         snprintf(path, sizeof path, "%s/run.json", folder);
         print_table(run);
-        print_conditions(run, trader, exchange);
+        if (json_object_size(trader)) {
+            print_counts(run, trader, exchange);
+            print_conditions(run, trader, exchange);
+        }
         print_troubles(trader, exchange);
         fflush(stdout);
         rc = report_write(json_incref(run), path, err);
-        if (!rc)
-            rc = judge(run, trader, exchange, err);
+        if (!rc && json_object_get(run, "incomplete"))
+            rc = hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, NULL,
+                              "the run failed, and is incomplete: %s", text_of(run, "incomplete"));
         json_decref(run);
     }
     json_decref(trader);

@@ -32,7 +32,7 @@ static int choose_housekeeping(struct app *app, struct hp_error *err)
 
 static int open_output(int *fd, const char *path, struct hp_error *err)
 {
-    *fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666) : -1;
+    *fd = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
     return path && *fd < 0 ? file_error(err, "write", path) : 0;
 }
 
@@ -152,6 +152,10 @@ static json_t *app_results(struct app *app)
     char cpus[256];
     hp_cpuset_format(&app->housekeeping, cpus, sizeof cpus);
     json_t *results = results_collect(&app->measured, &app->stages, app->usage);
+    json_object_update_new(
+        results,
+        REPORT_COUNTS({"log_dropped", hp_log_dropped(&app->log) + hp_log_dropped(&app->order_log) +
+                                          hp_log_dropped(&app->cold_log)}));
     json_object_set_new(results, "housekeeping", json_string(cpus));
     json_object_update_new(results, REPORT_COUNTS({"memory_node", (uint64_t)app->book_arena.node},
                                                   {"reloads", app->reloads},
@@ -245,7 +249,7 @@ int app_close(struct app *app, int rc, struct hp_error *err)
     /* What is stuck may be the stream that the last words go to. */
     if (kept == -ETIMEDOUT)
         alarm(2);
-    if (has_run && !rc && !app->keeper.abandoned)
+    if (has_run && !rc)
         rc = conclude(app, err);
     keep_first(&rc, err, kept, &next);
     if (app->keeper.abandoned)

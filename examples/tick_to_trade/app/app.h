@@ -50,7 +50,7 @@ struct app {
     struct hp_log cold_log;
     pthread_mutex_t cold_log_lock;
     int log_fd, decisions_fd; /* -1 for none */
-    bool has_header;          /* the decisions */
+    uint64_t losses_said[3];  /* of decisions, stamps and packets to record */
     unsigned signalled_reloads;
     int port_warnings[2];
     struct settings settings;

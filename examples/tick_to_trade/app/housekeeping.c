@@ -94,13 +94,31 @@ static int record_stages(void *context, struct hp_error *err)
     return 0;
 }
 
+/* The log says its own. */
+static int say_losses(void *context, struct hp_error *err)
+{
+    struct app *app = context;
+    struct hp_ring_stats decisions;
+    hp_ring_read_stats(&app->decisions, &decisions);
+    static const char *const names[] = {"orders are missing from --decisions",
+                                        "orders are missing from the stages and --trace",
+                                        "packets are missing from --record"};
+    const uint64_t losses[] = {app->decisions_fd < 0 ? 0 : decisions.full_count,
+                               hp_trace_dropped(&app->trace),
+                               host_unrecorded(&app->host) + host_unrecorded(&app->order_host)};
+    for (size_t i = 0; i < sizeof losses / sizeof *losses; i++) {
+        snprintf(err->what, sizeof err->what, "%" PRIu64 " %s so far", losses[i], names[i]);
+        if (losses[i] != app->losses_said[i])
+            app_say(app, err->what, "its output is full or too slow");
+        app->losses_said[i] = losses[i];
+    }
+    return 0;
+}
+
 static int print_decisions(void *context, FILE *out, struct hp_error *err)
 {
     struct app *app = context;
     (void)err;
-    if (out && !app->has_header)
-        fputs(DECISIONS_HEADER, out);
-    app->has_header = true;
     for (struct order order; hp_ring_pop(&app->decisions.consumer, &order, sizeof order);)
         if (out)
             decisions_write(out, &order);
@@ -120,11 +138,12 @@ int app_add_tasks(struct app *app, struct hp_error *err)
         {"the controls", app, .run = obey_controls},
         {"the clock", app, NS_PER_S / 10, .run = steer_clock, .never_blocks = true},
         {"the ports' check", app, NS_PER_S / 4, .run = check_ports},
+        {"the losses", app, NS_PER_S, .run = say_losses, .never_blocks = true},
         {"the trace", app, .run = record_stages},
         app->decisions_fd < 0
             ? (struct hp_task){"the decisions", app, .run = discard_decisions, .never_blocks = true}
             : (struct hp_task){"the decisions", app, .print = print_decisions,
-                               .fd = app->decisions_fd},
+                               .fd = app->decisions_fd, .header = DECISIONS_HEADER},
     };
     say_limits(app);
     const struct hp_housekeeper_opts opts = {.period_ns = 25 * NS_PER_MS, .patience_ns = NS_PER_S};

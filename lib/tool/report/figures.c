@@ -64,6 +64,18 @@ static void check_traces(struct report *report, const struct series *series, con
     }
 }
 
+static void check_verdict(struct report *report, const struct series *series, const json_t *summary)
+{
+    const char *why = json_string_value(json_object_get(summary, "incomplete"));
+    if (!why)
+        return;
+    report_warn(report,
+                "%s is incomplete: %s. Its percentiles leave out %lld packets lost and %lld ticks "
+                "refused.",
+                series->name, why, json_integer_value(json_object_get(summary, "packets_lost")),
+                json_integer_value(json_object_get(summary, "ticks_refused")));
+}
+
 void report_check(struct report *report)
 {
     bool thin = false;
@@ -77,6 +89,7 @@ void report_check(struct report *report)
         thin |= figure_of(&summary, RANKS - 2).is_thin;
         bool closed = false;
         for (size_t i = 0; i < series->run_count; i++) {
+            check_verdict(report, series, series->runs[i]->summary);
             check_traces(report, series, series->runs[i]);
             closed |= is_closed_loop(series->runs[i]);
         }
