@@ -139,6 +139,10 @@ TEST(a_fill_and_a_drain_move_exactly_what_they_can_and_release_once)
             assert_int_equal(hp_ring_drain(&ring.consumer, count, read_number, &read),
                              count < waiting ? count : waiting);
             assert_int_equal(stats().depth, written - read);
+            /* A rewritten mark is unchanged: opening the ring's file relies on that. */
+            const struct hp_priv_ring_cursor *at = &ring.consumer.at;
+            uint64_t ahead = *hp_priv_ring_mark(at, hp_priv_ring_slot(at, at->next - 1)) - at->next;
+            assert_true(!ahead || ahead == ring.capacity);
             if (written - read < ring.capacity)
                 assert_true(hp_ring_push(&ring.producer, &(uint64_t){written++}, sizeof written));
         }
