@@ -131,7 +131,7 @@ static void on_note(struct hp_priv_recorder *self, const union note *note)
     if (type != PERF_RECORD_SAMPLE && type != PERF_RECORD_SWITCH && type != PERF_RECORD_LOST)
         return;
     size_t time_at = type == PERF_RECORD_SWITCH ? 1 : type == PERF_RECORD_SAMPLE ? 2 : 3;
-    uint64_t now_ns = note->words[time_at] + (uint64_t)self->offset_ns;
+    uint64_t now_ns = hp_priv_perf_time_ns(self, note->words[time_at]);
     if (type == PERF_RECORD_SWITCH)
         on_switch(self, note->header.misc, now_ns);
     if (type == PERF_RECORD_LOST) {

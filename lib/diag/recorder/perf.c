@@ -91,3 +91,23 @@ int hp_priv_perf_measure_shift(struct perf_event_mmap_page *map, int64_t *shift_
     munmap(page, page_bytes);
     return best_ns == UINT64_MAX ? ENODATA : 0;
 }
+
+void hp_priv_perf_measure_offset(struct hp_priv_recorder *self)
+{
+    int64_t offset_ns = hp_clock_measure_offset(self->clock).offset_ns + self->shift_ns;
+    self->offsets[0] = self->offsets[1];
+    self->offsets[1] =
+        (struct offset){hp_clock_now_ns(self->clock) - (uint64_t)offset_ns, offset_ns};
+}
+
+/* While NTP slews the kernel's clock, the offset moves by up to 0.8 ms between two drains. */
+uint64_t hp_priv_perf_time_ns(const struct hp_priv_recorder *self, uint64_t kernel_ns)
+{
+    const struct offset before = self->offsets[0], now = self->offsets[1];
+    double share = kernel_ns <= before.kernel_ns ? 0
+                   : kernel_ns >= now.kernel_ns  ? 1
+                                                 : (double)(kernel_ns - before.kernel_ns) /
+                                                      (double)(now.kernel_ns - before.kernel_ns);
+    return kernel_ns + (uint64_t)(before.offset_ns +
+                                  (int64_t)(share * (double)(now.offset_ns - before.offset_ns)));
+}

@@ -103,6 +103,7 @@ int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
         arena->used_bytes = used_bytes;
         return rc;
     }
+    hp_priv_perf_measure_offset(self);
     self->noted_ns = self->drained_ns = self->progress_ns = self->looked_ns =
         hp_clock_now_ns(clock);
     recorder->turn_ns = recorder->idle_turn_ns = self->noted_ns;
@@ -147,7 +148,7 @@ static void drain(struct hp_recorder *recorder, bool is_last)
     uint64_t now_ns = hp_clock_now_ns(self->clock);
     /* Acquire TURN: pairs with release TURN in hp_recorder_turn(). */
     uint64_t idle_turn_ns = __atomic_load_n(&recorder->idle_turn_ns, __ATOMIC_ACQUIRE);
-    self->offset_ns = hp_clock_measure_offset(self->clock).offset_ns + self->shift_ns;
+    hp_priv_perf_measure_offset(self);
     hp_priv_budget_refill(&self->event_budget, now_ns);
     hp_priv_recorder_read_notes(self);
     read_turns(recorder);

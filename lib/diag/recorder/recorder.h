@@ -62,8 +62,13 @@ struct hp_priv_recorder {
     struct hp_event away, fault, interrupt, softirq;
     uint64_t interrupted_ns; /* when the last interrupt ended */
     uint64_t noted_ns;       /* the time of the last note */
-    int64_t offset_ns;       /* from the kernel's clock to ours */
-    int64_t shift_ns;        /* the part of that which a time namespace adds */
+    int64_t shift_ns;        /* what a time namespace adds to the kernel's clock */
+
+    /* From the kernel's clock to ours, at the last drain and at this one. */
+    struct offset {
+        uint64_t kernel_ns;
+        int64_t offset_ns;
+    } offsets[2];
 
     struct budget event_budget;
     struct brief_events brief_notes, brief_turns;
@@ -87,6 +92,10 @@ void hp_priv_perf_copy(const struct perf_event_mmap_page *map, uint64_t at, void
 
 /* This thread's CLOCK_MONOTONIC less the one in the ring, which must be recording its faults. */
 int hp_priv_perf_measure_shift(struct perf_event_mmap_page *map, int64_t *shift_ns);
+
+/* Call the first at each drain. The second gives a recent time of the kernel's on our clock. */
+void hp_priv_perf_measure_offset(struct hp_priv_recorder *self);
+uint64_t hp_priv_perf_time_ns(const struct hp_priv_recorder *self, uint64_t kernel_ns);
 
 /* budget.c */
 void hp_priv_budget_init(struct budget *budget, uint64_t bytes_per_s, uint64_t now_ns);

@@ -248,7 +248,7 @@ static void drain(struct hp_priv_recorder *self, enum trigger trigger, uint64_t 
         hp_priv_perf_copy(sampler->map, at, sample, offsetof(struct sample, abi));
         if (sample->header.type != PERF_RECORD_SAMPLE || sample->header.size != sizeof *sample)
             continue;
-        uint64_t time_ns = sample->time_ns + (uint64_t)self->offset_ns;
+        uint64_t time_ns = hp_priv_perf_time_ns(self, sample->time_ns);
         if (time_ns > max_u64(idle_turn_ns, until_ns))
             break;
         uint64_t stretch_ns = time_ns > idle_turn_ns ? now_ns - min_u64(now_ns, idle_turn_ns)

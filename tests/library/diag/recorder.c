@@ -1,7 +1,7 @@
 /* The recorder on the real kernel, as a user's own program would have it. */
 #include "test.h"
 
-#include "diag/recorder/format.h"
+#include "diag/recorder/recorder.h"
 
 #include <hotpath/affinity.h>
 #include <hotpath/trace.h>
@@ -227,6 +227,15 @@ TEST(only_the_samples_of_slow_stretches_are_kept)
         assert_ok(hp_recorder_close(&recorder, &err));
         assert_true(is_slow ? count_samples() >= 5 : count_samples() == 0);
     }
+}
+
+TEST(a_slew_between_two_drains_is_spread_over_their_notes)
+{
+    static const struct hp_priv_recorder slewed = {
+        .offsets = {{10 * MS, -1000}, {20 * MS, -801000}}};
+    assert_int_equal(hp_priv_perf_time_ns(&slewed, 9 * MS), 9 * MS - 1000);
+    assert_int_equal(hp_priv_perf_time_ns(&slewed, 15 * MS), 15 * MS - 401000);
+    assert_int_equal(hp_priv_perf_time_ns(&slewed, 21 * MS), 21 * MS - 801000);
 }
 
 static void mark_in_child(void)
