@@ -81,7 +81,7 @@ copy "$out" /proc/{cpuinfo,cmdline,stat,interrupts,swaps,meminfo,net/route} \
     /proc/sys/kernel/{*watchdog*,sched_rt_runtime_us,numa_balancing,timer_migration,printk,osrelease} \
     /proc/sys/vm/{stat_interval,compact_unevictable_allowed,compaction_proactiveness} \
     /proc/sys/net/{core/{rmem_max,busy_read},ipv4/{igmp_max_memberships,conf/*/rp_filter}} \
-    "$cpu"/{online,isolated,nohz_full,intel_pstate/no_turbo,cpufreq/boost,vulnerabilities/*} \
+    "$cpu"/{online,possible,isolated,nohz_full,intel_pstate/no_turbo,cpufreq/boost,vulnerabilities/*} \
     "$cpu"/intel_uncore_frequency/*/m{in,ax}_freq_khz \
     "$cpu"/cpu[0-9]*/{topology/thread_siblings_list,cache/index*/{level,shared_cpu_list}} \
     "$cpu"/cpu[0-9]*/cpufreq/{scaling_governor,scaling_driver,energy_performance_preference} \

@@ -36,7 +36,7 @@ $first_steps. It changes no setting of the host.
   --out DIR              gets run.json, report.html, the traces and the logs (${default_out#"$root"/})
   --recorder on|off      record the kernel's events, for \`hotpath explain\` (on)
   --stacks on|off        also sample the hot thread's stack, so that it names functions (off)
-  --cpus TRADER,EXCHANGE (two cores under one L3, isolated ones first)
+  --cpus TRADER,EXCHANGE (two cores under one L3, quiet ones first)
   --trader 'OPTIONS'     more options for tick-to-trade
   --exchange 'OPTIONS'   more options for the exchange
   --bin DIR              use these programs, and install and build nothing

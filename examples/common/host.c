@@ -25,8 +25,8 @@ void host_go_without(struct host *host, const char *what, const char *purpose)
     json_array_append_new(host->went_without, json_sprintf("%s for %s", what, purpose));
 }
 
-/* A missing interface is refused, with the reason, when the port is opened. On a host of one core
- * there is nothing to choose.
+/* A missing interface is refused, with the reason, when the port is opened. With one core, as
+ * under `taskset -c 0`, there is nothing to choose.
  */
 static int choose_cpu(struct host *host, struct hp_error *err)
 {
@@ -35,6 +35,10 @@ static int choose_cpu(struct host *host, struct hp_error *err)
     if (host->options.cpu != ANY_CPU)
         return 0;
     int rc = hp_placement_propose(&placement, host->options.iface, 1, NULL, err);
+    int nic_node = HP_UNKNOWN;
+    if (rc == -ENOSPC && host->options.iface &&
+        !hp_topology_nic_node(host->options.iface, &nic_node, NULL, NULL) && nic_node != HP_UNKNOWN)
+        host_go_without(host, "a spare core on the NIC's node", "the hot thread");
     if (rc && host->options.iface)
         rc = hp_placement_propose(&placement, NULL, 1, NULL, err);
     host->cpu = rc ? sched_getcpu() : hp_cpuset_next(&placement.hot, -1);

@@ -1,7 +1,11 @@
 /* Which CPUs the hot threads should have, and what is wrong with a choice already made.
  *
  * Hot threads belong on the NIC's node, under one L3, each on a core of its own. Housekeeping
- * belongs on any other core. Nothing here pins anything.
+ * belongs on any other core that is not quiet (see struct hp_cpu). Nothing here pins anything.
+ *
+ * A proposal stays in the mask that the process started with, as from taskset, with two exceptions.
+ * Hot threads may have any quiet CPU, unless the mask was set to name some. Housekeeping may have
+ * any ordinary CPU if the mask has none; if the cpuset has none either, any that is not isolated.
  */
 #ifndef HP_PLACEMENT_H
 #define HP_PLACEMENT_H
@@ -21,10 +25,11 @@ struct hp_placement_opts {
     int node;
 };
 
-/* Cold. Proposes CPUs for hot_count threads. It prefers isolated CPUs, then cores other than CPU
- * 0's, then high numbers. If iface is NULL, or hp_topology_nic_node() does not know its node, any
- * node will do. opts and err may be NULL. Returns 0, -EINVAL, -ENODEV for an unknown interface, or
- * -ENOSPC if there are too few cores; err says how many there are.
+/* Cold. Proposes CPUs for hot_count threads. It prefers quiet CPUs, then cores other than CPU 0's,
+ * then isolated, tickless and RCU-offloaded CPUs, then high numbers. If iface is NULL, or
+ * hp_topology_nic_node() does not know its node, any node will do. opts and err may be NULL.
+ * Returns 0, -EINVAL, -ENODEV for an unknown interface, or -ENOSPC if there are too few cores; err
+ * says how many there are.
  */
 HP_MUST_USE int hp_placement_propose(struct hp_placement *placement, const char *iface,
                                      size_t hot_count, const struct hp_placement_opts *opts,

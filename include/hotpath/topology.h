@@ -19,8 +19,12 @@ struct hp_cpu {
     int core; /* SMT siblings have the same */
     int l3;   /* or HP_UNKNOWN */
     int node;
-    bool isolated; /* by isolcpus= or an isolated cpuset partition */
-    bool allowed;  /* by the cpuset cgroup: pinning works, even outside the inherited mask */
+    bool isolated;  /* by isolcpus= or an isolated cpuset partition */
+    bool allowed;   /* by the cpuset cgroup: pinning works, even outside the inherited mask */
+    bool inherited; /* in the affinity mask that the process started with */
+    bool quiet;     /* set aside for hot threads: isolated, or named by nohz_full= or isolcpus= */
+    bool tickless;  /* by nohz_full= */
+    bool rcu_offloaded; /* by rcu_nocbs= or nohz_full= */
 };
 
 struct hp_node {
@@ -37,7 +41,7 @@ struct hp_topology {
 };
 
 struct hp_topology_opts {
-    const char *root; /* a folder with a saved sys/ to read instead; all its CPUs are allowed */
+    const char *root; /* a folder with a saved sys/ and proc/; all its CPUs are allowed */
 };
 
 /* Cold. opts and err may be NULL. Returns 0, or -errno if /sys cannot be read.

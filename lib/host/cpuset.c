@@ -1,9 +1,14 @@
 #include <hotpath/cpuset.h>
 
 #include "base/fail.h"
+#include "host/boot.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
+
+/* In place of the last CPU, where a list may not name it as N. */
+#define NO_LAST_CPU (-1)
 
 static bool in_range(int cpu)
 {
@@ -48,6 +53,14 @@ int hp_cpuset_next(const struct hp_cpuset *set, int after)
     return -1;
 }
 
+int hp_priv_cpuset_last(const struct hp_cpuset *set)
+{
+    int last = -1;
+    HP_CPUSET_FOR_EACH(cpu, set)
+        last = cpu;
+    return last;
+}
+
 static void skip_spaces(const char **at)
 {
     *at += strspn(*at, " \t\r\n");
@@ -63,8 +76,12 @@ static bool take(const char **at, char wanted)
 }
 
 /* A number too large for any host comes back as some value above HP_MAX_CPUS. */
-static bool take_number(const char **at, int *number)
+static bool take_number(const char **at, int *number, int last_cpu)
 {
+    if (last_cpu != NO_LAST_CPU && take(at, 'N')) {
+        *number = last_cpu;
+        return true;
+    }
     skip_spaces(at);
     const char *start = *at;
     for (*number = 0; **at >= '0' && **at <= '9'; ++*at)
@@ -74,20 +91,26 @@ static bool take_number(const char **at, int *number)
 }
 
 /* Returns NULL, or what is wrong with the item. */
-static const char *take_item(const char **at, struct hp_cpuset *set)
+static const char *take_item(const char **at, struct hp_cpuset *set, int last_cpu)
 {
-    int first;
+    int first = 0;
+    int last = last_cpu;
     int used = 1;
     int group = 1;
-    if (!take_number(at, &first))
+    bool is_range = true;
+    if (last_cpu != NO_LAST_CPU && !strncasecmp(*at, "all", 3)) {
+        *at += 3;
+    } else if (!take_number(at, &first, last_cpu)) {
         return "expected a CPU number";
-    int last = first;
-    if (take(at, '-')) {
-        if (!take_number(at, &last))
-            return "expected the end of the range";
-        if (take(at, ':') && !(take_number(at, &used) && take(at, '/') && take_number(at, &group)))
-            return "expected USED/GROUP after the colon";
+    } else if (!take(at, '-')) {
+        last = first;
+        is_range = false;
+    } else if (!take_number(at, &last, last_cpu)) {
+        return "expected the end of the range";
     }
+    if (is_range && take(at, ':') &&
+        !(take_number(at, &used, last_cpu) && take(at, '/') && take_number(at, &group, last_cpu)))
+        return "expected USED/GROUP after the colon";
     if (last >= HP_MAX_CPUS)
         return "CPU numbers end at 8191";
     if (last < first)
@@ -111,7 +134,7 @@ int hp_cpuset_parse(struct hp_cpuset *set, const char *text, struct hp_error *er
     skip_spaces(&at);
     if (*at) {
         do
-            problem = take_item(&at, &parsed);
+            problem = take_item(&at, &parsed, NO_LAST_CPU);
         while (!problem && take(&at, ','));
     }
     if (!problem && *at)
@@ -122,6 +145,17 @@ int hp_cpuset_parse(struct hp_cpuset *set, const char *text, struct hp_error *er
                             problem);
     *set = parsed;
     return 0;
+}
+
+bool hp_priv_parse_boot_cpus(struct hp_cpuset *set, const char *text, int last_cpu)
+{
+    struct hp_cpuset parsed = {{0}};
+    *set = parsed;
+    while (*(text += strspn(text, ", ")))
+        if (take_item(&text, &parsed, last_cpu) || !(strchr(", ", *text) || text[-1] == ' '))
+            return false;
+    *set = parsed;
+    return true;
 }
 
 size_t hp_cpuset_format(const struct hp_cpuset *set, char *text, size_t size_bytes)

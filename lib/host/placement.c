@@ -31,22 +31,66 @@ struct candidate {
     double cost;
 };
 
-/* By default the first core costs most: it takes the most interrupts and timers. */
+/* Each term outweighs all those after it. The first core takes the most interrupts and timers. */
 static double cost_of(const struct hp_topology *topology, const double *costs,
                       const struct hp_cpu *cpu)
 {
     if (costs)
         return costs[cpu - topology->cpus];
-    return cpu->isolated ? 0 : cpu->core != topology->cpus[0].core ? 1 : 2;
+    return 16 * !cpu->quiet + 8 * (cpu->core == topology->cpus[0].core) + 4 * !cpu->isolated +
+           2 * !cpu->tickless + !cpu->rcu_offloaded;
+}
+
+/* What the cpuset and the inherited mask hold. */
+struct limits {
+    bool allows_ordinary;
+    bool mask_has_ordinary, mask_has_quiet;
+    bool mask_is_chosen; /* it is not the kernel's default: every CPU that is not isolated */
+};
+
+static struct limits limits_of(const struct hp_topology *topology)
+{
+    struct limits limits = {0};
+    for (size_t i = 0; i < topology->cpu_count; i++) {
+        const struct hp_cpu *cpu = &topology->cpus[i];
+        if (!cpu->allowed)
+            continue;
+        limits.allows_ordinary |= !cpu->quiet;
+        limits.mask_has_ordinary |= cpu->inherited && !cpu->quiet;
+        limits.mask_has_quiet |= cpu->inherited && cpu->quiet;
+        limits.mask_is_chosen |= cpu->inherited == cpu->isolated;
+    }
+    return limits;
+}
+
+/* Every CPU that could take each role, by the rules in hotpath/placement.h. */
+static struct hp_placement eligible_cpus(const struct hp_topology *topology)
+{
+    const struct limits limits = limits_of(topology);
+    bool has_mask = limits.mask_has_ordinary || limits.mask_has_quiet;
+    bool any_quiet_will_do = !(limits.mask_is_chosen && limits.mask_has_quiet);
+    struct hp_placement eligible = {{{0}}, {{0}}};
+    for (size_t i = 0; i < topology->cpu_count; i++) {
+        const struct hp_cpu *cpu = &topology->cpus[i];
+        if (!cpu->allowed)
+            continue;
+        if (cpu->inherited || !has_mask || (cpu->quiet && any_quiet_will_do))
+            hp_cpuset_add(&eligible.hot, cpu->id);
+        if (limits.allows_ordinary ? !cpu->quiet && (cpu->inherited || !limits.mask_has_ordinary)
+                                   : !cpu->isolated)
+            hp_cpuset_add(&eligible.housekeeping, cpu->id);
+    }
+    return eligible;
 }
 
 static struct hp_cpuset cpus_beside(const struct hp_topology *topology,
+                                    const struct hp_placement *eligible,
                                     const struct hp_cpuset *hot_cores)
 {
     struct hp_cpuset cpus = {{0}};
     for (size_t i = 0; i < topology->cpu_count; i++) {
         const struct hp_cpu *cpu = &topology->cpus[i];
-        if (cpu->allowed && !cpu->isolated && !hp_cpuset_has(hot_cores, cpu->core))
+        if (hp_cpuset_has(&eligible->housekeeping, cpu->id) && !hp_cpuset_has(hot_cores, cpu->core))
             hp_cpuset_add(&cpus, cpu->id);
     }
     return cpus;
@@ -54,6 +98,7 @@ static struct hp_cpuset cpus_beside(const struct hp_topology *topology,
 
 /* Takes up to hot_count cores under the anchor's cache, the cheapest first. */
 static struct candidate pick_beside(const struct hp_topology *topology, const double *costs,
+                                    const struct hp_placement *eligible,
                                     const struct hp_cpu *anchor, size_t hot_count)
 {
     const struct hp_cpu *end = topology->cpus + topology->cpu_count;
@@ -62,7 +107,8 @@ static struct candidate pick_beside(const struct hp_topology *topology, const do
     for (; pick.count < hot_count; pick.count++) {
         const struct hp_cpu *best = NULL;
         for (const struct hp_cpu *cpu = topology->cpus; cpu < end; cpu++)
-            if (cpu->allowed && same_cache(cpu, anchor) && !hp_cpuset_has(&hot_cores, cpu->core) &&
+            if (same_cache(cpu, anchor) && hp_cpuset_has(&eligible->hot, cpu->id) &&
+                !hp_cpuset_has(&hot_cores, cpu->core) &&
                 (!best || cost_of(topology, costs, cpu) <= cost_of(topology, costs, best)))
                 best = cpu;
         if (!best)
@@ -71,7 +117,7 @@ static struct candidate pick_beside(const struct hp_topology *topology, const do
         hp_cpuset_add(&pick.placement.hot, best->id);
         pick.cost += cost_of(topology, costs, best);
     }
-    pick.placement.housekeeping = cpus_beside(topology, &hot_cores);
+    pick.placement.housekeeping = cpus_beside(topology, eligible, &hot_cores);
     if (!hp_cpuset_count(&pick.placement.housekeeping))
         pick.cost += NO_HOUSEKEEPING_COST;
     return pick;
@@ -88,12 +134,14 @@ static bool is_last_of_cache(const struct hp_topology *topology, size_t index)
 size_t hp_priv_placement_pick(struct hp_placement *placement, const struct hp_topology *topology,
                               const double *costs, size_t hot_count, int node)
 {
+    const struct hp_placement eligible = eligible_cpus(topology);
     struct candidate best = {.count = 0};
     for (size_t i = topology->cpu_count; i--;) {
         if ((node != HP_UNKNOWN && topology->cpus[i].node != node) ||
             !is_last_of_cache(topology, i))
             continue;
-        struct candidate pick = pick_beside(topology, costs, &topology->cpus[i], hot_count);
+        struct candidate pick =
+            pick_beside(topology, costs, &eligible, &topology->cpus[i], hot_count);
         if (pick.count > best.count || (pick.count == best.count && pick.cost < best.cost))
             best = pick;
     }
@@ -111,7 +159,8 @@ static int propose(struct hp_placement *placement, const struct site *site, size
         return 0;
     }
 
-    static const char fix[] = "use fewer hot threads, widen the cpuset, or choose the CPUs by hand";
+    static const char fix[] =
+        "use fewer hot threads, widen the cpuset or taskset's mask, or choose the CPUs by hand";
     char where[32] = "";
     if (site->node != HP_UNKNOWN)
         snprintf(where, sizeof where, " on node %d", site->node);
@@ -148,10 +197,12 @@ int hp_placement_complete(struct hp_placement *placement, const struct hp_placem
     for (size_t i = 0; i < site.topology.cpu_count; i++)
         if (hp_cpuset_has(&placement->hot, site.topology.cpus[i].id))
             hp_cpuset_add(&hot_cores, site.topology.cpus[i].core);
-    struct hp_cpuset housekeeping = cpus_beside(&site.topology, &hot_cores);
+    const struct hp_placement eligible = eligible_cpus(&site.topology);
+    struct hp_cpuset housekeeping = cpus_beside(&site.topology, &eligible, &hot_cores);
     hp_topology_destroy(&site.topology);
     if (!hp_cpuset_count(&housekeeping))
-        return hp_priv_fail(err, -ENOSPC, HP_CAUSE_CPU, "widen the cpuset, or choose fewer",
+        return hp_priv_fail(err, -ENOSPC, HP_CAUSE_CPU,
+                            "widen the cpuset or taskset's mask, or choose fewer",
                             "the hot CPUs leave no core for housekeeping");
     placement->housekeeping = housekeeping;
     return 0;

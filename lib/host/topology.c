@@ -2,9 +2,12 @@
 #include <hotpath/topology.h>
 
 #include "base/fail.h"
+#include "host/boot.h"
 #include "os/cpus.h"
 #include "os/os.h"
+#include "os/text.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <limits.h>
 #include <net/if.h>
@@ -19,6 +22,7 @@
 
 /* Every second CPU of 8,192, listed one by one. */
 #define LIST_BYTES 24576
+#define COMMAND_LINE_BYTES 8192
 #define MAX_CACHES 8
 #define MAX_STACKED_DEVICES 8
 
@@ -60,6 +64,70 @@ static int l3_of(const char *root, int cpu)
     return HP_UNKNOWN;
 }
 
+static struct hp_cpuset boot_cpus(const char *line, const char *parameter, int last_cpu)
+{
+    struct hp_cpuset cpus = {{0}};
+    int length;
+    const char *value = hp_priv_boot_value(line, parameter, &length);
+    if (!value)
+        return cpus;
+    char text[COMMAND_LINE_BYTES];
+    snprintf(text, sizeof text, "%.*s", length, value);
+    const char *list = text;
+    /* Its flags come first, and the kernel takes any word for one. */
+    while (!strcmp(parameter, "isolcpus") && isalpha((unsigned char)*list)) {
+        list += strcspn(list, ",");
+        list += *list == ',';
+    }
+    hp_priv_parse_boot_cpus(&cpus, list, last_cpu);
+    return cpus;
+}
+
+/* /sys lists neither rcu_nocbs= nor an isolcpus= that lacks the flag "domain". */
+static void read_tuning(struct hp_topology *topology, const char *root)
+{
+    char line[COMMAND_LINE_BYTES];
+    struct hp_cpuset possible;
+    struct hp_cpuset tickless;
+    if (hp_priv_read_text(line, sizeof line, "%s/proc/cmdline", root))
+        line[0] = '\0';
+    read_list(&tickless, root, CPU_DIR "/nohz_full", 0, 0);
+    read_list(&possible, root, CPU_DIR "/possible", 0, 0);
+    hp_cpuset_add(&possible, topology->cpus[topology->cpu_count - 1].id);
+    int last_cpu = hp_priv_cpuset_last(&possible);
+    const struct hp_cpuset isolcpus = boot_cpus(line, "isolcpus", last_cpu);
+    const struct hp_cpuset nohz_full = boot_cpus(line, "nohz_full", last_cpu);
+    const struct hp_cpuset rcu_nocbs = boot_cpus(line, "rcu_nocbs", last_cpu);
+
+    bool all_quiet = true;
+    for (struct hp_cpu *cpu = topology->cpus; cpu < topology->cpus + topology->cpu_count; cpu++) {
+        cpu->tickless = hp_cpuset_has(&tickless, cpu->id);
+        cpu->rcu_offloaded = cpu->tickless || hp_cpuset_has(&rcu_nocbs, cpu->id);
+        cpu->quiet = cpu->isolated || cpu->tickless || hp_cpuset_has(&isolcpus, cpu->id) ||
+                     hp_cpuset_has(&nohz_full, cpu->id);
+        all_quiet &= cpu->quiet;
+    }
+    /* Told to take every CPU, the kernel keeps the first for itself. */
+    if (all_quiet)
+        topology->cpus[0].quiet = topology->cpus[0].isolated;
+}
+
+static struct hp_cpuset inherited_mask(const char *root)
+{
+    struct hp_cpuset mask = {{0}};
+    char status[LIST_BYTES];
+    if (!*root) {
+        hp_priv_affinity_inherited(mask.words, sizeof mask.words);
+    } else if (!hp_priv_read_text(status, sizeof status, "%s/proc/self/status", root)) {
+        const char *list = field_value(status, "Cpus_allowed_list");
+        if (list) {
+            status[(size_t)(list - status) + strcspn(list, "\n")] = '\0';
+            hp_priv_parse_boot_cpus(&mask, list, HP_MAX_CPUS - 1);
+        }
+    }
+    return mask;
+}
+
 static int read_cpus(struct hp_topology *topology, const char *root, struct hp_error *err)
 {
     struct hp_cpuset online;
@@ -71,6 +139,7 @@ static int read_cpus(struct hp_topology *topology, const char *root, struct hp_e
     if (!*root && (rc = hp_priv_affinity_allowed(allowed.words, sizeof allowed.words)))
         return hp_priv_system(err, -rc, "cannot learn which CPUs are allowed");
 
+    const struct hp_cpuset inherited = inherited_mask(root);
     struct hp_cpuset by_boot;
     struct hp_cpuset by_cgroup;
     read_list(&by_boot, root, CPU_DIR "/isolated", 0, 0);
@@ -86,8 +155,10 @@ static int read_cpus(struct hp_topology *topology, const char *root, struct hp_e
             .l3 = l3_of(root, cpu),
             .isolated = hp_cpuset_has(&by_boot, cpu) || hp_cpuset_has(&by_cgroup, cpu),
             .allowed = hp_cpuset_has(&allowed, cpu),
+            .inherited = hp_cpuset_has(&inherited, cpu),
         };
     }
+    read_tuning(topology, root);
     return 0;
 }
 

@@ -1,5 +1,7 @@
 #include "os/cpus.h"
 
+#include <hotpath/cpuset.h>
+
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -14,6 +16,19 @@ int hp_priv_affinity_get(uint64_t *mask, size_t size_bytes)
 int hp_priv_affinity_set(const uint64_t *mask, size_t size_bytes)
 {
     return sched_setaffinity(0, size_bytes, (const cpu_set_t *)mask) ? -errno : 0;
+}
+
+static uint64_t inherited[HP_MAX_CPUS / 64];
+
+/* Before main(), since a program, or DPDK for it, may pin its thread before it asks. */
+__attribute__((constructor)) static void note_inherited(void)
+{
+    hp_priv_affinity_get(inherited, sizeof inherited);
+}
+
+void hp_priv_affinity_inherited(uint64_t *mask, size_t size_bytes)
+{
+    memcpy(mask, inherited, size_bytes < sizeof inherited ? size_bytes : sizeof inherited);
 }
 
 struct question {

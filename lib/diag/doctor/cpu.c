@@ -121,17 +121,14 @@ static void tickless(struct scan *scan)
 
 static void rcu_offload(struct scan *scan)
 {
-    struct hp_cpuset named = scan->online;
+    struct hp_cpuset named;
     struct hp_cpuset implied;
-    const char *list = scan_boot_value(scan, "rcu_nocbs");
-    bool all = is(list, "all");
-    if (!all)
-        scan_cpus(scan, list ? list : "", &named);
-    list = scan_peek(scan, CPU_DIR "/nohz_full");
+    scan_boot_cpus(scan, "rcu_nocbs", &named);
+    const char *list = scan_peek(scan, CPU_DIR "/nohz_full");
     scan_cpus(scan, list ? list : "", &implied);
     if (scan->verdict.gap)
         return;
-    scan_found(scan, "offloaded: %s", all ? "all" : scan_list(scan, either(named, implied)));
+    scan_found(scan, "offloaded: %s", scan_list(scan, either(named, implied)));
     require_at_boot(scan, "rcu_nocbs", either(named, implied));
 }
 

@@ -104,12 +104,16 @@ static void irqbalance(struct scan *scan)
         settings = scan_read(scan, "%s", path = "/etc/default/irqbalance");
     const char *list = unquoted(scan, scan_field(scan, settings, "IRQBALANCE_BANNED_CPULIST"));
     const char *mask = unquoted(scan, scan_field(scan, settings, "IRQBALANCE_BANNED_CPUS"));
-    /* By default irqbalance avoids the CPUs that were isolated at boot. */
+    /* By default irqbalance avoids the CPUs that were isolated at boot, and the tickless ones. */
     struct hp_cpuset banned;
     if (mask)
         scan_mask(scan, mask, &banned);
     else
         scan_cpus(scan, list ? list : scan_read(scan, CPU_DIR "/isolated"), &banned);
+    const char *nohz_full = mask || list ? NULL : scan_peek(scan, CPU_DIR "/nohz_full");
+    struct hp_cpuset tickless;
+    if (nohz_full && scan_cpus(scan, nohz_full, &tickless))
+        banned = either(banned, tickless);
     scan_found(scan, "running; banned CPUs: %s", scan_list(scan, banned));
     if (any(without(scan->hot, banned)))
         scan_warn(scan, "set IRQBALANCE_BANNED_CPULIST=%s%s in %s; systemctl restart irqbalance",

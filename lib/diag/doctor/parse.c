@@ -1,5 +1,6 @@
 /* The kernel's notations. */
 #include "diag/doctor/scan.h"
+#include "host/boot.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -78,16 +79,21 @@ const char *scan_choice(struct scan *scan, const char *text)
 
 const char *scan_boot_value(struct scan *scan, const char *parameter)
 {
-    const char *value = NULL;
-    size_t name_length = strlen(parameter);
-    const char *at = scan_read(scan, "/proc/cmdline");
-    while (at && *at && strncmp(at, "-- ", 3) != 0) {
-        if (!strncmp(at, parameter, name_length) && at[name_length] == '=')
-            value = at + name_length + 1;
-        at += strcspn(at, " ");
-        at += strspn(at, " ");
-    }
-    return value ? scan_text(scan, "%.*s", (int)strcspn(value, " "), value) : NULL;
+    int length;
+    const char *line = scan_read(scan, "/proc/cmdline");
+    const char *value = line ? hp_priv_boot_value(line, parameter, &length) : NULL;
+    return value ? scan_text(scan, "%.*s", length, value) : NULL;
+}
+
+bool scan_boot_cpus(struct scan *scan, const char *parameter, struct hp_cpuset *cpus)
+{
+    const char *possible = scan_peek(scan, CPU_DIR "/possible");
+    if (!possible || hp_cpuset_parse(cpus, possible, NULL) || !any(*cpus))
+        *cpus = scan->online;
+    const char *list = scan_boot_value(scan, parameter);
+    return ((!list || strlen(list) < MAX_LIST_BYTES) &&
+            hp_priv_parse_boot_cpus(cpus, list ? list : "", hp_priv_cpuset_last(cpus))) ||
+           scan_garbled(scan);
 }
 
 void scan_sysctl(struct scan *scan, const char *name, long least, long most, long best)

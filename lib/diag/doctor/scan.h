@@ -61,9 +61,10 @@ struct scan {
     struct hp_topology topology; /* empty if unreadable */
     struct hp_cpuset online;     /* if unknown, every CPU that there could be */
     struct hp_cpuset isolated, hot;
+    struct hp_cpuset quiet;        /* isolated, or set aside in another way */
     struct hp_cpuset housekeeping; /* empty if the online ones are unknown */
     int first_cpu;
-    struct hp_cpuset reserved; /* to be isolated: the hot cores whole, and what is already */
+    struct hp_cpuset reserved; /* to be isolated: the hot cores whole, and the quiet CPUs */
     const char *how_chosen;
 
     const char *port;     /* opts.iface, or the one device below it */
@@ -121,6 +122,7 @@ extern const struct probe hp_priv_probes_cpu[], hp_priv_probes_power[], hp_priv_
 #define scan_field hp_priv_scan_field
 #define scan_choice hp_priv_scan_choice
 #define scan_boot_value hp_priv_scan_boot_value
+#define scan_boot_cpus hp_priv_scan_boot_cpus
 #define scan_sysctl hp_priv_scan_sysctl
 #define scan_is_intel hp_priv_scan_is_intel
 #define is_plain_name hp_priv_is_plain_name
@@ -176,6 +178,7 @@ const char *scan_choice(struct scan *scan, const char *text);
 
 /* The value that the kernel's command line gives last to a parameter, or NULL. */
 const char *scan_boot_value(struct scan *scan, const char *parameter);
+bool scan_boot_cpus(struct scan *scan, const char *parameter, struct hp_cpuset *cpus);
 
 /* Notes a sysctl, and unless it is from least to most, warns that it should be best. */
 void scan_sysctl(struct scan *scan, const char *name, long least, long most, long best);

@@ -1,8 +1,7 @@
 /* Settles what is to be examined: which host, which device and which CPUs. */
-#include <hotpath/placement.h>
-
 #include "base/fail.h"
 #include "diag/doctor/scan.h"
+#include "host/placement.h"
 #include "os/os.h"
 
 #include <net/if.h>
@@ -41,6 +40,10 @@ static bool layout_is_sound(struct scan *scan)
     scan_read(scan, CPU_DIR "/online");
     scan_peek(scan, CPU_DIR "/isolated");
     scan_peek(scan, "/sys/fs/cgroup/cpuset.cpus.isolated");
+    scan_peek(scan, CPU_DIR "/nohz_full");
+    scan_peek(scan, CPU_DIR "/possible");
+    scan_peek(scan, "/proc/cmdline");
+    scan_peek(scan, "/proc/self/status");
     scan_peek(scan, "/proc/meminfo");
     scan_peek(scan, "%s/online", nodes);
     for (const char *const *node = scan_folder(scan, nodes, "node"); *node; node++) {
@@ -99,13 +102,14 @@ static int find_port(struct scan *scan, struct hp_error *err)
     return 0;
 }
 
-static struct hp_cpuset isolated_cores(const struct scan *scan, int node)
+static struct hp_cpuset one_of_each_core(const struct scan *scan, const struct hp_cpuset *among,
+                                         int node)
 {
     struct hp_cpuset cores = {{0}};
     struct hp_cpuset cpus = {{0}};
     for (size_t i = 0; i < scan->topology.cpu_count; i++) {
         const struct hp_cpu *cpu = &scan->topology.cpus[i];
-        if (hp_cpuset_has(&scan->isolated, cpu->id) && !hp_cpuset_has(&cores, cpu->core) &&
+        if (hp_cpuset_has(among, cpu->id) && !hp_cpuset_has(&cores, cpu->core) &&
             (node == HP_UNKNOWN || cpu->node == node)) {
             hp_cpuset_add(&cores, cpu->core);
             hp_cpuset_add(&cpus, cpu->id);
@@ -121,35 +125,43 @@ static const char *choose_hot(struct scan *scan)
         scan->hot = both(*scan->opts.hot, scan->online);
         return "as asked";
     }
-    if (any(scan->hot = isolated_cores(scan, scan->nic_node)) ||
-        any(scan->hot = isolated_cores(scan, HP_UNKNOWN)))
+    /* A sibling of the first CPU is no quiet core, though nohz_full=1-N names it. */
+    struct hp_cpuset quiet = scan->quiet;
+    for (size_t i = 0; i < scan->topology.cpu_count; i++)
+        if (scan->topology.cpus[i].core == scan->topology.cpus[0].core)
+            hp_cpuset_remove(&quiet, scan->topology.cpus[i].id);
+    if (any(scan->hot = one_of_each_core(scan, &scan->isolated, scan->nic_node)))
+        return "the isolated cores";
+    if (any(scan->hot = one_of_each_core(scan, &quiet, scan->nic_node)))
+        return "the quiet cores";
+    if (any(scan->hot = one_of_each_core(scan, &scan->isolated, HP_UNKNOWN)))
         return "the isolated cores";
 
     bool on_node = scan->nic_node != HP_UNKNOWN;
     const struct hp_placement_opts opts = {
         .root = scan->opts.root, .on_node = on_node, .node = on_node ? scan->nic_node : 0};
+    struct hp_placement placement;
     for (size_t count = 2; count; count--) {
-        struct hp_placement placement;
         if (!hp_placement_propose(&placement, NULL, count, &opts, NULL)) {
             scan->hot = placement.hot;
             return "proposed, as none is isolated";
         }
     }
-    size_t last = scan->topology.cpu_count - 1;
-    while (last && !scan->topology.cpus[last].allowed)
-        last--;
-    hp_cpuset_add(&scan->hot, scan->topology.cpus[last].id);
+    hp_priv_placement_pick(&placement, &scan->topology, NULL, 1, HP_UNKNOWN);
+    scan->hot = placement.hot;
     return "the last that is allowed";
 }
 
 static void divide_cpus(struct scan *scan)
 {
     const struct hp_topology *topology = &scan->topology;
-    scan->isolated = hp_priv_isolated_partition(scan);
+    scan->quiet = scan->isolated = hp_priv_isolated_partition(scan);
     for (size_t i = 0; i < topology->cpu_count; i++) {
         hp_cpuset_add(&scan->online, topology->cpus[i].id);
         if (topology->cpus[i].isolated)
             hp_cpuset_add(&scan->isolated, topology->cpus[i].id);
+        if (topology->cpus[i].quiet)
+            hp_cpuset_add(&scan->quiet, topology->cpus[i].id);
     }
     scan->first_cpu = topology->cpus[0].id;
     scan->how_chosen = choose_hot(scan);
@@ -161,7 +173,7 @@ static void divide_cpus(struct scan *scan)
     /* The first CPU is left out even if it is hot, since the kernel has to run somewhere. */
     for (size_t i = 1; i < topology->cpu_count; i++)
         if (hp_cpuset_has(&hot_cores, topology->cpus[i].core) ||
-            hp_cpuset_has(&scan->isolated, topology->cpus[i].id))
+            hp_cpuset_has(&scan->quiet, topology->cpus[i].id))
             hp_cpuset_add(&scan->reserved, topology->cpus[i].id);
     scan->housekeeping = without(scan->online, scan->reserved);
     if (any(without(scan->housekeeping, scan->hot)))
@@ -172,18 +184,21 @@ static void divide_cpus(struct scan *scan)
  */
 static void divide_without_layout(struct scan *scan)
 {
-    struct hp_cpuset by_boot, by_cgroup;
+    struct hp_cpuset by_boot, by_cgroup, tickless;
     scan_cpus(scan, scan_peek(scan, CPU_DIR "/isolated"), &by_boot);
     scan_cpus(scan, scan_peek(scan, "/sys/fs/cgroup/cpuset.cpus.isolated"), &by_cgroup);
     scan->isolated = either(either(by_boot, by_cgroup), hp_priv_isolated_partition(scan));
+    scan_cpus(scan, scan_peek(scan, CPU_DIR "/nohz_full"), &tickless);
+    scan->quiet = either(scan->isolated, tickless);
 
     bool listed =
         scan_cpus(scan, scan_peek(scan, CPU_DIR "/online"), &scan->online) && any(scan->online);
     if (!listed)
         memset(&scan->online, 0xFF, sizeof scan->online);
     scan->first_cpu = hp_cpuset_next(&scan->online, -1);
-    scan->hot = both(scan->opts.hot ? *scan->opts.hot : scan->isolated, scan->online);
-    scan->reserved = both(either(scan->hot, scan->isolated), scan->online);
+    const struct hp_cpuset *unasked = any(scan->isolated) ? &scan->isolated : &scan->quiet;
+    scan->hot = both(scan->opts.hot ? *scan->opts.hot : *unasked, scan->online);
+    scan->reserved = both(either(scan->hot, scan->quiet), scan->online);
     hp_cpuset_remove(&scan->reserved, scan->first_cpu);
     if (listed)
         scan->housekeeping = without(scan->online, scan->reserved);

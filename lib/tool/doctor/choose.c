@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 /* Shares of time lost are at most 1, so each of these outweighs all that come after it. */
-#define SKEWED 8.0
-#define FIRST_CORE 4.0
+#define SKEWED 16.0
+#define FIRST_CORE 8.0
+#define NOT_QUIET 4.0
 #define NOT_ISOLATED 2.0
 
 bool doctor_is_skewed(const struct core *core)
@@ -19,7 +20,7 @@ bool doctor_is_skewed(const struct core *core)
 static double cost_of(const struct core *core)
 {
     return SKEWED * doctor_is_skewed(core) + FIRST_CORE * !core->cpu.core +
-           NOT_ISOLATED * !core->cpu.isolated + core->lost_share;
+           NOT_QUIET * !core->cpu.quiet + NOT_ISOLATED * !core->cpu.isolated + core->lost_share;
 }
 
 static bool is_first_of_cache(const struct core *cores, size_t index)

@@ -262,6 +262,54 @@ TEST(other_ways_to_the_same_end_are_ok)
     expect("smt", OK, "no sibling");
 }
 
+TEST(every_form_of_the_kernels_cpu_lists_is_understood)
+{
+    static const char *const lists[][2] = {
+        {"rcu_nocbs=2-N", "2-19 "},
+        {"rcu_nocbs=3,N", "3,19 "},
+        {"rcu_nocbs=ALL", "0-19 "},
+        {"rcu_nocbs=all:4/10", "0-3,10-13 "},
+        {"rcu_nocbs=3-N:1/8", "3,11,19 "},
+        {"rcu_nocbs=3-N:1/N", "3 "},
+        {"rcu-nocbs=\"1 3,,5,\" ro", "1,3,5 "},
+    };
+    unpack("untuned");
+    write_text(CPU "possible", "0-19");
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        write_text("proc/cmdline", lists[i][0]);
+        examine("3");
+        expect("rcu_offload", OK, text_of("offloaded: %s", lists[i][1]));
+    }
+    write_text("proc/cmdline", "rcu_nocbs=2-NN");
+    examine("3");
+    expect("rcu_offload", UNKNOWN, "cannot understand");
+}
+
+TEST(cores_named_only_by_nohz_full_get_neither_housekeeping_nor_interrupts)
+{
+    unpack("untuned");
+    write_text(CPU "nohz_full", "2-3,5-7,10-11,13-15");
+    write_text("etc/default/irqbalance", "");
+    examine("7");
+    expect("cpus", OK, "housekeeping 0-1,4,8-9,12 ");
+    expect("irq_placement", WARN, "echo 0-1,4,8-9,12 >");
+    expect("irq_default", WARN, "irqaffinity=0-1,4,8-9,12");
+    expect("irqbalance", OK, "banned CPUs: 2-3,5-7,10-11,13-15");
+    examine_with(NULL, (struct hp_doctor_opts){0});
+    expect("cpus", OK, "hot 2-3,5-7 (");
+    write_text(ETH "device/numa_node", "1");
+    examine(NULL);
+    expect("cpus", OK, "hot 5-7 (");
+}
+
+TEST(the_doctor_proposes_no_ordinary_cpu_outside_the_inherited_mask)
+{
+    unpack("untuned");
+    write_text("proc/self/status", "Cpus_allowed_list:\t0");
+    examine(NULL);
+    expect("cpus", WARN, "hot 0 (");
+}
+
 TEST(a_cgroup_is_found_wherever_it_is_mounted)
 {
     write_text("proc/self/cgroup", "2:cpu,cpuacct:/my box/a\n0::/");
