@@ -15,7 +15,7 @@ const struct ouch_version ouch50 = {
         ['O'] = {47, .id = 1, .side = 5, .shares = 6, .symbol = 10, .price = 18, .time_in_force = 26},
         ['U'] = {40, .old_id = 1, .id = 5, .shares = 9, .price = 13, .time_in_force = 21},
         ['X'] = {9, .id = 1, .shares = 5},
-        ['Q'] = {1},
+        ['Q'] = {.size = 1},
     },
     .replies = {
         ['S'] = {10, .code = 9},

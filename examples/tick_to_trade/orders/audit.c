@@ -47,8 +47,7 @@ int audit_open(struct audit *audit, const char *path, const struct hp_arena_opts
 
 bool audit_record(struct audit *audit, char request, const struct order *order, uint64_t wall_ns)
 {
-    struct audit_record record = {.magic = AUDIT_MAGIC,
-                                  .version = AUDIT_VERSION,
+    struct audit_record record = {.version = AUDIT_VERSION,
                                   .request = request,
                                   .side = (char)(request == 'X'       ? 0
                                                  : order->side == BID ? 'B'
@@ -61,6 +60,7 @@ bool audit_record(struct audit *audit, char request, const struct order *order, 
                                   .shares = order->shares,
                                   .price = order->price,
                                   .time_in_force_s = order->time_in_force_s};
+    memcpy(record.magic, AUDIT_MAGIC, sizeof record.magic);
     memcpy(record.symbol, order->symbol, SYMBOL_BYTES);
     return hp_journal_append(&audit->journal, &record, sizeof record) == HP_ROOM_OK;
 }
