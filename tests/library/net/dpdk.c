@@ -18,7 +18,8 @@ static struct rte_mempool *pool;
 static uint16_t device;
 static struct hp_port *port;
 
-/* The link wraps rte_eal_init(), to see its arguments. */
+/* The link wraps rte_eal_init(), to see its arguments, and to make it fail at its last step. */
+static bool eal_must_fail;
 static char eal_line[256];
 int real_eal_init(int argc, char **argv) __asm__("__real_rte_eal_init");
 int spy_on_eal_init(int argc, char **argv) __asm__("__wrap_rte_eal_init");
@@ -26,7 +27,8 @@ int spy_on_eal_init(int argc, char **argv)
 {
     for (int i = 0, used = 0; i < argc; i++)
         used += snprintf(eal_line + used, sizeof eal_line - (size_t)used, " %s", argv[i]);
-    return real_eal_init(argc, argv);
+    int rc = real_eal_init(argc, argv);
+    return eal_must_fail ? -1 : rc;
 }
 
 static void assert_no_second_try(void)
@@ -42,11 +44,12 @@ static void assert_no_second_try(void)
 static void fail_late(void)
 {
     static const char *const arguments[] = {
-        "--no-huge",     "--no-pci",     "--no-shconf",         "--no-telemetry",
-        "--log-level=1", "--lcores=0@0", "--vdev=net_nothing0", NULL};
+        "--no-huge",     "--no-pci",     "--no-shconf", "--no-telemetry",
+        "--log-level=1", "--lcores=0@0", NULL};
+    eal_must_fail = true;
     assert_true(hp_dpdk_start(arguments, NULL, &err) < 0);
     assert_string_equal(eal_line, " hotpath --no-huge --no-pci --no-shconf --no-telemetry "
-                                  "--log-level=1 --lcores=0@0 --vdev=net_nothing0");
+                                  "--log-level=1 --lcores=0@0");
     assert_no_second_try();
 }
 

@@ -17,6 +17,6 @@ target_compile_definitions(nic_dpdk PRIVATE OWN_STACK=1)
 guest_suite(setups setups.c)
 target_link_options(nic_setups PRIVATE LINKER:--wrap=rte_flow_isolate,--wrap=rte_eth_dev_start)
 
-foreach(cases xdp zero_copy dpdk)
+foreach(cases xdp zero_copy dpdk_intel dpdk_virtual)
     parallel_script(nic ${cases} guest.sh ${cases})
 endforeach()

@@ -171,12 +171,15 @@ zero_copy() {
     busy_polling "busy-polling, with a vector each for receiving and sending"
 }
 
-dpdk() {
+dpdk_virtual() {
     dpdk_on virtio net_virtio nic_dpdk
     try "the trader's halt" halt_without_cable
+    dpdk_on vmxnet3 net_vmxnet3 main_tests nic_dpdk
+}
+
+dpdk_intel() {
     dpdk_on e1000 net_e1000_em main_tests nic_dpdk
     dpdk_on igb net_e1000_igb main_tests nic_dpdk
-    dpdk_on vmxnet3 net_vmxnet3 main_tests nic_dpdk
 }
 
 uname -r
