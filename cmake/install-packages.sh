@@ -15,6 +15,7 @@ packages_of() {
     checkers) echo libxml2-utils libhdrhistogram-java default-jdk-headless ;;
     hosts) echo spin qemu-system-x86 qemu-user busybox-static cpio gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
     peers) echo g++ libdpdk-dev libatomic-queue-dev libboost-dev libreaderwriterqueue-dev libck-dev libmimalloc-dev libspdlog-dev libconcurrentqueue-dev libuv1-dev libevent-dev ;;
+    toolchains) echo gcc-11 g++-11 clang-13 mmdebstrap ;;
     flame) echo linux-perf bpftrace ;;
     rounds) echo jq procps ;;
     lint) echo git clang-format clang-tidy shellcheck ;;
@@ -26,6 +27,15 @@ wanted=$(for group in "$@"; do packages_of "$group"; done | tr ' ' '\n' | sort -
 if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian, so nothing is installed. Needed: ${wanted//$'\n'/ }" >&2
     exit 0
+fi
+
+# The newest gcc and clang come from conda-forge. Without them, their tests say that they are skipped.
+compilers=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/build/compilers
+if [[ " $* " == *" toolchains "* && ! -x $compilers/bin/clang++ ]]; then
+    echo "Installing: the newest gcc and clang, in $compilers"
+    micromamba create -qy -p "$compilers" -c conda-forge {gcc,gxx}_impl_linux-64 clang clangxx ||
+        echo "Going without them: they need micromamba, and conda-forge." >&2 &
+    trap wait EXIT
 fi
 
 missing=()

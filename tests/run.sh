@@ -40,7 +40,7 @@ build() {
 everything=(-DHOTPATH_EXAMPLES=ON -DHOTPATH_XDP=ON -DHOTPATH_DPDK=ON -DHOTPATH_PCAP=ON -DHOTPATH_SECCOMP=ON
     -DHOTPATH_GUARD=ON)
 build_everything() {
-    cmake/install-packages.sh core unit example xdp dpdk guard flame tests checkers hosts peers
+    cmake/install-packages.sh core unit example xdp dpdk guard flame tests checkers hosts peers toolchains
     build build/gcc gcc "${everything[@]}"
 }
 
