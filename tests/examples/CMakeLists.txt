@@ -1,7 +1,8 @@
 add_subdirectory(parts)
 add_subdirectory(simulation)
 
-foreach(name books captures cleanup controls dpdk faults incomplete outputs refusals replays six_threads tshark two_threads unprivileged)
+foreach(name books bypass captures cleanup controls dpdk faults incomplete outputs recovery refusals replays
+        six_threads tshark two_threads unprivileged)
     script(programs ${name} ${name}.sh)
 endforeach()
 foreach(port socket xdp dpdk)
@@ -9,6 +10,7 @@ foreach(port socket xdp dpdk)
 endforeach()
 script(programs live_xdp_tcp live.sh xdp generated --orders tcp --lines 2)
 script(programs live_xdp_sample live.sh xdp sample)
+script(programs quoting quoting.sh)
 script(tools load load.sh)
 script(guest per_node per_node.sh)
 

@@ -55,6 +55,9 @@ refuses 1 "cannot read folder/trader.json" "$bin/exchange" summarize folder
 refuses 2 '--rate takes a whole number' run_example --rate 0
 refuses 2 '--seconds takes a number' run_example --seconds 0.0
 refuses 2 '--port takes' run_example --port pigeon
+refuses 2 '--orders takes' run_example --orders pigeon
+refuses 2 '--orders bypass needs --port xdp' run_example --port socket --orders bypass
+refuses 2 '--venue takes' run_example --venue ouch
 refuses 2 '--out needs a value' run_example --out
 refuses 1 "cannot read the feed missing" run_example --feed missing
 refuses 1 "empty is empty" run_example --port socket --out out --feed empty

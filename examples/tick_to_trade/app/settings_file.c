@@ -23,7 +23,7 @@
 struct key {
     const char *section;
     size_t offset;
-    struct strategy_setting setting;
+    struct strategy_key setting;
 };
 
 /* The limits are those that a small desk could live with. */

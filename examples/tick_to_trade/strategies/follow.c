@@ -11,7 +11,7 @@ enum {
     TIME_IN_FORCE_S
 };
 
-static const struct strategy_setting settings[] = {
+static const struct strategy_key settings[] = {
     [MIN_PRINT_SHARES] = {"min_print_shares", 1, 0, UINT32_MAX},
     [ORDER_SHARES] = {"order_shares", 100, 1, 999999},
     [TIME_IN_FORCE_S] = {"time_in_force_s", IMMEDIATE_OR_CANCEL, 0, SYSTEM_HOURS},

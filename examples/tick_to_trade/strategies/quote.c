@@ -15,7 +15,7 @@ enum {
     REST_MS
 };
 
-static const struct strategy_setting settings[] = {
+static const struct strategy_key settings[] = {
     [BOOKS] = {"books", 200, 0, 2000},
     [ORDER_SHARES] = {"order_shares", 100, 1, 999999},
     [BEHIND_CENTS] = {"behind_cents", 1, 0, 100000},

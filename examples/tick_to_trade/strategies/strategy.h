@@ -21,7 +21,7 @@ HP_BEGIN_DECLS
 struct context;
 
 /* A whole number in the [strategy] section of --config. It can change while running. */
-struct strategy_setting {
+struct strategy_key {
     const char *name;
     uint64_t initial, min, max;
 };
@@ -29,10 +29,10 @@ struct strategy_setting {
 /* Any member but the name may be left zero. */
 struct strategy {
     const char *name;
-    const struct strategy_setting *settings; /* ends with one that has no name */
-    const char *const *symbols; /* ends with NULL. The feed's other symbols are skipped */
-    size_t state_bytes;         /* for strategy_state(); zeroed, and aligned to 64 */
-    size_t book_state_bytes;    /* for strategy_book_state(), likewise for each book */
+    const struct strategy_key *settings; /* ends with one that has no name */
+    const char *const *symbols;          /* ends with NULL. The feed's other symbols are skipped */
+    size_t state_bytes;                  /* for strategy_state(); zeroed, and aligned to 64 */
+    size_t book_state_bytes;             /* for strategy_book_state(), likewise for each book */
 
     void (*start)(struct context *context);
 

@@ -12,6 +12,11 @@ endforeach()
 foreach(name archives core_alone find_package pkg_config tool_alone)
     parallel_script(install ${name} ${name}.sh)
 endforeach()
+# Only so that it is linted. The test builds it inside a copy of the template.
+add_library(first_ten OBJECT EXCLUDE_FROM_ALL first_ten.cpp)
+hotpath_own_target(first_ten)
+target_link_libraries(first_ten PRIVATE market)
+
 foreach(name deb partial programs template)
     script(install ${name} ${name}.sh)
 endforeach()

@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# The real programs through a kill, a late start, a gap that stays, and outputs that nobody reads.
+# shellcheck source=tests/support/common.sh
+source "$(dirname "$0")/../support/common.sh"
+rig_open || skip "this host refuses network namespaces"
+
+has_orders() {
+    (($(wc -l <decisions.csv) > 30))
+}
+
+stop() {
+    kill -TERM "$1"
+    rig_wait "$1"
+}
+
+# The second trader joins late, by a snapshot. It learns the first one's fills and resting orders.
+printf '[strategy]\ntime_in_force_s = 99998\n' >desk.ini
+for venue in ouch42 ouch50; do
+    session=(--orders tcp --venue "$venue" --snapshot 10.77.0.1:26480)
+    start_trader "${session[@]}" --config desk.ini --journal "$venue.journal"
+    start_exchange "${session[@]}" --seconds 60 --rate 2000
+    await has_orders
+    kill -KILL "$trader_pid"
+    rig_wait "$trader_pid" 2>/dev/null || true
+    start_trader "${session[@]}" --config desk.ini --journal "$venue.journal"
+    await has_orders
+    stop "$trader_pid"
+    stop "$exchange_pid"
+    holds trader.json '.snapshots == 1 and .unknown_references == 0 and .orders.recovered > 0 and .orders.open == 0'
+    holds exchange.json '.orders.open == 0 and .orders.repeats == 0'
+    holds exchange.json "(.orders | [.shares_bought, .shares_sold]) == $(jq -c '.orders | [.shares_bought, .shares_sold]' trader.json)"
+    "$bin/tick-to-trade" journal "$venue.journal" | grep ,enter, | cut -d, -f3 >ids
+    sort --check --unique --numeric-sort ids || fail "an id was used again"
+    holds exchange.json ".orders.accepts + .orders.rejects <= $(wc -l <ids)"
+done
+
+start_trader 2>said
+start_exchange --seconds 0.5 --drop-both 1 --drop-replies 100 2>/dev/null
+! rig_wait "$trader_pid" || fail "wrong books gave exit status 0"
+grep -q "the books are wrong: messages from [0-9]* on are missing" said || fail "it said: $(cat said)"
+rig_wait "$exchange_pid" || true
+
+"${on_trader[@]}" "$bin/tick-to-trade" "${link[@]}" --iface trader --local 10.77.0.2:26479 --seconds 0.1 >/dev/null 2>said
+grep -q "limits: order_shares 1000, order_dollars 100000, collar_bps 500" said || fail "it said: $(cat said)"
+
+# Both pipes are full before the trader starts, and stay so.
+has_stopped() {
+    ! kill -0 "$trader_pid" 2>/dev/null
+}
+is_halted() {
+    "$bin/hotpath" top --json --count 1 "$trader_pid" | jq -e '.programs[0].counters.orders_refused.total > 0' >/dev/null
+}
+mkfifo log orders
+exec 3<>log 4<>orders
+for pipe in log orders; do dd if=/dev/zero of=$pipe oflag=nonblock 2>/dev/null || true; done
+start_trader --log log --decisions orders --kill-file halt 2>said
+start_exchange --seconds 60
+touch halt
+await is_halted
+kill -TERM "$trader_pid"
+await has_stopped
+! rig_wait "$trader_pid" || fail "lost output gave exit status 0"
+holds trader.json '.orders | .halted == "the kill switch was set" and .open == 0'
+stop "$exchange_pid"
