@@ -1,4 +1,4 @@
-/* The periodic chores of a program: draining logs, traces and journals, and tasks of your own.
+/* The periodic work of a program: draining logs, traces and journals, and tasks of your own.
  *
  * Add the tasks, and poll from a thread that is not hot. A write to a full pipe or a hung disk
  * cannot be interrupted, so each task that may block runs on a thread of its own, and the poll only
