@@ -8,7 +8,7 @@ rig_open
 rig_finish_checksums
 
 shows_the_connection() {
-    "$bin/hotpath" top --json --count 1 "$trader_pid" >top.json &&
+    "$bin/hotpath" top --json --once --interval 0.05 --pid "$trader_pid" >top.json &&
         jq -e '.programs[0] | .errors."tcp.bad_segments".total == 0 and (.counters | has("tcp.resends")) and
             .gauges."tcp.round_trip_ns" > 0 and .gauges."tcp.window_bytes" > 0' top.json >/dev/null
 }

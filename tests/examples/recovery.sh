@@ -48,7 +48,7 @@ has_stopped() {
     ! kill -0 "$trader_pid" 2>/dev/null
 }
 is_halted() {
-    "$bin/hotpath" top --json --count 1 "$trader_pid" | jq -e '.programs[0].counters.orders_refused.total > 0' >/dev/null
+    "$bin/hotpath" top --json --once --interval 0.05 --pid "$trader_pid" | jq -e '.programs[0].counters.orders_refused.total > 0' >/dev/null
 }
 mkfifo log orders
 exec 3<>log 4<>orders
