@@ -29,17 +29,23 @@ figure() {
     median "$out/$1" "$2"
 }
 
+# spread LABEL JQ_EXPRESSION: the median over the rounds, and the distance between their quartiles.
+spread() {
+    jq -rs "map($2) | sort | (length - 1) as \$last | .[\$last / 2 | floor] as \$median |
+        \"\(\$median) (\((.[\$last * 3 / 4 | ceil] - .[\$last / 4 | floor]) * 100 / \$median | round)%)\"" "$out/$1"/round-*/run.json
+}
+
+# As rows of hotpath-bench's --markdown table.
 ratios() {
-    local round port rank
+    local round way rank ways=(dpdk_bypass dpdk_tcp xdp_bypass socket_tcp)
     for ((round = 0; round < rounds; round++)); do
-        for port in dpdk xdp; do run "$port" tick-to-trade --port "$port"; done
+        for way in "${ways[@]}"; do run "$way" tick-to-trade --port "${way%_*}" --orders "${way#*_}"; done
     done
-    for port in dpdk xdp; do
+    for way in "${ways[@]}"; do
         for rank in p50 p99; do
-            echo "$port $rank: wire to wire $(figure "$port" ".wire_to_wire.$rank") ns," \
-                "echo $(figure "$port" ".echo.$rank") ns, ratio $(figure "$port" ".wire_to_wire.$rank / .echo.$rank")"
+            echo "| \`$way.$rank\` | $(spread "$way" ".wire_to_wire.$rank") | echo | $(spread "$way" ".echo.$rank") |" \
+                "$(figure "$way" ".wire_to_wire.$rank / .echo.$rank") | decide $(figure "$way" ".stages.decide.$rank") ns |"
         done
-        echo "$port p50: decide $(figure "$port" .stages.decide.p50) ns, tx $(figure "$port" .stages.tx.p50) ns"
     done
 }
 
