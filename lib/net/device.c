@@ -151,7 +151,7 @@ int hp_priv_device_read(struct hp_priv_device *device, const struct hp_routes *r
     return read_addresses(device, err);
 }
 
-int hp_priv_iface_check(int index, const char *known_as, struct hp_error *err)
+static int check_link(int index, const char *known_as, bool must_be_running, struct hp_error *err)
 {
     struct ifreq request = {.ifr_ifindex = index};
     int rc = hp_priv_net_ask(SIOCGIFNAME, &request);
@@ -166,20 +166,27 @@ int hp_priv_iface_check(int index, const char *known_as, struct hp_error *err)
         return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "bring it up with `ip link set`",
                             "%s is down", request.ifr_name);
 
-    /* The driver's own word too: IFF_RUNNING follows it up to a second later. */
+    /* IFF_RUNNING follows the driver's own word up to a second later, both ways. */
+    bool is_running = request.ifr_flags & IFF_RUNNING;
     struct ethtool_value link = {.cmd = ETHTOOL_GLINK};
-    if (request.ifr_flags & IFF_RUNNING && (hp_priv_ethtool(request.ifr_name, &link) || link.data))
+    bool has_carrier = hp_priv_ethtool(request.ifr_name, &link) ? is_running : link.data;
+    if (has_carrier && (is_running || !must_be_running))
         return 0;
     return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "check the cable and the peer",
                         "%s has no carrier", request.ifr_name);
+}
+
+int hp_priv_iface_check(int index, const char *known_as, struct hp_error *err)
+{
+    return check_link(index, known_as, false, err);
 }
 
 int hp_priv_device_await_carrier(const struct hp_priv_device *device, uint64_t timeout_ns,
                                  struct hp_error *err)
 {
     uint64_t start_ns = hp_priv_system_ns(CLOCK_MONOTONIC);
-    while (hp_priv_iface_check(device->index, device->name, NULL) ||
-           hp_priv_iface_check(device->routed_index, device->routed_name, NULL)) {
+    while (check_link(device->index, device->name, true, NULL) ||
+           check_link(device->routed_index, device->routed_name, true, NULL)) {
         if (hp_priv_system_ns(CLOCK_MONOTONIC) - start_ns >= timeout_ns)
             return hp_priv_fail(err, -ENOLINK, HP_CAUSE_INTERFACE, "check the cable and the peer",
                                 "%s has no carrier after %llu ms", device->name,
