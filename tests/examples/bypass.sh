@@ -18,7 +18,8 @@ traded_over() {
 }
 
 decode() {
-    tshark -r wire.pcap -d 'tcp.port==26478,soupbintcp' -o {ip,tcp}.check_checksum:TRUE "$@" 2>>tshark.log
+    tshark -r wire.pcap -d 'tcp.port==26478,soupbintcp' -o ip.check_checksum:TRUE -o tcp.check_checksum:TRUE \
+        "$@" 2>tshark.log || fail "tshark said: $(cat tshark.log)"
 }
 
 start_trader --port xdp --orders bypass --record wire.pcap
@@ -31,7 +32,7 @@ kill -TERM "$exchange_pid"
 rig_wait "$exchange_pid"
 
 # A stall of the host can cause a resend, which tshark notes. Anything graver is a complaint.
-complaints=$(decode -Y 'tcp && (_ws.malformed || _ws.expert.severity >= warning) && !tcp.options.sack.dsack')
+complaints=$(decode -Y 'tcp && (_ws.malformed || _ws.expert.severity >= warning)')
 [[ ! $complaints ]] || fail "tshark complains of $complaints"
 decode -Y 'soupbintcp && tcp.dstport == 26478' -T fields -E aggregator=$'\n' -e soupbintcp.packet_type >sent
 decode -Y 'ouch && tcp.dstport == 26478' -T fields -E aggregator=$'\n' -e ouch.packet_type >requests
