@@ -31,8 +31,10 @@ rig_wait "$trader_pid"
 kill -TERM "$exchange_pid"
 rig_wait "$exchange_pid"
 
-# A stall of the host can cause a resend, which tshark notes. Anything graver is a complaint.
-complaints=$(decode -Y 'tcp && (_ws.malformed || _ws.expert.severity >= warning)')
+# A stall of the host can cause a resend, which tshark notes. Anything graver is a complaint, but
+# for the refusals before the exchange was listening.
+complaints=$(decode -Y 'tcp && !(tcp.flags.reset == 1 && tcp.seq_raw == 0) &&
+    (_ws.malformed || _ws.expert.severity >= warning)')
 [[ ! $complaints ]] || fail "tshark complains of $complaints"
 decode -Y 'soupbintcp && tcp.dstport == 26478' -T fields -E aggregator=$'\n' -e soupbintcp.packet_type >sent
 decode -Y 'ouch && tcp.dstport == 26478' -T fields -E aggregator=$'\n' -e ouch.packet_type >requests
@@ -53,10 +55,10 @@ address add 10.79.0.2/24 dev orders
 link set orders up
 END
 for gateway in 10.7{8,9}.0.1:26478; do
-    for orders in tcp:kernel bypass:bypass; do
-        start_trader --port xdp --orders "${orders%:*}" --gateway "$gateway"
+    for orders in tcp bypass; do
+        start_trader --port xdp --orders "$orders" --gateway "$gateway"
         start_exchange --orders tcp --seconds 1 --gateway "$gateway"
         finish_both
-        traded_over "${orders#*:}"
+        traded_over "$orders"
     done
 done
