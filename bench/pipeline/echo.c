@@ -11,6 +11,8 @@
 static struct host host;
 static struct session session; /* all zero where answers go by UDP */
 
+static uint64_t packets, messages; /* for the rig, which fails a run that lost any */
+
 static int open_session(const struct options *options, struct hp_endpoint gateway,
                         struct hp_error *err)
 {
@@ -48,8 +50,10 @@ static void echo(struct hp_port *port)
         struct span payload = {packet.data, packet.size_bytes};
         if (is_probe(payload) && probe_wants_answer(payload))
             probe_answer(session.tcp ? &session.port : port, probe_number(payload));
-        ended = payload.size == MOLD_HEADER_BYTES &&
-                get16(payload.data + MOLD_COUNT) == MOLD_END_OF_SESSION;
+        uint16_t count = payload.size < MOLD_HEADER_BYTES ? 0 : get16(payload.data + MOLD_COUNT);
+        ended = count == MOLD_END_OF_SESSION;
+        packets += is_probe(payload) ? probe_is_counted(payload) : count && !ended;
+        messages += ended ? 0 : count;
         hp_port_release(port, &packet, 1);
     }
 }
@@ -82,7 +86,9 @@ int main(int argc, char **argv)
         echo(host.port);
         if (options.linger)
             cli_linger();
-        rc = report_write(host_report(&host), options.report, &err);
+        json_t *report = host_report(&host);
+        json_object_update_new(report, REPORT_COUNTS({"packets", packets}, {"messages", messages}));
+        rc = report_write(report, options.report, &err);
     }
     hp_port_close(session.tcp ? &session.port : NULL);
     host_close(&host);
