@@ -1,4 +1,4 @@
-foreach(name books codecs feed gateway session settings)
+foreach(name books codecs feed gateway prints_first session settings)
     suite(example ${name} LINK strategies trading simulation)
 endforeach()
 target_link_options(example_gateway PRIVATE LINKER:--wrap=clock_gettime)
