@@ -91,7 +91,7 @@ TEST(prints_and_books_are_those_of_the_feeds_order)
             size = mold_append(packet, size, message);
             apply(&plain, message, at);
         }
-        struct plan plan;
+        struct plan plan = {0};
         bool is_planned = plan_make(&plan, &planned.market, &run, NULL, 0);
         for (unsigned turn = 0; is_planned && plan.waiting; turn++) {
             unsigned at = plan_next(&plan);
