@@ -8,18 +8,22 @@
 static void write_flags(const struct venue *venue, unsigned char *reply,
                         const struct ouch_layout *at, const struct venue_order *order)
 {
+    static const char firm_and_display[5] = {' ', ' ', ' ', ' ', 'Y'};
+    static const char capacity_to_cross[7] = {'P', 'N', 0, 0, 0, 0, 'N'};
+    static const char capacity_to_state[4] = {'P', 'N', 'N', 'L'};
     unsigned char *flags = reply + at->time_in_force;
     if (venue->version == &ouch42) {
         put32(flags, order->time_in_force);
-        memcpy(flags + 4, "    Y", 5);
+        memcpy(flags + 4, firm_and_display, sizeof firm_and_display);
         put64(flags + 9, venue->order_count);
-        memcpy(flags + 17, "PN\0\0\0\0N", 7);
+        memcpy(flags + 17, capacity_to_cross, sizeof capacity_to_cross);
         reply[at->size - 1] = ' ';
     } else {
         flags[0] = (unsigned char)order->time_in_force;
         flags[1] = 'Y';
         put64(flags + 2, venue->order_count);
-        memcpy(flags + 10, "PNNL              ", 18);
+        memcpy(flags + 10, capacity_to_state, sizeof capacity_to_state);
+        memset(flags + 14, ' ', 14); /* the client's order id */
     }
 }
 

@@ -41,7 +41,9 @@ static void read_counts(const uint8_t *data, size_t size, struct hp_hist *hist)
     hp_hist_reset(hist);
     hp_hlog_reader_init(&reader, NULL, NULL);
     int rc = hp_priv_hlog_decode(&reader, packed, WRAPPER_BYTES + packed_bytes,
-                                 &(struct hp_hlog_interval){0}, hist, NULL);
+                                 &(struct hp_hlog_interval){0}, NULL);
+    if (!rc)
+        hp_priv_hlog_add(&reader, hist);
     require(!hp_hist_summarize(hist, &summary) ||
             (!rc && summary.max <= INT64_MAX && summary.count <= INT64_MAX));
     hp_hlog_reader_destroy(&reader);

@@ -15,6 +15,7 @@ endforeach()
 # Only so that it is linted. The test builds it inside a copy of the template.
 add_library(first_ten OBJECT EXCLUDE_FROM_ALL first_ten.cpp)
 hotpath_own_target(first_ten)
+set_target_properties(first_ten PROPERTIES CXX_STANDARD 17)
 target_link_libraries(first_ten PRIVATE market)
 
 foreach(name deb partial programs template)
