@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+_Static_assert(HP_MAX_CPUS == HP_PRIV_MASK_BITS, "a set is passed to the kernel as it is");
+
 #define MAX_NAME_BYTES 15
 
 static int refuse_cpu(int cpu, struct hp_error *err)

@@ -1,33 +1,36 @@
 #include "os/cpus.h"
 
-#include <hotpath/cpuset.h>
-
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
+
+static uint64_t inherited[HP_PRIV_MASK_BITS / 64];
+static pthread_once_t inherited_once = PTHREAD_ONCE_INIT;
+
+/* Before any of these calls, since the library, or DPDK for it, may pin a thread before it asks. */
+static void note_inherited(void)
+{
+    sched_getaffinity(getpid(), sizeof inherited, (cpu_set_t *)inherited);
+}
 
 int hp_priv_affinity_get(uint64_t *mask, size_t size_bytes)
 {
+    pthread_once(&inherited_once, note_inherited);
     return sched_getaffinity(0, size_bytes, (cpu_set_t *)mask) ? -errno : 0;
 }
 
 int hp_priv_affinity_set(const uint64_t *mask, size_t size_bytes)
 {
+    pthread_once(&inherited_once, note_inherited);
     return sched_setaffinity(0, size_bytes, (const cpu_set_t *)mask) ? -errno : 0;
-}
-
-static uint64_t inherited[HP_MAX_CPUS / 64];
-
-/* Before main(), since a program, or DPDK for it, may pin its thread before it asks. */
-__attribute__((constructor)) static void note_inherited(void)
-{
-    hp_priv_affinity_get(inherited, sizeof inherited);
 }
 
 void hp_priv_affinity_inherited(uint64_t *mask, size_t size_bytes)
 {
+    pthread_once(&inherited_once, note_inherited);
     memcpy(mask, inherited, size_bytes < sizeof inherited ? size_bytes : sizeof inherited);
 }
 

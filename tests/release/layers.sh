@@ -19,7 +19,7 @@ stack "" "${core[@]}"
 for part in lib/net/{xdp,dpdk,pcap} lib/diag lib/diag/guard; do stack "${core[*]}" "$part"; done
 stack "${core[*]} lib/diag" lib/tool/{commands.h,common}
 for part in lib/tool/*/main.c; do stack "${uses[lib/tool/common]} lib/tool/common" "${part%/*}"; done
-stack "$(echo lib/tool/*) lib/base" lib/tool/main.c
+stack "$(echo lib/tool/*) lib/base lib/os" lib/tool/main.c
 stack "" examples/common $template/{book,orders,nasdaq,strategies,measure} $template $template/{app,replay,main.c}
 uses[$template/strategies]=${uses[$template/strategies]/$template\/nasdaq/}
 stack "" examples/starters

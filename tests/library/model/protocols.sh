@@ -5,7 +5,7 @@ source "$(dirname "$0")/../../support/common.sh"
 # shellcheck source=tests/library/model/spin.sh
 source "$root/tests/library/model/spin.sh"
 
-for model in ring msgring snapshot clock broadcast latest; do
+for model in ring msgring snapshot clock broadcast latest recorder; do
     [[ $(verdict $model) == holds ]] || fail "$model: $(cat pan.log)"
     echo "$model holds in$(grep -o ' [0-9.e+]* states' pan.log | head -n 1)"
 done

@@ -8,8 +8,8 @@ source "$root/tests/library/model/spin.sh"
 
 # The name in an ordering's comment leads to the suites that use it, and to its model.
 declare -A suites=([DATA]="ring msgring" [FREE]="ring msgring" [NEW]=live [OLD]=live [HIST]=hist [CLOCK]=clock
-    [MARK]=latest [WORD]=latest)
-declare -A models=([HIST]=snapshot [CLOCK]=clock [MARK]=broadcast [WORD]=broadcast)
+    [MARK]=latest [WORD]=latest [TURN]=ring)
+declare -A models=([HIST]=snapshot [CLOCK]=clock [MARK]=broadcast [WORD]=broadcast [TURN]=recorder)
 
 mkdir tree
 cp -r "$root"/{CMakeLists.txt,cmake,include,lib,tests} tree

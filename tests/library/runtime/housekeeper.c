@@ -209,6 +209,7 @@ TEST(text_that_did_not_fit_is_written_once_there_is_room)
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, before.rlim_max});
     await_report("log", HP_TASK_FAILING);
     setrlimit(RLIMIT_FSIZE, &before);
+    await_report("log", HP_TASK_WORKING);
     HP_LOG(&logs[1], "line %d", 5000);
     assert_ok(hp_housekeeper_destroy(&keeper, &err));
 
