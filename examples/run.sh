@@ -218,7 +218,7 @@ choose_capacities() {
         exchange+=(--feed "$feed")
         [[ -f $feed && $(od -An -tx1 -N2 "$feed") != ' 1f 8b' ]] && (($(stat -Lc %s "$feed") <= 500000)) || return 0
     fi
-    both+=(--max-symbols 8192 --max-orders 32768 --max-pages 10000)
+    both+=(--max-symbols 8192 --max-orders 32768 --max-pages 2500)
 }
 
 run_both() {

@@ -11,8 +11,9 @@ ln -s "$bin/exchange" guarded/exchange
 ln -s "$bin/../tests/guard_trader" guarded/tick-to-trade
 
 # Every other reload lowers a limit below the size of the orders, so that risk refuses them.
+# The port is never empty in a closed loop, so the trader cannot tell that a tick is young.
 reload_with_limit() {
-    printf '[limits]\norder_shares = %d\n' "$1" >next.ini
+    printf '[limits]\norder_shares = %d\nmax_age_ms = 600000\n' "$1" >next.ini
     mv next.ini trader.ini
     [[ ! -s pid ]] || kill -HUP "$(<pid)"
 }
