@@ -81,8 +81,8 @@ static double change_of(const struct flame_tree *tree, const struct flame_node *
 
 static struct colour colour_of_change(const struct flame_tree *tree, const struct flame_node *node)
 {
-    if (!node->total[BEFORE] || !node->total[AFTER])
-        return node->total[AFTER] ? added : gone;
+    if (node->total[BEFORE] == 0 || node->total[AFTER] == 0)
+        return node->total[AFTER] != 0 ? added : gone;
     double change = change_of(tree, node), strength = fmin(fabs(change) / FULL_COLOUR_POINTS, 1);
     if (fabs(change) < 0.5)
         return neutral;
@@ -154,7 +154,7 @@ static void write_title(const struct graph *graph, const struct flame_node *node
         fprintf(graph->out, "\n%+.2f points%s%s", change_of(tree, node), *mark ? ", " : "", mark);
     } else {
         write_figures(graph, node, AFTER, "");
-        if (node->self[AFTER] && node->first)
+        if (node->self[AFTER] != 0 && node->first)
             fprintf(graph->out, "\nits own: %s", flame_amount(tree, node->self[AFTER]).text);
     }
     fputs("</title>", graph->out);
@@ -228,7 +228,7 @@ static void write_graph(const struct graph *graph)
              flame_amount(tree, tree->root.total[graph->side]).text);
     write_text(graph->out, "caption", graph->bottom - rows_of(graph, &tree->root) * ROW - 10,
                caption);
-    if (!tree->root.total[graph->side])
+    if (tree->root.total[graph->side] == 0)
         return;
     fprintf(graph->out, "<g class=\"graph\" data-letter=\"%g\">\n", LETTER);
     write_frames(graph, &tree->root, MARGIN, 0, FLAME_RUNNING);

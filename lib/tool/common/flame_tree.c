@@ -47,7 +47,8 @@ static void link_children(struct flame_node *parent);
 static void link_child(const void *entry, VISIT visit, void *context)
 {
     struct flame_node ***end = context, *child = *(struct flame_node *const *)entry;
-    if ((visit != postorder && visit != leaf) || !(child->total[AFTER] || child->total[BEFORE]))
+    if ((visit != postorder && visit != leaf) ||
+        !(child->total[AFTER] != 0 || child->total[BEFORE] != 0))
         return;
     **end = child;
     *end = &child->next;
@@ -95,12 +96,15 @@ bool flame_in_kernel(const char *name)
 
 double flame_share(const struct flame_tree *tree, enum flame_side side, double weight)
 {
-    return weight ? 100 * weight / tree->root.total[side] : 0;
+    return weight != 0 ? 100 * weight / tree->root.total[side] : 0;
 }
 
 const char *flame_mark(const struct flame_tree *tree, const double weights[2])
 {
-    return !tree->differential ? "" : !weights[BEFORE] ? "new" : !weights[AFTER] ? "gone" : "";
+    return !tree->differential    ? ""
+           : weights[BEFORE] == 0 ? "new"
+           : weights[AFTER] == 0  ? "gone"
+                                  : "";
 }
 
 const char *flame_heading(const struct flame_tree *tree)

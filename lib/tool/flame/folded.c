@@ -49,7 +49,7 @@ static char *find_count(char *text, size_t length)
     char *space = memrchr(text, ' ', length), *end = NULL;
     if (space && strchr("0123456789.", space[1]) &&
         !memchr(space, 'x', length - (size_t)(space - text)))
-        (void)!strtold(space + 1, &end);
+        (void)strtold(space + 1, &end);
     return end == text + length && end > space + 1 ? space : NULL;
 }
 
@@ -132,7 +132,7 @@ static int add_stacks(struct reader *reader, char *text, const char *path, struc
             return refuse_line(path, number, fault, err);
     }
     const double *totals = reader->tree->root.total;
-    if (!totals[reader->side] || (has_both_sides && !totals[BEFORE]))
+    if (totals[reader->side] == 0 || (has_both_sides && totals[BEFORE] == 0))
         return hp_error_set(err, -ENODATA, HP_CAUSE_FORMAT, NULL, "%s%s is an empty profile",
                             has_both_sides ? "a column of " : "", path);
     if (reader->tree->differential && reader->side == AFTER &&
@@ -182,7 +182,7 @@ static void write_path(FILE *out, const struct flame_node *node)
 static void write_children(FILE *out, const struct flame_node *parent)
 {
     for (const struct flame_node *node = parent->first; node; node = node->next) {
-        if (node->self[AFTER]) {
+        if (node->self[AFTER] != 0) {
             write_path(out, node);
             fprintf(out, " %.16g\n", node->self[AFTER]);
         }

@@ -241,7 +241,7 @@ int flame_record_perf(struct flame_recording *recording, struct flame_profile *p
     if (folder.user_only && !recording->off_cpu)
         flame_note(profile, "Not shown: time in the kernel. For that, %s", privilege_fix);
     /* A switch is in the kernel, so a user who may not look there gets its time alone. */
-    if (!folder.any_sample && profile->tree.root.total[AFTER])
+    if (!folder.any_sample && profile->tree.root.total[AFTER] != 0)
         flame_note(profile, "Not shown: the stacks. For those, %s", privilege_fix);
     return rc;
 }

@@ -28,7 +28,7 @@ static void add_notes(const struct flame_recording *recording, struct flame_prof
     if (unseen)
         flame_note(profile, "Not shown: %zu thread%s that slept from start to end.", unseen,
                    unseen == 1 ? "" : "s");
-    else if (!profile->tree.root.total[AFTER])
+    else if (profile->tree.root.total[AFTER] == 0)
         flame_note(profile, recording->off_cpu ? "It was not seen to leave its CPU."
                                                : "No sample found it on a CPU.");
     if (broken >= 1)
@@ -55,7 +55,7 @@ int flame_record(struct flame_recording *recording, struct flame_profile *profil
         snprintf(profile->subject + used, sizeof profile->subject - used, " for %s",
                  text_duration((double)recording->length_ns).text);
         add_notes(recording, profile,
-                  count_unseen(recording, sleepers, !profile->tree.root.total[AFTER]));
+                  count_unseen(recording, sleepers, profile->tree.root.total[AFTER] == 0));
     }
     json_decref(sleepers);
     return rc;

@@ -35,7 +35,7 @@ struct row {
 
 static void note_if_alone(struct summary *summary, const struct flame_node *node)
 {
-    enum flame_side side = node->total[AFTER] ? AFTER : BEFORE;
+    enum flame_side side = node->total[AFTER] != 0 ? AFTER : BEFORE;
     const struct flame_node **widest = &summary->widest_alone[side];
     if (*flame_mark(summary->tree, node->total) &&
         (!*widest || node->total[side] > (*widest)->total[side]))
@@ -49,7 +49,7 @@ static void gather(struct summary *summary, const struct flame_node *node, int d
     note_if_alone(summary, node);
     for (const struct flame_node *child = node->first; child; child = child->next)
         gather(summary, child, depth + 1, state);
-    if (!depth || !(node->self[AFTER] || node->self[BEFORE]))
+    if (!depth || !(node->self[AFTER] != 0 || node->self[BEFORE] != 0))
         return;
 
     struct flame_tree *rows = &summary->rows;
@@ -159,7 +159,7 @@ static void print_total(const struct summary *summary, enum flame_side side, con
     const struct flame_tree *tree = summary->tree;
     screen_print(PLAIN, "%s%s", label, flame_amount(tree, tree->root.total[side]).text);
     for (enum flame_state state = FLAME_WAITING; state < FLAME_STATES; state++) {
-        if (summary->states[state][side])
+        if (summary->states[state][side] != 0)
             screen_print(PLAIN, ", %s %s", flame_states[state].key,
                          flame_amount(tree, summary->states[state][side]).text);
     }

@@ -134,7 +134,7 @@ static struct {
 
 static void listen_on_start(struct context *context)
 {
-    struct hp_timer cancelled;
+    struct hp_timer cancelled = {0};
     assert_true(strategy_set_timer(context, 7 * MS, 1, NULL) &&
                 strategy_set_timer(context, MS, 100, &cancelled));
     strategy_cancel_timer(context, cancelled);
