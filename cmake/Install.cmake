@@ -64,6 +64,7 @@ endfunction()
 # Each archive is an export of its own, so that one can be loaded without another's libraries.
 function(hotpath_install_archive target name)
     install(TARGETS ${target} EXPORT ${target} ARCHIVE COMPONENT hotpath_library ${ARGN}
+        LIBRARY COMPONENT hotpath_library ${ARGN}
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     install(EXPORT ${target} NAMESPACE hotpath:: FILE ${name}Targets.cmake DESTINATION ${hotpath_config_dir}
         COMPONENT hotpath_library)
@@ -71,7 +72,11 @@ endfunction()
 
 function(hotpath_install_library)
     hotpath_install_archive(hotpath hotpath)
-    hotpath_install_pc(hotpath "${PROJECT_DESCRIPTION}" "" -lnuma -lurcu-mb -pthread)
+    set(flags -lnuma -lurcu-mb -l${CMAKE_DL_LIBS})
+    if(BUILD_SHARED_LIBS)
+        set(flags -Wl,-z,now)
+    endif()
+    hotpath_install_pc(hotpath "${PROJECT_DESCRIPTION}" "" ${flags} -pthread)
     install(DIRECTORY include/hotpath TYPE INCLUDE COMPONENT hotpath_library
         FILES_MATCHING PATTERN *.h PATTERN *.hpp)
 
@@ -104,7 +109,7 @@ function(hotpath_install_manual)
     install(DIRECTORY docs DESTINATION ${manual} COMPONENT hotpath_library)
     # Without the build files that work only inside a checkout.
     install(DIRECTORY examples DESTINATION ${hotpath_data_dir} COMPONENT hotpath_library
-        REGEX "/examples/((exchange/|layouts/)?CMakeLists\\.txt|[^/]*\\.sh|[^/]*/build)$" EXCLUDE)
+        REGEX "/examples/((exchange/|layouts/|processes/)?CMakeLists\\.txt|[^/]*\\.sh|[^/]*/build)$" EXCLUDE)
     # So that a copy of the template owns all its code.
     install(DIRECTORY examples/common DESTINATION ${hotpath_data_dir}/examples/tick_to_trade
         COMPONENT hotpath_library)
@@ -137,7 +142,16 @@ function(hotpath_install_runner)
     hotpath_install_with(${with} ${CMAKE_INSTALL_BINDIR} TYPE PROGRAM FILES ${hotpath_staging}/hotpath-run)
 endfunction()
 
+# Lets installed programs find the shared libraries, wherever the prefix is moved.
+function(hotpath_find_libraries_from)
+    if(BUILD_SHARED_LIBS)
+        file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+        set_property(TARGET ${ARGN} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${to_libraries})
+    endif()
+endfunction()
+
 function(hotpath_install_command)
+    hotpath_find_libraries_from(hotpath-command)
     install(TARGETS hotpath-command RUNTIME COMPONENT hotpath_tools OPTIONAL)
     install(PROGRAMS bench/save-host.sh bench/syscall_latency.bt DESTINATION ${hotpath_data_dir}/bench
         COMPONENT hotpath_tools)
@@ -147,6 +161,12 @@ function(hotpath_install_examples)
     set(programs tick-to-trade hotpath-bench)
     # For a DPDK that lies outside the loader's path.
     set_target_properties(${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    hotpath_find_libraries_from(${programs} exchange)
+    if(BUILD_SHARED_LIBS)
+        # A program that is installed under another name keeps its run path as it was built.
+        set_property(TARGET exchange APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib)
+        set_target_properties(exchange PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+    endif()
     install(TARGETS ${programs} RUNTIME COMPONENT hotpath_tools OPTIONAL)
     # Its own name is too plain for a folder that others share.
     install(PROGRAMS $<TARGET_FILE:exchange> TYPE BIN RENAME hotpath-exchange COMPONENT hotpath_tools OPTIONAL)

@@ -33,11 +33,25 @@ function(hotpath_archive name)
         set(target hotpath)
     endif()
     hotpath_sources(sources ${ARGN})
-    add_library(${target} STATIC ${sources})
+    # The guard's allocator hooks must be in the program itself, to come before the C library's.
+    if(BUILD_SHARED_LIBS AND NOT name STREQUAL "guard")
+        add_library(${target} SHARED ${sources})
+        set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
+            SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} INSTALL_RPATH $ORIGIN)
+        target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete INTERFACE LINKER:-z,now)
+        target_compile_options(${target} PRIVATE -ftls-model=initial-exec)
+    else()
+        add_library(${target} STATIC ${sources})
+    endif()
     add_library(hotpath::${name} ALIAS ${target})
     hotpath_own_target(${target})
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME ${name})
     target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+    target_compile_definitions(${target} PRIVATE HP_PRIV_IN_LIBRARY
+        HP_PRIV_IS_SHARED=$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>)
+    if(NOT HOTPATH_SANITIZE MATCHES thread)
+        target_compile_definitions(${target} PRIVATE HP_PRIV_UNSEEN_BY_TSAN)
+    endif()
     target_include_directories(${target}
         PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
         PRIVATE ${PROJECT_SOURCE_DIR}/lib)

@@ -1,4 +1,7 @@
 add_subdirectory(starters)
+if(CMAKE_CXX_COMPILER_LOADED AND TARGET hotpath::diag)
+    add_subdirectory(processes)
+endif()
 
 hotpath_optional(EXAMPLES "libjansson-dev libinih-dev zlib1g-dev" MODULES jansson inih zlib)
 if(NOT HOTPATH_HAVE_EXAMPLES)

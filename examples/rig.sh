@@ -40,7 +40,8 @@ rig_close() {
 # Starts the process that keeps a new namespace, and waits until it is inside.
 rig_hold() {
     local _
-    rig_start "$@" setpriv --pdeathsig KILL sleep infinity </dev/null 2>/dev/null
+    # The signal never comes if this script has died before setpriv asks for it.
+    rig_start "$@" setpriv --pdeathsig KILL sh -c "[ \$PPID = $BASHPID ] && exec sleep infinity" </dev/null 2>/dev/null
     for _ in {1..500}; do
         [[ $(cat "/proc/$rig_pid/comm" 2>/dev/null) == sleep ]] && return 0
         kill -0 "$rig_pid" 2>/dev/null || break

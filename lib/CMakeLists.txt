@@ -5,7 +5,7 @@ if(problem)
 endif()
 
 hotpath_archive(hotpath base os host host/* primitives primitives/* runtime runtime/* net net/socket net/tcp)
-target_link_libraries(hotpath PUBLIC Threads::Threads PRIVATE hotpath_dep::numa hotpath_dep::urcu-mb)
+target_link_libraries(hotpath PUBLIC Threads::Threads PRIVATE hotpath_dep::numa hotpath_dep::urcu-mb ${CMAKE_DL_LIBS})
 
 hotpath_optional(XDP "libxdp-dev libbpf-dev clang" MODULES libxdp libbpf>=1.0 PROGRAM clang clang-14)
 if(HOTPATH_HAVE_XDP)

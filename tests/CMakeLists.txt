@@ -49,6 +49,11 @@ function(parallel_script label name)
     set_tests_properties(${label}.${name} PROPERTIES RUN_SERIAL FALSE)
 endfunction()
 
+# also_label(LABEL TEST...)
+function(also_label label)
+    set_property(TEST ${ARGN} APPEND PROPERTY LABELS ${label})
+endfunction()
+
 # fuzzer(NAME SOURCE...): fuzz_NAME.c under libFuzzer, which comes with clang. It compiles the
 # sources under test itself, to instrument them.
 function(fuzzer name)
@@ -76,7 +81,7 @@ if(CMAKE_CXX_COMPILER AND NOT CMAKE_CROSSCOMPILING)
 endif()
 hotpath_optional(SECCOMP "libseccomp-dev" MODULES libseccomp)
 
-foreach(folder host primitives runtime net tcp nic diag guard model)
+foreach(folder host primitives runtime journal plugins net tcp nic diag guard model)
     add_subdirectory(library/${folder})
 endforeach()
 add_subdirectory(release)

@@ -37,3 +37,4 @@ add_custom_command(OUTPUT release-0.1.o
     DEPENDS release_library release_8 release_56 ${objects}
     COMMAND_EXPAND_LISTS VERBATIM)
 target_sources(hotpath-bench PRIVATE release-0.1.o)
+target_link_libraries(hotpath-bench PRIVATE ${HOTPATH_NUMA_LIBRARY})

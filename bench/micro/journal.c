@@ -21,24 +21,25 @@ enum {
     FLOOR
 };
 
+static char path[64];
+
 static void *open_state(const struct bench_round *round)
 {
-    const struct hp_journal_opts opts = {SIZE_BYTES, 1 << 20, {.allow = HP_ALLOW_UNLOCKED}};
+    const struct hp_journal_opts opts = {SIZE_BYTES, 1 << 20, .memory.allow = HP_ALLOW_UNLOCKED};
     struct hp_arena *arena = bench_arena(
         sizeof(struct state) + hp_msgring_footprint(SIZE_BYTES, 1 << 20), HP_PAGES_SMALL);
     struct state *state = hp_arena_alloc(arena, sizeof *state, _Alignof(struct state));
-    char path[64];
     snprintf(path, sizeof path, "/dev/shm/hotpath-bench-%d.journal", (int)getpid());
     bench_require(round->variant == JOURNAL
                       ? hp_journal_open(&state->journal, path, &opts, &bench_error)
                       : hp_msgring_init(&state->ring, arena, SIZE_BYTES, 1 << 20, &bench_error));
-    unlink(path);
     return state;
 }
 
 static void close_state(void *state)
 {
     bench_require(hp_journal_close(&((struct state *)state)->journal, &bench_error));
+    unlink(path);
 }
 
 static void await_turn(struct state *state, bool full)

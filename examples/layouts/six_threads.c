@@ -197,8 +197,6 @@ static int restore_positions(const char *path, struct hp_error *err)
             rc = hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "%s holds no orders", path);
     }
     hp_journal_reader_close(&reader);
-    if (journal.recovery.incomplete)
-        HP_LOG(&workers[THREADS].log, "the journal may lack the last orders of the last run");
     return rc;
 }
 
@@ -227,7 +225,9 @@ static int set_up(const char *path, struct hp_error *err)
             hp_log_set_name(logs[i], names[i], err))
             return err->code;
     }
-    if (hp_journal_open(&journal, path, NULL, err) || restore_positions(path, err) ||
+    /* The positions come from the journal alone, so one that may lack orders will not do. */
+    const struct hp_journal_opts whole = {.refuse_incomplete = true};
+    if (hp_journal_open(&journal, path, &whole, err) || restore_positions(path, err) ||
         hp_housekeeper_create(&keeper, NULL, err) ||
         hp_housekeeper_add_clock(&keeper, &the_clock, err) ||
         hp_housekeeper_add_logs(&keeper, logs, THREADS + 1, STDERR_FILENO, err) ||

@@ -35,6 +35,34 @@ HP_BEGIN_DECLS
 
 __extension__ typedef unsigned __int128 hp_priv_u128;
 
+#ifdef HP_PRIV_IN_LIBRARY
+/* Present when the program, though perhaps not this library, was built with TSan. */
+__attribute__((weak)) void __tsan_acquire(void *address);
+__attribute__((weak)) void __tsan_release(void *address);
+#endif
+
+/* TSan sees the library's memcpy() calls even where it has not seen the library being compiled. So
+ * the library's own code calls these after an acquire, and before a release, that order such
+ * copies.
+ */
+static inline void hp_priv_note_acquire(const void *address)
+{
+#ifdef HP_PRIV_UNSEEN_BY_TSAN
+    if (HP_UNLIKELY(__tsan_acquire))
+        __tsan_acquire((void *)address);
+#endif
+    (void)address;
+}
+
+static inline void hp_priv_note_release(const void *address)
+{
+#ifdef HP_PRIV_UNSEEN_BY_TSAN
+    if (HP_UNLIKELY(__tsan_release))
+        __tsan_release((void *)address);
+#endif
+    (void)address;
+}
+
 /* Hot. Call once in each turn of a spin loop. It yields the core's resources to an SMT sibling
  * and spares the pipeline flush when the awaited store lands.
  */

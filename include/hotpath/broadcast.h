@@ -24,6 +24,7 @@ struct hp_priv_broadcast_cursor {
     uint32_t stride_words;
     uint32_t size_bytes;
     uint64_t *first;
+    uint64_t *too_big_count;
 };
 
 struct HP_ALIGNED(HP_APART_BYTES) hp_broadcast_writer {
@@ -63,6 +64,11 @@ enum hp_end_state hp_broadcast_writer_state(const struct hp_broadcast *broadcast
 /* Cold. Whether its file is gone, so that whoever opens the name now gets another. */
 bool hp_broadcast_is_removed(const struct hp_broadcast *broadcast);
 
+/* Cold. As hp_ring_read_stats(), but depth and full_count are 0, and readers have no state. A
+ * reader in another process cannot write to the file, so only its own handle has its too_big_count.
+ */
+void hp_broadcast_read_stats(const struct hp_broadcast *broadcast, struct hp_ring_stats *stats);
+
 enum hp_join {
     HP_JOIN_NEXT,   /* with the next message to be written */
     HP_JOIN_OLDEST, /* with the oldest that is left */
@@ -80,8 +86,8 @@ static inline void hp_priv_broadcast_move(struct hp_priv_broadcast_cursor *at, u
     at->slot = at->first + (position & at->mask) * at->stride_words;
 }
 
-/* Both calls take the size, so that a sizeof compiles to a few moves. They move nothing, and return
- * false, if it is above the broadcast's.
+/* Both calls take the size, so that a sizeof compiles to a few moves. If it is above the
+ * broadcast's, they move nothing, return false and count the call in the statistics.
  */
 
 /* Hot, wait-free. Copies a message in, over the oldest. */
@@ -89,8 +95,10 @@ static inline bool hp_broadcast_write(struct hp_broadcast_writer *writer, const 
                                       size_t size_bytes)
 {
     uint64_t version = writer->at.next + 1;
-    if (HP_UNLIKELY(size_bytes > writer->at.size_bytes || !writer->at.slot))
+    if (HP_UNLIKELY(size_bytes > writer->at.size_bytes || !writer->at.slot)) {
+        hp_priv_ring_add_too_big(writer->at.too_big_count);
         return false;
+    }
     hp_priv_seqlock_write(writer->at.slot, version, message, size_bytes);
     hp_priv_broadcast_move(&writer->at, version);
     return true;
@@ -108,8 +116,10 @@ void hp_priv_broadcast_skip(struct hp_broadcast_reader *reader, unsigned tries);
 HP_MUST_USE static inline bool hp_broadcast_read(struct hp_broadcast_reader *reader, void *message,
                                                  size_t size_bytes, uint64_t *lost)
 {
-    if (HP_UNLIKELY(size_bytes > reader->at.size_bytes))
+    if (HP_UNLIKELY(size_bytes > reader->at.size_bytes)) {
+        hp_priv_ring_add_too_big(reader->at.too_big_count);
         return false;
+    }
     for (unsigned tries = 0; tries < HP_PRIV_BROADCAST_TRIES; tries++) {
         const uint64_t *slot = reader->at.slot;
         uint64_t version = reader->at.next + 1;

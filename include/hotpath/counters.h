@@ -156,6 +156,8 @@ struct hp_counter_reading {
     struct hp_port_counters port; /* HP_COUNT_UNKNOWN where not published */
     struct hp_hist hist;          /* for hp_hist_snapshot(), while the view is open */
     size_t cursor;
+    bool knows_ends; /* ring: a housekeeper publishes it, so the next two are set */
+    enum hp_end_state producer, consumer;
 };
 
 /* Moves reading, all zero at first, to the next counter in the order of adding, past any of a

@@ -27,6 +27,8 @@ struct hp_priv_fanin_watch {
 struct hp_fanin {
     struct hp_ring *lanes;
     size_t lane_count;
+    size_t size_bytes;
+    bool gathered; /* the lanes are the caller's, who may close and open them */
     HP_ALIGNED(HP_APART_BYTES) size_t lane; /* of the message last peeked or popped */
     size_t turn;                            /* the lane to look at first */
     struct hp_priv_fanin_watch watches[HP_FANIN_MAX_LANES];
@@ -42,7 +44,9 @@ HP_MUST_USE int hp_fanin_init(struct hp_fanin *fanin, struct hp_arena *arena, si
                               size_t size_bytes, size_t count, struct hp_error *err);
 
 /* Cold. Makes a fan-in of an array of rings that you own, such as named ones from other processes.
- * It is their consumer from now on. Returns 0, or -EINVAL if one lacks that end or differs in size.
+ * It is their consumer from now on. Between a release and the next peek, its thread may close a
+ * lane and open it again in place; a closed lane counts as empty. Returns 0, or -EINVAL if a ring
+ * lacks the consumer's end or differs in size.
  */
 HP_MUST_USE int hp_fanin_gather(struct hp_fanin *fanin, struct hp_ring *lanes, size_t lane_count,
                                 struct hp_error *err);
@@ -54,11 +58,26 @@ static inline void hp_priv_fanin_watch_lane(struct hp_fanin *fanin, size_t lane)
     fanin->watches[lane].wanted = at->next + 1;
 }
 
+/* A watch would outlive the ring that it was set on, so this asks the lanes themselves. */
+static inline size_t hp_priv_fanin_find_gathered(const struct hp_fanin *fanin, size_t from,
+                                                 size_t until)
+{
+    for (; from < until; from++) {
+        const struct hp_priv_ring_cursor *at = &fanin->lanes[from].consumer.at;
+        if (at->slot &&
+            __atomic_load_n(hp_priv_ring_mark(at, at->slot), __ATOMIC_RELAXED) == at->next + 1)
+            break;
+    }
+    return from;
+}
+
 /* The first lane from `from` that has a message, or `until`. The ring's own peek does the ordering.
  */
 static inline size_t hp_priv_fanin_find(const struct hp_fanin *fanin, size_t from, size_t until)
 {
     const struct hp_priv_fanin_watch *watches = fanin->watches;
+    if (fanin->gathered)
+        return hp_priv_fanin_find_gathered(fanin, from, until);
 #pragma GCC unroll 4
     for (; from < until; from++)
         if (__atomic_load_n(watches[from].mark, __ATOMIC_RELAXED) == watches[from].wanted)
@@ -94,10 +113,18 @@ static inline void hp_fanin_release(struct hp_fanin *fanin)
 HP_MUST_USE static inline bool hp_fanin_pop(struct hp_fanin *fanin, void *message,
                                             size_t size_bytes)
 {
-    const void *slot =
-        hp_priv_ring_takes(&fanin->lanes->consumer.at, size_bytes) ? hp_fanin_peek(fanin) : NULL;
+    if (HP_UNLIKELY(size_bytes > fanin->size_bytes)) {
+        hp_priv_ring_count_too_big(fanin->lanes->consumer.at.header);
+        return false;
+    }
+    const void *slot = hp_fanin_peek(fanin);
     if (!slot)
         return false;
+    /* A lane that has come back with smaller messages must not hold up the others. */
+    if (HP_UNLIKELY(!hp_priv_ring_takes(&fanin->lanes[fanin->lane].consumer.at, size_bytes))) {
+        fanin->turn = (fanin->lane + 1) % fanin->lane_count;
+        return false;
+    }
     memcpy(message, slot, size_bytes);
     hp_fanin_release(fanin);
     return true;

@@ -14,10 +14,12 @@
 #include <hotpath/pool.h>
 #include <hotpath/port.h>
 #include <hotpath/ring.h>
+#include <hotpath/views.hpp>
 
 #include <memory>
 #include <memory_resource>
 #include <new>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -140,6 +142,48 @@ template <class Call> class ring_progress
     bool releases;
 };
 
+template <class T> using declared_type = decltype(T::hp_type);
+
+/* The name is ambiguous in a class of both bases if T has it, even as a private member. */
+struct named_type {
+    int hp_type;
+};
+template <class T> struct both_types : T, named_type {
+};
+template <class T> using only_our_type = decltype(&both_types<T>::hp_type);
+
+template <class T> constexpr bool hides_its_type()
+{
+    if constexpr (std::is_class_v<T> && !std::is_final_v<T>)
+        return !has<declared_type, T> && !has<only_our_type, T>;
+    else
+        return false;
+}
+
+/* The caller's options, with T::hp_type as the type if they name none. */
+template <class T> class typed_opts
+{
+  public:
+    explicit typed_opts(const hp_ring_opts *given) noexcept : opts(given ? *given : hp_ring_opts())
+    {
+        static_assert(!hides_its_type<T>(), "hp_type must be a public member");
+        if constexpr (has<declared_type, T>) {
+            /* One byte too many is enough for the open to refuse it. */
+            std::string_view(T::hp_type).copy(text, sizeof text - 1);
+            opts.type = opts.type ? opts.type : text;
+        }
+    }
+
+    const hp_ring_opts *get() const noexcept
+    {
+        return &opts;
+    }
+
+  private:
+    hp_ring_opts opts;
+    char text[HP_RING_MAX_TYPE_BYTES + 2] = {};
+};
+
 inline void finish_pool(hp_pool *) noexcept
 {
 }
@@ -186,18 +230,23 @@ template <class T> class ring : public priv::owner<hp_ring, priv::finish_ring<T>
     /* Cold. */
     [[nodiscard]] int init(hp_arena *from, size_t count, hp_error *err) noexcept
     {
+        static_assert(priv::check_owns_contents<T>());
         close();
         return hp_ring_init(this, from, sizeof(T) + priv::slack_bytes<T>, count, err);
     }
 
-    /* Cold. The other end may be written in C. */
+    /* Cold. The other end may be written in C. If T has a static member hp_type, such as
+     * "order/3", that is the type in opts. So it is for a broadcast and for latest values.
+     */
     [[nodiscard]] int open(const char *name, hp_end end, size_t count, const hp_ring_opts *opts,
                            hp_error *err) noexcept
     {
         static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= HP_CACHE_LINE_BYTES,
                       "between processes, T must be trivially copyable and aligned to 64 at most");
+        static_assert(priv::check_leaves_process<T>());
         close();
-        return hp_ring_open(this, name, end, sizeof(T), count, opts, err);
+        return hp_ring_open(this, name, end, sizeof(T), count, priv::typed_opts<T>(opts).get(),
+                            err);
     }
 
     /* Cold. Destroys the messages left in an initialised ring. An opened ring's file keeps them. */
@@ -287,6 +336,7 @@ template <class T> class pool : public priv::owner<hp_pool, priv::finish_pool>
     [[nodiscard]] int init(hp_arena *from, size_t object_count, const hp_pool_opts *opts,
                            hp_error *err) noexcept
     {
+        static_assert(priv::check_owns_contents<T>());
         const hp_pool_opts aligned = align(opts);
         reset();
         return hp_pool_init(this, from, sizeof(T), object_count, &aligned, err);

@@ -4,7 +4,10 @@
  * thread drains that into the file. So a record survives kill -9 from the moment it is committed,
  * and the next open puts it in the file. After a power cut, all up to the last sync is there.
  *
- * Threads: one at a time makes the hot calls, and one drains and syncs. Any number of readers.
+ * Every committed record is in the file, or the first call that can know says that it may not be.
+ *
+ * Threads: one at a time makes the hot calls. Drains, syncs and the close may come from any
+ * threads, and take turns. Any number of readers.
  * Lifetime: from hp_journal_open() to hp_journal_close(). A forked child must not use it.
  */
 #ifndef HP_JOURNAL_H
@@ -22,16 +25,19 @@ struct hp_journal_opts {
     size_t max_size_bytes;       /* of a record; 0 means 64 KiB */
     size_t capacity_bytes;       /* of the buffer, where up to 56 bytes take 64; 0 means 1 MiB */
     struct hp_arena_opts memory; /* the buffer's node, and whether unlocked will do */
+    bool refuse_incomplete;      /* fail the open, rather than set recovery.incomplete */
 };
 
 /* What an open found. All zero for a new journal, and for one that was closed. */
 struct hp_journal_recovery {
     uint64_t recovered; /* records that a dead writer had left in the buffer */
     uint64_t cut_bytes; /* of a torn tail */
-    /* Committed records may be missing from the end: the buffer is gone, as after a power cut, or
-     * something has shortened the file.
+    /* Committed records may be missing: the buffer is gone, as after a power cut, or something has
+     * shortened or replaced the file. Each open says so again, until a program has gone on to
+     * commit a record or to call hp_journal_close().
      */
     bool incomplete;
+    struct hp_error why; /* if it is incomplete, what was found */
 };
 
 struct hp_priv_journal;
@@ -40,16 +46,18 @@ struct hp_priv_journal;
 struct hp_journal {
     struct hp_msgring ring;
     HP_ALIGNED(HP_APART_BYTES) uint64_t sequence; /* of the last record; the first is 1 */
-    HP_ALIGNED(HP_APART_BYTES) uint64_t synced;
+    HP_ALIGNED(HP_APART_BYTES) const uint64_t *synced;
     struct hp_journal_recovery recovery;
     struct hp_priv_journal *cold;
 };
 
 /* Cold, in time that grows with the file. Makes the journal, or checks and recovers it and goes on
- * after its last record. opts and err may be NULL. Returns 0, -errno, an arena's error, or:
- *   -EBUSY   a live process is writing it
- *   -EPROTO  it is foreign, of a newer version or damaged before its tail; it is left alone
- *   -ENOSPC  the disk or /dev/shm is full; nothing is lost
+ * after its last record. A failed open loses no record, and hides no loss from the next open.
+ * opts and err may be NULL. Returns 0, -errno, an arena's error, or:
+ *   -EBUSY    a live process is writing it
+ *   -EPROTO   it is foreign, of a newer version or damaged before its tail; it is left alone
+ *   -ENODATA  it is incomplete, and opts refuses that; it is left alone
+ *   -ENOSPC   the disk or /dev/shm is full
  */
 HP_MUST_USE int hp_journal_open(struct hp_journal *journal, const char *path,
                                 const struct hp_journal_opts *opts, struct hp_error *err);
@@ -90,26 +98,32 @@ HP_MUST_USE static inline enum hp_room hp_journal_append(struct hp_journal *jour
     return answer;
 }
 
-/* Cold. Writes what is committed to the file, where readers see it. Returns 0, or -errno such as
- * -ENOSPC; what could not be written stays in the buffer for the next call.
+/* Cold. Writes what is committed to the file, where readers see it. What could not be written
+ * stays in the buffer for the next call. Returns 0, -errno such as -ENOSPC, or:
+ *   -ESTALE  the file has been removed, replaced, cut or moved to another file system
+ *   -ENOENT  the records were written, but the buffer has been removed and protects no later ones
  */
 HP_MUST_USE int hp_journal_drain(struct hp_journal *journal, struct hp_error *err);
 
-/* Cold. Drains, and waits for the disk. Returns 0 or -errno. Once the disk has failed a sync, every
- * drain and sync fails: the kernel may have dropped what it could not write.
+/* Cold. Drains, and waits for the disk. Returns as hp_journal_drain() does. Once the disk has
+ * failed a sync, every drain and sync fails until the journal has been opened again.
  */
 HP_MUST_USE int hp_journal_sync(struct hp_journal *journal, struct hp_error *err);
 
 /* Hot, from any thread. The sequence of the last record that a power cut cannot take. */
 static inline uint64_t hp_journal_synced(const struct hp_journal *journal)
 {
-    return __atomic_load_n(&journal->synced, __ATOMIC_RELAXED);
+    return journal->synced ? __atomic_load_n(journal->synced, __ATOMIC_RELAXED) : 0;
 }
 
-/* Cold, once the hot calls have ended. Syncs, removes the buffer and closes. Returns 0, or -errno
- * having closed all the same and kept the buffer for the next open. Harmless if all zero.
+/* Cold, once the hot calls have ended. Waits for any drain or sync that is under way, syncs,
+ * removes the buffer and closes. Returns 0, or -errno having closed all the same and kept the
+ * buffer for the next open. Harmless if all zero.
  */
 HP_MUST_USE int hp_journal_close(struct hp_journal *journal, struct hp_error *err);
+
+/* For the C++ destructor, whose close does not show that the program has accepted a loss. */
+void hp_priv_journal_leave(struct hp_journal *journal);
 
 struct hp_journal_record {
     uint64_t sequence;
@@ -117,16 +131,13 @@ struct hp_journal_record {
     size_t size_bytes;
 };
 
+struct hp_priv_journal_reader;
+
 /* Read the first two fields, which are set at the end; the rest is private. */
 struct hp_journal_reader {
     uint64_t cut_bytes; /* after the last whole record: a torn tail, or a write under way */
     bool unclosed;      /* a writer is running or has died, so its buffer may hold more */
-    FILE *file;
-    char *path;
-    uint64_t offset_bytes;
-    uint64_t sequence;
-    void *bytes;
-    size_t room_bytes;
+    struct hp_priv_journal_reader *self;
 };
 
 /* Cold. Reads from the first record, in any process, whether or not the journal is being written.
@@ -135,8 +146,10 @@ struct hp_journal_reader {
 HP_MUST_USE int hp_journal_reader_open(struct hp_journal_reader *reader, const char *path,
                                        struct hp_error *err);
 
-/* Cold. Returns 1, -errno, -EPROTO for damage, or 0 at the end of what has been drained. To follow
- * a writer, call it again later.
+/* Cold. Returns 1 with a record, or 0 at the end of what has been drained; to follow a writer, call
+ * it again later. Otherwise it returns -errno, or:
+ *   -EPROTO  the next record is damaged, or the file ends before the last record that was synced
+ *   -ESTALE  the file has been emptied, removed or replaced; open the path again for the new one
  */
 HP_MUST_USE int hp_journal_reader_next(struct hp_journal_reader *reader,
                                        struct hp_journal_record *record, struct hp_error *err);

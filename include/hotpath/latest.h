@@ -49,17 +49,26 @@ enum hp_end_state hp_latest_writer_state(const struct hp_latest *latest);
 /* Cold. Whether its file is gone, so that whoever opens the name now gets another. */
 bool hp_latest_is_removed(const struct hp_latest *latest);
 
-/* The hot calls return a slot's version, which is how often it has been written. They move nothing,
- * and return 0, for an index past the table or a size above its own. After a shorter write, the
- * rest of the value means nothing.
+/* Cold. As hp_broadcast_read_stats(). */
+void hp_latest_read_stats(const struct hp_latest *latest, struct hp_ring_stats *stats);
+
+static inline uint64_t hp_priv_latest_refuse(const struct hp_latest *latest)
+{
+    hp_priv_ring_add_too_big(latest->link.too_big_count);
+    return 0;
+}
+
+/* The hot calls return a slot's version, which is how often it has been written. For an index past
+ * the table or a size above its own, they move nothing, return 0 and count the call in the
+ * statistics. After a shorter write, the rest of the value means nothing.
  */
 
-/* Hot, wait-free. Replaces a value. Returns 0 if the table was opened for reading. */
+/* Hot, wait-free. Replaces a value. A table that was opened for reading refuses every index. */
 static inline uint64_t hp_latest_write(struct hp_latest *latest, size_t index, const void *value,
                                        size_t size_bytes)
 {
     if (HP_UNLIKELY(index >= latest->writable_count || size_bytes > latest->size_bytes))
-        return 0;
+        return hp_priv_latest_refuse(latest);
     uint64_t *slot = latest->first + index * latest->stride_words;
     uint64_t *spare = slot + latest->spare_words;
     /* From the spare, which stays in this core's cache since readers seldom need it. */
@@ -76,7 +85,7 @@ static inline uint64_t hp_latest_read(const struct hp_latest *latest, size_t ind
                                       size_t size_bytes)
 {
     if (HP_UNLIKELY(index >= latest->count || size_bytes > latest->size_bytes))
-        return 0;
+        return hp_priv_latest_refuse(latest);
     const uint64_t *slot = latest->first + index * latest->stride_words;
     for (size_t copy = 0;; copy ^= latest->spare_words) {
         uint64_t mark = hp_priv_seqlock_mark(slot + copy);
@@ -89,7 +98,7 @@ static inline uint64_t hp_latest_read(const struct hp_latest *latest, size_t ind
 static inline uint64_t hp_latest_version(const struct hp_latest *latest, size_t index)
 {
     if (HP_UNLIKELY(index >= latest->count))
-        return 0;
+        return hp_priv_latest_refuse(latest);
     return hp_priv_seqlock_mark(latest->first + index * latest->stride_words) / 2;
 }
 

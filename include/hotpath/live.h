@@ -89,7 +89,9 @@ void hp_live_unlock(const struct hp_live *live);
 static inline uint64_t hp_priv_live_generation(const struct hp_live *live)
 {
     /* Acquire NEW: the snapshot is written. Pairs with release NEW in hp_live_publish(). */
-    return __atomic_load_n(&live->generation, __ATOMIC_ACQUIRE);
+    uint64_t generation = __atomic_load_n(&live->generation, __ATOMIC_ACQUIRE);
+    hp_priv_note_acquire(&live->generation);
+    return generation;
 }
 
 static inline const void *hp_priv_live_snapshot(const struct hp_live *live, uint64_t generation)

@@ -6,7 +6,7 @@
  * Threads: one at a time writes, and one reads. Give each hot thread a log of its own, and drain
  * them together.
  * Lifetime: the arena owns the memory. The clock, and the code that logged, must outlast the
- * unread entries: drain before a dlclose().
+ * unread entries: drain them, or call hp_housekeeper_flush(), before a dlclose().
  */
 #ifndef HP_LOG_H
 #define HP_LOG_H
@@ -54,6 +54,8 @@ struct hp_log {
     HP_ALIGNED(HP_APART_BYTES) uint64_t dropped_reported;
     uint64_t unwritten, unwritten_reported; /* taken from the ring, and refused by the output */
     uint64_t stalled_at; /* one above the position of an entry that a drain gave up waiting for */
+    uint64_t taking_at;  /* likewise, of the entry that a drain last began to format */
+    const FILE *drained_to; /* by the last drain; only compared */
 };
 
 /* Cold. The arena bytes that hp_log_init() needs at most, or 0 if it would refuse the options. */
@@ -137,6 +139,7 @@ static inline bool hp_priv_log_is_on(const struct hp_log *log, enum hp_level lev
         struct hp_log *const hp_priv_log = (log);                                                  \
         if ((level) - (HP_LOG_MIN_LEVEL) >= 0 && hp_priv_log_is_on(hp_priv_log, level)) {          \
             HP_PRIV_LOG_CALL(hp_priv_log, level, shows_level, __VA_ARGS__);                        \
+            HP_PRIV_LOG_TAKE_IF_LATE();                                                            \
         }                                                                                          \
     } while (0)
 
@@ -148,6 +151,32 @@ static inline bool hp_priv_log_is_on(const struct hp_log *log, enum hp_level lev
 
 /* Looks at the reader's position again, and counts a drop if the ring cannot reach to next. */
 HP_COLD bool hp_priv_log_find_room(struct hp_log *log, uint64_t next);
+
+/* Turns the waiting entries of every housekeeper's logs into text. It is weak, so that a file which
+ * includes this header and never logs needs nothing linked.
+ */
+__attribute__((weak)) HP_COLD void hp_priv_log_before_unload(void);
+
+#if defined(__PIC__) && !defined(__PIE__)
+/* One for all the files of a plugin. */
+__attribute__((visibility("hidden"))) extern bool hp_priv_log_is_unloading;
+__attribute__((weak)) bool hp_priv_log_is_unloading; /* NOLINT(misc-definitions-in-headers) */
+
+/* With this priority it runs after the plugin's static destructors, which may log. */
+__attribute__((destructor(101))) static void hp_priv_log_unload(void)
+{
+    if (hp_priv_log_before_unload &&
+        !__atomic_exchange_n(&hp_priv_log_is_unloading, true, __ATOMIC_SEQ_CST))
+        hp_priv_log_before_unload();
+}
+
+/* A plugin may log later still, as in a callback from a library that is unloaded with it. */
+#define HP_PRIV_LOG_TAKE_IF_LATE()                                                                 \
+    if (HP_UNLIKELY(__atomic_load_n(&hp_priv_log_is_unloading, __ATOMIC_RELAXED)))                 \
+    hp_priv_log_before_unload()
+#else
+#define HP_PRIV_LOG_TAKE_IF_LATE()
+#endif
 
 /* A record between its two calls. */
 struct hp_priv_log_draft {

@@ -113,7 +113,7 @@ HP_PRINTF(1, 2) static inline void hp_priv_log_as_printf(const char *format, ...
 #define HP_PRIV_LOG_WRITE(log, level, shows_level, count, format, ...) \
     __extension__ enum { hp_priv_types = 0 HP_PRIV_LOG_EACH_##count(HP_PRIV_LOG_TYPE, count, __VA_ARGS__) }; \
     HP_PRIV_LOG_CHECK(count, format, __VA_ARGS__) \
-    HP_PRIV_LOG_SITE(level, shows_level, hp_priv_types, format); \
+    static struct hp_priv_log_site hp_priv_site = HP_PRIV_LOG_SITE(level, shows_level, hp_priv_types, format); \
     hp_priv_log_write(log, &hp_priv_site, hp_priv_types, __extension__(const struct hp_priv_log_value[]){ \
         HP_PRIV_LOG_EACH_##count(HP_PRIV_LOG_VALUE, 0, __VA_ARGS__) {0, 0}})
 

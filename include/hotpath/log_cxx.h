@@ -14,6 +14,14 @@ namespace hp
 {
 namespace priv
 {
+/* A static in an inline function would be one symbol for the whole process. A plugin that had
+ * one could never be unloaded, and its next build would log with the old build's formats.
+ */
+template <class Call> struct __attribute__((visibility("hidden"))) hidden_site {
+    static hp_priv_log_site site;
+};
+template <class Call> hp_priv_log_site hidden_site<Call>::site = Call::site();
+
 /* How a T is passed, its type, and its value. What is left over fails the check of the format. */
 template <class T, class = void> struct log_argument {
     using passed = const T &;
@@ -104,8 +112,14 @@ HP_PRIV_ALWAYS_INLINE void log_write(log_types<T...> *, Log *log, hp_priv_log_si
     static_assert(hp_priv_log_match(HP_PRIV_LOG_FORMAT(__VA_ARGS__), hp_priv_word) !=              \
                       HP_PRIV_LOG_MISMATCH,                                                        \
                   "the arguments of a log call do not match its format");                          \
-    HP_PRIV_LOG_SITE(level, shows_level, hp_priv_word, __VA_ARGS__);                               \
-    ::hp::priv::log_write(hp_priv_types, log, &hp_priv_site, __VA_ARGS__)
+    struct hp_priv_call {                                                                          \
+        static constexpr hp_priv_log_site site()                                                   \
+        {                                                                                          \
+            return HP_PRIV_LOG_SITE(level, shows_level, hp_priv_word, __VA_ARGS__);                \
+        }                                                                                          \
+    };                                                                                             \
+    ::hp::priv::log_write(hp_priv_types, log, &::hp::priv::hidden_site<hp_priv_call>::site,        \
+                          __VA_ARGS__)
 
 #endif
 #endif

@@ -55,7 +55,8 @@ HP_END_DECLS
 #define HP_PRIV_LOG_FORMAT(...) "" HP_PRIV_LOG_FIRST(__VA_ARGS__, 0)
 
 #define HP_PRIV_LOG_SITE(level, shows_level, types, ...)                                           \
-    static struct hp_priv_log_site hp_priv_site = {                                                \
-        0, {0}, types, HP_PRIV_LOG_FORMAT(__VA_ARGS__), __FILE__, __LINE__, level, shows_level}
+    {                                                                                              \
+        0, {0}, types, HP_PRIV_LOG_FORMAT(__VA_ARGS__), __FILE__, __LINE__, level, shows_level     \
+    }
 
 #endif

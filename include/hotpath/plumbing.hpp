@@ -23,26 +23,14 @@ namespace hp
 {
 namespace priv
 {
-template <class T> constexpr bool check_copied_as_bytes()
-{
-    static_assert(std::is_trivially_copyable_v<T>, "T is copied as bytes, so it must be trivially "
-                                                   "copyable");
-    return true;
-}
-
 template <class T> void finish_fanin(hp_fanin *fanin) noexcept
 {
-    for (size_t lane = 0; lane < fanin->lane_count; lane++)
+    for (size_t lane = 0; !fanin->gathered && lane < fanin->lane_count; lane++)
         finish_ring<T>(&fanin->lanes[lane]);
 }
 
 template <class Handle> void forget(Handle *) noexcept
 {
-}
-
-template <class Handle, int (*end)(Handle *, hp_error *)> void end_quietly(Handle *handle) noexcept
-{
-    (void)!end(handle, nullptr);
 }
 } // namespace priv
 
@@ -84,8 +72,10 @@ template <class T> class broadcast : public priv::owner<hp_broadcast, hp_broadca
     [[nodiscard]] int open(const char *name, hp_end end, size_t count, const hp_ring_opts *opts,
                            hp_error *err) noexcept
     {
+        static_assert(priv::check_leaves_process<T>());
         close();
-        return hp_broadcast_open(this, name, end, sizeof(T), count, opts, err);
+        return hp_broadcast_open(this, name, end, sizeof(T), count, priv::typed_opts<T>(opts).get(),
+                                 err);
     }
 
     /* Cold. */
@@ -123,8 +113,10 @@ template <class T> class latest : public priv::owner<hp_latest, hp_latest_close>
     [[nodiscard]] int open(const char *name, hp_end end, size_t slot_count,
                            const hp_ring_opts *opts, hp_error *err) noexcept
     {
+        static_assert(priv::check_leaves_process<T>());
         close();
-        return hp_latest_open(this, name, end, sizeof(T), slot_count, opts, err);
+        return hp_latest_open(this, name, end, sizeof(T), slot_count,
+                              priv::typed_opts<T>(opts).get(), err);
     }
 
     /* Cold. */
@@ -150,7 +142,9 @@ template <class T> class latest : public priv::owner<hp_latest, hp_latest_close>
     }
 };
 
-/* As in hp::ring, messages are constructed in their slots, and destroyed there or at the end. */
+/* As in hp::ring, messages are constructed in their slots, and destroyed there or at the end.
+ * Rings that hp_fanin_gather() has been given stay their owner's, and so do their messages.
+ */
 template <class T> class fanin : public priv::owner<hp_fanin, priv::finish_fanin<T>>
 {
   public:
@@ -163,6 +157,7 @@ template <class T> class fanin : public priv::owner<hp_fanin, priv::finish_fanin
     /* Cold. */
     [[nodiscard]] int init(hp_arena *from, size_t producers, size_t count, hp_error *err) noexcept
     {
+        static_assert(priv::check_owns_contents<T>());
         this->reset();
         return hp_fanin_init(this, from, producers, sizeof(T) + priv::slack_bytes<T>, count, err);
     }
@@ -224,8 +219,10 @@ class timers : public priv::owner<hp_timers, priv::forget<hp_timers>>
     }
 };
 
-/* The destructor closes it too, but only close() can say whether that worked. */
-class journal : public priv::owner<hp_journal, priv::end_quietly<hp_journal, hp_journal_close>>
+/* The destructor closes it too, but only close() can say whether that worked. Unlike close(), the
+ * destructor leaves recovery.incomplete to be reported again, if nothing was appended.
+ */
+class journal : public priv::owner<hp_journal, hp_priv_journal_leave>
 {
   public:
     /* Cold. */
@@ -235,12 +232,21 @@ class journal : public priv::owner<hp_journal, priv::end_quietly<hp_journal, hp_
         return hp_journal_open(this, path, opts, err);
     }
 
-    /* Hot. */
+    /* Hot. Of a string, a vector, a string view or a span it records the elements, and of anything
+     * else the object's own bytes.
+     */
     template <class T> [[nodiscard]] hp_room append(const T &record) noexcept
     {
-        static_assert(priv::check_copied_as_bytes<T>() && !std::is_pointer_v<T>,
-                      "pass the record, not its address");
-        return hp_journal_append(this, &record, sizeof record);
+        if constexpr (priv::has_elements_elsewhere<T>()) {
+            static_assert(priv::check_leaves_process<priv::element_of<T>>());
+            /* An empty one may have no address, which memcpy() must not be given. */
+            return hp_journal_append(
+                this, std::size(record) ? static_cast<const void *>(std::data(record)) : "",
+                std::size(record) * sizeof(priv::element_of<T>));
+        } else {
+            static_assert(priv::check_leaves_process<T>());
+            return hp_journal_append(this, &record, sizeof record);
+        }
     }
 
     /* Cold. */
@@ -273,10 +279,10 @@ class journal_reader : public priv::owner<hp_journal_reader, hp_journal_reader_c
 };
 
 /* All cold. Declare it after what its tasks use, and add the library's objects by the C calls.
- * The destructor destroys it too, but only destroy() can say whether a task was left behind.
+ * The destructor stops the tasks as destroy() does, but waits for as long as one is in its own
+ * function, since what that uses is about to be destroyed. Only destroy() has a time limit.
  */
-class housekeeper
-    : public priv::owner<hp_housekeeper, priv::end_quietly<hp_housekeeper, hp_housekeeper_destroy>>
+class housekeeper : public priv::owner<hp_housekeeper, hp_priv_housekeeper_join>
 {
   public:
     [[nodiscard]] int create(const hp_housekeeper_opts *opts, hp_error *err) noexcept
@@ -306,6 +312,21 @@ class housekeeper
     [[nodiscard]] bool poll(uint64_t wait_ns, hp_task_report &report) noexcept
     {
         return hp_housekeeper_poll(this, wait_ns, &report);
+    }
+
+    [[nodiscard]] int start(const hp_cpuset *cpus, int report_fd, hp_error *err) noexcept
+    {
+        return hp_housekeeper_start(this, cpus, report_fd, err);
+    }
+
+    [[nodiscard]] int flush(hp_error *err) noexcept
+    {
+        return hp_housekeeper_flush(this, err);
+    }
+
+    [[nodiscard]] int remove(const char *name, hp_error *err) noexcept
+    {
+        return hp_housekeeper_remove_named(this, name, err);
     }
 
     [[nodiscard]] int destroy(hp_error *err) noexcept

@@ -92,6 +92,9 @@ struct hp_port_ops {
     enum hp_send (*commit_frame)(struct hp_port *port, size_t size_bytes);
 
     int (*check)(struct hp_port *port, struct hp_error *err);
+
+    /* Private: names a back end of ours. The address of its ops would differ in each plugin. */
+    const char *kind;
 };
 
 /* Users read any field. */

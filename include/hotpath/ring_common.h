@@ -34,6 +34,8 @@ enum hp_room {
     HP_ROOM_TOO_BIG, /* above the ring's size: it will never fit */
 };
 
+#define HP_RING_MAX_TYPE_BYTES 63
+
 /* For the open calls. */
 struct hp_ring_opts {
     /* Where a new file's pages go, and whether unlocked ones will do. For huge pages, name a
@@ -41,6 +43,11 @@ struct hp_ring_opts {
      */
     struct hp_arena_opts memory;
     unsigned mode; /* of a new file, whatever the umask; 0 means 0600 */
+    /* What a message is, such as "order/3", in up to HP_RING_MAX_TYPE_BYTES. A new file keeps it,
+     * and an open with another type is refused with -EEXIST. NULL, on either side, matches any
+     * type.
+     */
+    const char *type;
 };
 
 struct hp_ring_stats {
@@ -66,7 +73,11 @@ struct hp_priv_ring_header {
     uint64_t size_bytes;
     uint64_t capacity;
     uint32_t end_states[2];
+    uint32_t end_pids[2];
+    uint64_t end_pid_namespaces[2];
+    char type[HP_RING_MAX_TYPE_BYTES + 1];
     HP_ALIGNED(HP_APART_BYTES) uint64_t released;   /* written by the consumer alone */
+    uint64_t synced;                                /* in a journal's buffer: a record's sequence */
     HP_ALIGNED(HP_APART_BYTES) uint64_t full_count; /* written by the producer alone */
     uint64_t too_big_count;
 };
@@ -83,6 +94,7 @@ struct hp_priv_ring_link {
     struct hp_priv_ring_header *header;
     int fd; /* -1 unless opened by name */
     enum hp_end end;
+    uint64_t *too_big_count; /* the header's, or a word of its own if the header is read-only */
 };
 
 static inline uint64_t hp_priv_ring_released(const struct hp_priv_ring_header *header)
@@ -90,17 +102,21 @@ static inline uint64_t hp_priv_ring_released(const struct hp_priv_ring_header *h
     /* Acquire FREE: the consumer has finished reading what lies before this position. Pairs with
      * release FREE below.
      */
-    return __atomic_load_n(&header->released, __ATOMIC_ACQUIRE);
+    uint64_t position = __atomic_load_n(&header->released, __ATOMIC_ACQUIRE);
+    hp_priv_note_acquire(&header->released);
+    return position;
 }
 
 static inline void hp_priv_ring_release(struct hp_priv_ring_header *header, uint64_t position)
 {
+    hp_priv_note_release(&header->released);
     /* Release FREE: hands the memory back. Pairs with acquire FREE above. */
     __atomic_store_n(&header->released, position, __ATOMIC_RELEASE);
 }
 
 static inline void hp_priv_ring_publish(uint64_t *mark, uint64_t value)
 {
+    hp_priv_note_release(mark);
     /* Release DATA: publishes the payload beside the mark. Pairs with acquire DATA below. */
     __atomic_store_n(mark, value, __ATOMIC_RELEASE);
 }
@@ -108,7 +124,9 @@ static inline void hp_priv_ring_publish(uint64_t *mark, uint64_t value)
 static inline uint64_t hp_priv_ring_poll(const uint64_t *mark)
 {
     /* Acquire DATA: pairs with release DATA above. */
-    return __atomic_load_n(mark, __ATOMIC_ACQUIRE);
+    uint64_t value = __atomic_load_n(mark, __ATOMIC_ACQUIRE);
+    hp_priv_note_acquire(mark);
+    return value;
 }
 
 void hp_priv_ring_await_released(const struct hp_priv_ring_header *header, uint64_t position,
@@ -154,6 +172,9 @@ static inline void hp_priv_ring_rewrite(uint64_t *mark, uint64_t value)
 
 /* header is NULL in the end that an opened ring does not hold. */
 HP_COLD void hp_priv_ring_count_too_big(struct hp_priv_ring_header *header);
+
+/* Likewise for the count of a link, which is NULL in a handle that is not open. */
+HP_COLD void hp_priv_ring_add_too_big(uint64_t *count);
 
 static inline void hp_priv_ring_count_full(struct hp_priv_ring_header *header)
 {

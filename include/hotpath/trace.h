@@ -11,6 +11,7 @@
 #ifndef HP_TRACE_H
 #define HP_TRACE_H
 
+#include <hotpath/process.h>
 #include <hotpath/ring.h>
 
 #include <stdio.h>
@@ -37,12 +38,6 @@ struct hp_request {
     uint32_t outcome;
     uint32_t threads[HP_TRACE_MAX_MARKS];
 };
-
-/* The thread of a mark, if that thread had opened no recorder. */
-#define HP_THREAD_UNRECORDED UINT32_MAX
-
-/* Initial-exec, since the other models can call the dynamic linker, which allocates. */
-extern __thread uint32_t hp_priv_thread __attribute__((tls_model("initial-exec")));
 
 /* A request that has ended. The first three fields are its identity. */
 struct hp_trace_record {
@@ -108,7 +103,7 @@ static inline void hp_request_mark(struct hp_request *request, unsigned mark, ui
     if (mark >= HP_TRACE_MAX_MARKS)
         return;
     request->stamps[mark] = ticks;
-    request->threads[mark] = hp_priv_thread;
+    request->threads[mark] = hp_priv_thread_number();
     request->foreign &= ~(1u << mark);
 }
 
@@ -121,7 +116,7 @@ static inline void hp_request_mark_ns(struct hp_request *request, unsigned mark,
     if (mark >= HP_TRACE_MAX_MARKS)
         return;
     request->stamps[mark] = monotonic_ns;
-    request->threads[mark] = hp_priv_thread;
+    request->threads[mark] = hp_priv_thread_number();
     request->foreign |= 1u << mark;
 }
 

@@ -3,7 +3,7 @@
 #define HP_VERSION_H
 
 #define HP_VERSION_MAJOR 0
-#define HP_VERSION_MINOR 2
+#define HP_VERSION_MINOR 3
 #define HP_VERSION_PATCH 0
 
 #define HP_PRIV_TEXT(x) #x

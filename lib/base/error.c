@@ -49,7 +49,7 @@ static enum hp_cause cause_of(int errno_value)
     }
 }
 
-int hp_priv_error_from_errno(struct hp_error *err, int errno_value, const char *format, ...)
+int hp_priv_errno_error(struct hp_error *err, int errno_value, const char *format, ...)
 {
     char doing[sizeof err->what];
     char reason[96];

@@ -17,9 +17,9 @@ static inline int hp_priv_negative(int code)
 #define hp_priv_invalid(err, ...) hp_priv_fail(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL, __VA_ARGS__)
 
 /* For a failed system call: appends ": " and the text of errno_value, and picks the cause. */
-#define hp_priv_system(...) hp_priv_negative(hp_priv_error_from_errno(__VA_ARGS__))
-HP_COLD HP_PRINTF(3, 4) int hp_priv_error_from_errno(struct hp_error *err, int errno_value,
-                                                     const char *format, ...);
+#define hp_priv_system(...) hp_priv_negative(hp_priv_errno_error(__VA_ARGS__))
+HP_COLD HP_PRINTF(3, 4) int hp_priv_errno_error(struct hp_error *err, int errno_value,
+                                                const char *format, ...);
 
 /* Replaces the advice of an error that is already filled. */
 HP_COLD HP_PRINTF(2, 3) void hp_priv_advise(struct hp_error *err, const char *format, ...);

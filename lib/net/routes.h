@@ -2,6 +2,8 @@
 #ifndef HP_LIB_PORT_ROUTES_H
 #define HP_LIB_PORT_ROUTES_H
 
+#include <hotpath/port.h>
+
 #include "net/frame.h"
 
 /* Of a UDP datagram over IPv4. */
@@ -35,5 +37,10 @@ struct hp_priv_address_text {
     char text[HP_ENDPOINT_TEXT_BYTES];
 };
 struct hp_priv_address_text hp_priv_address(uint32_t ip, uint16_t port);
+
+static inline bool is_port_of_kind(const struct hp_port *port, const struct hp_port_ops *ops)
+{
+    return port->ops && port->ops->kind && !strcmp(port->ops->kind, ops->kind);
+}
 
 #endif

@@ -1,5 +1,8 @@
 #include "os/cpus.h"
 
+#include "base/bits.h"
+#include "os/process.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -7,31 +10,32 @@
 #include <string.h>
 #include <unistd.h>
 
-static uint64_t inherited[HP_PRIV_MASK_BITS / 64];
-static pthread_once_t inherited_once = PTHREAD_ONCE_INIT;
-
 /* Before any of these calls, since the library, or DPDK for it, may pin a thread before it asks. */
-static void note_inherited(void)
+static const uint64_t *note_inherited(void)
 {
-    sched_getaffinity(getpid(), sizeof inherited, (cpu_set_t *)inherited);
+    struct hp_priv_process *process = hp_priv_process_lock();
+    if (!process->has_inherited)
+        sched_getaffinity(getpid(), sizeof process->inherited, (cpu_set_t *)process->inherited);
+    process->has_inherited = true;
+    hp_priv_process_unlock(process);
+    return process->inherited;
 }
 
 int hp_priv_affinity_get(uint64_t *mask, size_t size_bytes)
 {
-    pthread_once(&inherited_once, note_inherited);
+    note_inherited();
     return sched_getaffinity(0, size_bytes, (cpu_set_t *)mask) ? -errno : 0;
 }
 
 int hp_priv_affinity_set(const uint64_t *mask, size_t size_bytes)
 {
-    pthread_once(&inherited_once, note_inherited);
+    note_inherited();
     return sched_setaffinity(0, size_bytes, (const cpu_set_t *)mask) ? -errno : 0;
 }
 
 void hp_priv_affinity_inherited(uint64_t *mask, size_t size_bytes)
 {
-    pthread_once(&inherited_once, note_inherited);
-    memcpy(mask, inherited, size_bytes < sizeof inherited ? size_bytes : sizeof inherited);
+    memcpy(mask, note_inherited(), min_u64(size_bytes, HP_PRIV_MASK_BITS / 8));
 }
 
 struct question {

@@ -111,6 +111,15 @@ int hp_priv_read_field(const char *path, const char *key, int base, uint64_t *nu
     return value ? 0 : rc ? rc : -ENOENT;
 }
 
+char *hp_priv_absolute_path(const char *path)
+{
+    char *folder = *path == '/' ? NULL : getcwd(NULL, 0), *whole;
+    if (asprintf(&whole, "%s%s%s", folder ? folder : "", folder ? "/" : "", path) < 0)
+        whole = NULL;
+    free(folder);
+    return whole;
+}
+
 bool hp_priv_has_capability(unsigned capability)
 {
     uint64_t effective = 0;

@@ -28,6 +28,9 @@ HP_PRINTF(2, 3) int hp_priv_read_number(long *number, const char *path_format, .
 /* The number after key, in a file such as /proc/self/status or cpu.stat; -ENOENT if none. */
 int hp_priv_read_field(const char *path, const char *key, int base, uint64_t *number);
 
+/* A path that outlasts a chdir(), with its links unresolved, to be freed; or NULL. */
+char *hp_priv_absolute_path(const char *path);
+
 /* Whether the calling thread has the capability with this CAP_ number. */
 bool hp_priv_has_capability(unsigned capability);
 
@@ -80,6 +83,10 @@ size_t hp_priv_transparent_bytes(const void *start, size_t size_bytes);
 
 uint64_t hp_priv_system_ns(clockid_t id);
 void hp_priv_sleep_ns(uint64_t duration_ns);
+
+/* "2026-01-31T09:30:00". Unlike gmtime_r(), it takes no lock that a crashed thread could hold. */
+#define UTC_TEXT_BYTES 48
+void hp_priv_format_utc(char text[UTC_TEXT_BYTES], uint64_t seconds);
 
 static inline uint64_t monotonic_ns(void)
 {

@@ -4,7 +4,10 @@
 
 #include "base/fail.h"
 #include "os/os.h"
+#include "os/pipes.h"
+#include "os/process.h"
 #include "os/shared.h"
+#include "os/zeroes.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -28,11 +31,16 @@ struct hp_priv_output {
     int loss_error;
 };
 
-static unsigned reopens_asked;
-
 void hp_outputs_reopen(void)
 {
-    __atomic_fetch_add(&reopens_asked, 1, __ATOMIC_SEQ_CST);
+    struct hp_priv_process *process = hp_priv_process_find();
+    if (process)
+        __atomic_fetch_add(&process->reopens_asked, 1, __ATOMIC_SEQ_CST);
+}
+
+static unsigned reopens_asked(void)
+{
+    return __atomic_load_n(&hp_priv_process()->reopens_asked, __ATOMIC_SEQ_CST);
 }
 
 static off_t size_of(int fd)
@@ -76,6 +84,34 @@ static size_t write_all(int fd, const char *bytes, size_t size_bytes, int *error
     return done;
 }
 
+static size_t write_pieces(int fd, const char *lines, size_t size_bytes, int *error)
+{
+    size_t done = 0;
+    while (!*error && done < size_bytes)
+        done += write_all(fd, lines + done,
+                          hp_priv_pipe_piece_bytes(lines + done, size_bytes - done), error);
+    return done;
+}
+
+static size_t write_in_turn(int fd, const char *lines, size_t size_bytes, int *error)
+{
+    struct hp_priv_pipe_turn turn;
+    volatile size_t done;
+    hp_priv_pipe_take_turn(&turn, fd);
+    pthread_cleanup_push(hp_priv_pipe_end_turn, &turn);
+    done = write_pieces(fd, lines, size_bytes, error);
+    pthread_cleanup_pop(true);
+    return done;
+}
+
+static size_t write_whole(const struct hp_priv_output *self, const char *bytes, size_t size_bytes,
+                          int *error)
+{
+    return self->is_file || self->layout.record_bytes || !size_bytes
+               ? write_all(self->claim.fd, bytes, size_bytes, error)
+               : write_in_turn(self->claim.fd, bytes, size_bytes, error);
+}
+
 /* Removes the last bytes written, unless another writer's have followed them. */
 static void take_back(int fd, size_t size_bytes)
 {
@@ -89,7 +125,7 @@ static int write_header(struct hp_priv_output *self)
     int fd = self->claim.fd, error = 0;
     if (!self->layout.header_bytes || (self->is_file ? size_of(fd) != 0 : !self->is_fresh))
         return 0;
-    size_t wrote = write_all(fd, self->layout.header, self->layout.header_bytes, &error);
+    size_t wrote = write_whole(self, self->layout.header, self->layout.header_bytes, &error);
     take_back(fd, error ? wrote : 0);
     self->is_fresh = error;
     return error;
@@ -102,7 +138,7 @@ static int write_records(struct hp_priv_output *self, const char *records, size_
     size_t wrote;
     for (;;) {
         error = write_header(self);
-        wrote = write_all(fd, records + *done_bytes, size_bytes - *done_bytes, &error);
+        wrote = write_whole(self, records + *done_bytes, size_bytes - *done_bytes, &error);
 
         /* The file may have been emptied just after its header was found in place. */
         if (!wrote || !self->layout.header_bytes || !self->is_file ||
@@ -122,15 +158,19 @@ static int write_records(struct hp_priv_output *self, const char *records, size_
     return error;
 }
 
-/* A line that a crash has cut must not run into our first. */
-static void end_last_line(int fd)
+/* Neither a power cut's zeroes nor a line that a crash has cut may run into our first line. */
+static void mend_text(int fd, bool ends_any_line)
 {
     char last = '\n';
     off_t size_bytes = size_of(fd);
     int reader = size_bytes > 0 ? hp_priv_shared_reopen(fd, O_RDONLY) : -1;
     if (reader < 0)
         return;
-    if (pread(reader, &last, 1, size_bytes - 1) == 1 && last != '\n')
+    off_t end = hp_priv_without_zeroes(reader, size_bytes);
+    if (end < size_bytes && !ftruncate(fd, end))
+        lseek(fd, 0, SEEK_END);
+    if ((ends_any_line || end < size_bytes) && pread(reader, &last, 1, end - 1) == 1 &&
+        last != '\n')
         (void)!write(fd, "\n", 1);
     close(reader);
 }
@@ -138,10 +178,11 @@ static void end_last_line(int fd)
 /* A file that has taken the name meanwhile is another's, unless it is empty or of text. */
 static int reopen(struct hp_priv_output *self)
 {
-    struct stat ours, named;
-    if (!self->is_file || (!fstat(self->claim.fd, &ours) && !stat(self->path, &named) &&
-                           ours.st_dev == named.st_dev && ours.st_ino == named.st_ino))
+    struct stat ours;
+    if (!self->is_file || hp_priv_shared_leads_to(self->path, self->claim.fd))
         return 0;
+    if (fstat(self->claim.fd, &ours))
+        return errno;
     hp_priv_reserve_standard_streams();
     struct hp_priv_claim next = {
         open(self->path, O_WRONLY | O_CREAT | HP_PRIV_SHARED_FLAGS, ours.st_mode & 0777), getpid(),
@@ -155,7 +196,7 @@ static int reopen(struct hp_priv_output *self)
     hp_priv_records_release(&self->claim);
     self->claim = next;
     begin(self);
-    end_last_line(next.fd);
+    mend_text(next.fd, true);
     return 0;
 }
 
@@ -163,7 +204,7 @@ static int reopen(struct hp_priv_output *self)
 int hp_priv_output_write(struct hp_priv_output *output, const char *records, size_t size_bytes,
                          size_t *done_bytes)
 {
-    unsigned asked = __atomic_load_n(&reopens_asked, __ATOMIC_SEQ_CST);
+    unsigned asked = reopens_asked();
     int refusal = asked == output->reopens ? 0 : reopen(output);
     if (!refusal)
         output->reopens = asked;
@@ -182,6 +223,11 @@ int hp_priv_write_lines(FILE *out, const char *lines, size_t size_bytes, size_t 
         return 0;
     begin(&self);
     return write_records(&self, lines, size_bytes, done_bytes);
+}
+
+void hp_priv_drop_zeroes(FILE *out)
+{
+    mend_text(fileno(out), false);
 }
 
 static void free_output(struct hp_priv_output *self)
@@ -205,7 +251,7 @@ static struct hp_priv_output *create(struct hp_priv_claim *claim, const char *pa
     self->layout = *layout;
     if (layout->header_bytes)
         self->layout.header = memcpy(self + 1, layout->header, layout->header_bytes);
-    self->reopens = __atomic_load_n(&reopens_asked, __ATOMIC_SEQ_CST);
+    self->reopens = reopens_asked();
     if (!(self->path = hp_priv_shared_path(claim->fd)))
         self->path = strdup(path);
     self->buffer = layout->record_bytes ? malloc(BUFFER_BYTES) : NULL;
@@ -224,29 +270,31 @@ int hp_priv_output_adopt(struct hp_priv_output **output, int fd, const char *hea
     if (!(*output = create(&claim, "", &layout)))
         return ENOMEM;
     begin(*output);
-    end_last_line(claim.fd);
+    mend_text(claim.fd, true);
     return 0;
 }
 
-/* Where the last whole record ends, or -errno. */
+/* Where the last whole record ends, or -errno. It is 0 for a file of nothing but zeroes. */
 static off_t find_end(struct hp_priv_output *self, off_t size_bytes)
 {
     const struct hp_priv_layout *layout = &self->layout;
     off_t end = (off_t)layout->header_bytes, head_bytes = (off_t)layout->record_bytes;
-    if (!layout->measure)
-        return size_bytes - (size_bytes - end) % head_bytes;
-    for (off_t start = 0, got = 0; end + head_bytes <= size_bytes;) {
+    off_t zeroes = hp_priv_without_zeroes(self->claim.fd, size_bytes);
+    if (!layout->measure && zeroes > end)
+        end = zeroes - (zeroes - end) % head_bytes;
+    for (off_t start = 0, got = 0; end < zeroes && end + head_bytes <= size_bytes;) {
         if (end + head_bytes > start + got &&
             (got = pread(self->claim.fd, self->buffer, BUFFER_BYTES, start = end)) < head_bytes)
             return got < 0 ? -errno : -EIO;
-        off_t record_bytes = (off_t)layout->measure(self->buffer + (end - start));
-        if (!record_bytes)
-            return -EPROTO;
-        if (end + record_bytes > size_bytes)
+        off_t next = end + (layout->measure ? (off_t)layout->measure(self->buffer + (end - start))
+                                            : head_bytes);
+        if (next == end)
+            return zeroes < end + head_bytes ? end : -EPROTO;
+        if (next > size_bytes || (next < size_bytes && zeroes_cross_a_block(zeroes, next)))
             break;
-        end += record_bytes;
+        end = next;
     }
-    return end;
+    return zeroes ? end : 0;
 }
 
 static int continue_file(struct hp_priv_output *self, const char *path, struct hp_error *err)

@@ -23,7 +23,7 @@ struct hp_priv_layout {
 struct hp_priv_output;
 
 /* Takes over a file of hp_priv_records_claim(), even if it fails. Writes the header, and drops a
- * cut record at the end. Returns 0, -errno, or -EPROTO for damage before the end.
+ * torn tail. Returns 0, -errno, or -EPROTO for damage before the end.
  */
 int hp_priv_output_resume(struct hp_priv_output **output, struct hp_priv_claim *claim,
                           const char *path, const struct hp_priv_layout *layout,
@@ -59,5 +59,8 @@ int hp_priv_output_write(struct hp_priv_output *output, const char *records, siz
 
 /* Likewise for lines to a stream of the user's, past its buffer. */
 int hp_priv_write_lines(FILE *out, const char *lines, size_t size_bytes, size_t *done_bytes);
+
+/* Before the first lines to a stream of the user's: removes any zeroes at the end of its file. */
+void hp_priv_drop_zeroes(FILE *out);
 
 #endif

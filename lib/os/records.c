@@ -2,6 +2,7 @@
 #include "base/fail.h"
 #include "os/os.h"
 #include "os/shared.h"
+#include "os/zeroes.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -15,6 +16,13 @@ int hp_priv_records_refuse(const char *path, const struct hp_priv_records_format
 {
     return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "cannot open %s as %s: %s", path,
                         format->name, why);
+}
+
+static bool has_only_zeroes_from(int fd, off_t offset_bytes)
+{
+    struct stat status;
+    return !fstat(fd, &status) && S_ISREG(status.st_mode) &&
+           hp_priv_without_zeroes(fd, status.st_size) <= offset_bytes;
 }
 
 /* header is zero after the got bytes that were read. */
@@ -43,6 +51,9 @@ int hp_priv_records_open(FILE **file, const char *path, const struct hp_priv_rec
     size_t got = fread(memset(header, 0, format->header_bytes), 1, format->header_bytes, *file);
     int rc = ferror(*file) ? hp_priv_system(err, errno, "cannot read %s", path)
                            : check_header(path, format, header, got, err);
+    if (rc == -EPROTO && got && has_only_zeroes_from(fileno(*file), 0))
+        hp_error_set(err, rc, HP_CAUSE_FORMAT, NULL,
+                     "%s is empty but for zeroes, as after a power cut", path);
     if (rc) {
         fclose(*file);
         *file = NULL;
@@ -76,11 +87,10 @@ void hp_priv_records_release(struct hp_priv_claim *claim)
 static int examine(struct hp_priv_claim *claim, const char *path,
                    const struct hp_priv_records_format *format, void *header, struct hp_error *err)
 {
-    struct stat status;
     if (!hp_priv_records_lock(claim))
         return hp_priv_fail(err, -EBUSY, HP_CAUSE_BUSY, "give each writer a file of its own",
                             "%s is already being written", path);
-    if (fstat(claim->fd, &status) || !status.st_size)
+    if (has_only_zeroes_from(claim->fd, 0))
         return 0;
     ssize_t got =
         pread(claim->fd, memset(header, 0, format->header_bytes), format->header_bytes, 0);
@@ -106,12 +116,24 @@ int hp_priv_records_claim(struct hp_priv_claim *claim, const char *path,
     return rc;
 }
 
+/* Whether a tail of zeroes begins at or within the record that has just been read. */
+static bool is_zeroed(FILE *file, const void *record, size_t size_bytes)
+{
+    size_t kept_bytes = without_zeroes(record, size_bytes);
+    if (kept_bytes == size_bytes || (kept_bytes && ungetc(getc(file), file)))
+        return false;
+    off_t end = ftello(file);
+    return (!kept_bytes || zeroes_cross_a_block(end - (off_t)(size_bytes - kept_bytes), end)) &&
+           has_only_zeroes_from(fileno(file), end);
+}
+
 int hp_priv_records_next(FILE *file, void *record, size_t size_bytes, bool *cut,
                          struct hp_error *err)
 {
     size_t got = fread(record, 1, size_bytes, file);
     if (ferror(file))
         return hp_priv_system(err, errno, "cannot read the next record");
-    *cut |= got && got < size_bytes;
-    return got == size_bytes;
+    bool is_whole = got == size_bytes && !is_zeroed(file, record, size_bytes);
+    *cut |= got && !is_whole;
+    return is_whole;
 }

@@ -28,7 +28,7 @@ struct hp_priv_claim {
 };
 
 /* Opens or makes a file to add records to, locks it, and changes nothing in it. Returns 1 having
- * read its header, 0 if it is empty or a pipe, or an error as above, or -EBUSY.
+ * read its header, 0 if it is empty, all zeroes or a pipe, or an error as above, or -EBUSY.
  */
 int hp_priv_records_claim(struct hp_priv_claim *claim, const char *path,
                           const struct hp_priv_records_format *format, void *header,
@@ -40,7 +40,7 @@ bool hp_priv_records_lock(struct hp_priv_claim *claim);
 /* Harmless if all zero, and after a failed claim. */
 void hp_priv_records_release(struct hp_priv_claim *claim);
 
-/* Returns 1, -errno, or 0 at the end, where it sets *cut if there is part of a record. */
+/* Returns 1, -errno, or 0 at the end, where it sets *cut if there is a torn tail. */
 int hp_priv_records_next(FILE *file, void *record, size_t size_bytes, bool *cut,
                          struct hp_error *err);
 

@@ -40,6 +40,13 @@ bool hp_priv_shared_is_removed(int fd)
     return fd >= 0 && !fstat(fd, &status) && !status.st_nlink;
 }
 
+bool hp_priv_shared_leads_to(const char *path, int fd)
+{
+    struct stat opened, named;
+    return !fstat(fd, &opened) && !stat(path, &named) && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
 int hp_priv_shared_allocate(int fd, size_t size_bytes, const char *path, struct hp_error *err)
 {
     int rc;

@@ -5,6 +5,7 @@
 #include <hotpath/error.h>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #define HP_PRIV_SHM_DIR "/dev/shm/"
 
@@ -23,6 +24,9 @@ int hp_priv_shared_link(int fd, const char *path);
 /* Whether an open file has lost its last name. False for -1. */
 bool hp_priv_shared_is_removed(int fd);
 
+/* Whether path names the file that is open as fd. */
+bool hp_priv_shared_leads_to(const char *path, int fd);
+
 /* Without this, a full file system would show as SIGBUS at some later store. */
 int hp_priv_shared_allocate(int fd, size_t size_bytes, const char *path, struct hp_error *err);
 
@@ -31,5 +35,12 @@ int hp_priv_shared_allocate(int fd, size_t size_bytes, const char *path, struct 
  */
 int hp_priv_shared_hold(int fd, int byte);
 bool hp_priv_shared_is_held(int fd, int byte);
+
+/* A pid in a shared file means something only within this. */
+static inline uint64_t own_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
+}
 
 #endif

@@ -7,7 +7,9 @@
 #include "base/bits.h"
 #include "base/fail.h"
 #include "host/arena/arena.h"
+#include "os/process.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <urcu/urcu-mb.h>
@@ -15,47 +17,35 @@
 #define MAX_VERSIONS 65536
 #define MAX_SIZE_BYTES ((size_t)1 << 30)
 
-/* TSan cannot see into liburcu. These are present when the program was built with it. */
-__attribute__((weak)) void __tsan_acquire(void *address);
-__attribute__((weak)) void __tsan_release(void *address);
-
-static pthread_once_t key_once = PTHREAD_ONCE_INIT;
-static pthread_key_t exit_key;
-static int key_error;
-static _Thread_local bool registered;
-static _Thread_local unsigned lock_depth;
-
 /* Every attached reader of the process. A reader's own fields cannot say whether it is attached:
  * until then, they need no initial value.
  */
-struct attachment {
+struct hp_priv_attachment {
     const struct hp_live *live;
     const struct hp_live_reader *reader;
-    struct attachment *next;
+    struct hp_priv_attachment *next;
 };
-static struct attachment *attachments;
-static pthread_mutex_t attachments_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static int note_attachment(const struct hp_live *live, const struct hp_live_reader *reader)
 {
-    pthread_mutex_lock(&attachments_mutex);
-    struct attachment *found = attachments;
+    struct hp_priv_process *process = hp_priv_process_lock();
+    struct hp_priv_attachment *found = process->attachments;
     while (found && found->reader != reader)
         found = found->next;
-    struct attachment *added = found ? NULL : malloc(sizeof *added);
+    struct hp_priv_attachment *added = found ? NULL : malloc(sizeof *added);
     if (added) {
-        *added = (struct attachment){live, reader, attachments};
-        attachments = added;
+        *added = (struct hp_priv_attachment){live, reader, process->attachments};
+        process->attachments = added;
     }
-    pthread_mutex_unlock(&attachments_mutex);
+    hp_priv_process_unlock(process);
     return found ? -EBUSY : added ? 0 : -ENOMEM;
 }
 
 /* Of one reader, or of all for NULL. */
 static void forget_attachments(const struct hp_live *live, const struct hp_live_reader *reader)
 {
-    pthread_mutex_lock(&attachments_mutex);
-    for (struct attachment **link = &attachments, *each; (each = *link);) {
+    struct hp_priv_process *process = hp_priv_process_lock();
+    for (struct hp_priv_attachment **link = &process->attachments, *each; (each = *link);) {
         if (each->live == live && (!reader || each->reader == reader)) {
             *link = each->next;
             free(each);
@@ -63,19 +53,24 @@ static void forget_attachments(const struct hp_live *live, const struct hp_live_
             link = &each->next;
         }
     }
-    pthread_mutex_unlock(&attachments_mutex);
+    hp_priv_process_unlock(process);
 }
 
-static void unregister_thread(void *unused)
+/* A thread leaves liburcu's list when it ends, which may be after every plugin has been unloaded.
+ * So the key's destructor is liburcu's own function, and liburcu is kept loaded.
+ */
+static int make_key(struct hp_error *err)
 {
-    (void)unused;
-    urcu_mb_unregister_thread();
-    registered = false;
-}
-
-static void make_key(void)
-{
-    key_error = pthread_key_create(&exit_key, unregister_thread);
+    void (*unregister)(void) = urcu_mb_unregister_thread;
+    struct hp_priv_process *process = hp_priv_process_lock();
+    bool is_first = !process->has_live_key;
+    int error = is_first ? pthread_key_create(&process->live_key, (void (*)(void *))unregister) : 0;
+    process->has_live_key = !error;
+    hp_priv_process_unlock(process);
+    Dl_info library;
+    if (is_first && !hp_priv_is_main_copy() && dladdr((void *)unregister, &library))
+        dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    return error ? hp_priv_system(err, error, "cannot make a thread-specific key") : 0;
 }
 
 static int plan(struct hp_live *live, size_t size_bytes, const struct hp_live_opts *opts,
@@ -110,10 +105,9 @@ int hp_live_init(struct hp_live *live, struct hp_arena *arena, size_t size_bytes
     void *memory;
     if (!first)
         return hp_priv_invalid(err, "the first snapshot is NULL");
-    pthread_once(&key_once, make_key);
-    if (key_error)
-        return hp_priv_system(err, key_error, "cannot make a thread-specific key");
     int rc = plan(live, size_bytes, opts, err);
+    if (!rc)
+        rc = make_key(err);
     if (!rc)
         rc = hp_priv_arena_take(&memory, arena, (live->mask + 1) * live->stride_bytes,
                                 HP_CACHE_LINE_BYTES, "live config", err);
@@ -149,10 +143,11 @@ static size_t reclaim(struct hp_live *live)
     for (const struct hp_live_reader *reader = live->readers; reader; reader = reader->next) {
         /* Acquire OLD: pairs with release OLD in hp_live_read(). */
         needed = min_u64(needed, __atomic_load_n(&reader->generation, __ATOMIC_ACQUIRE));
+        hp_priv_note_acquire(&reader->generation);
     }
-    if (needed > live->oldest && !lock_depth) {
+    if (needed > live->oldest && !urcu_mb_read_ongoing()) {
         urcu_mb_synchronize_rcu();
-        if (__tsan_acquire)
+        if (__tsan_acquire) /* TSan cannot see into liburcu. */
             __tsan_acquire(&live->oldest);
         free_before(live, needed);
     }
@@ -169,7 +164,7 @@ size_t hp_live_reclaim(struct hp_live *live)
 
 int hp_live_publish(struct hp_live *live, const void *value, struct hp_error *err)
 {
-    if (lock_depth)
+    if (urcu_mb_read_ongoing())
         return hp_priv_fail(err, -EDEADLK, HP_CAUSE_ARGUMENT, "copy the snapshot and unlock first",
                             "cannot publish from inside hp_live_lock()");
 
@@ -178,6 +173,7 @@ int hp_live_publish(struct hp_live *live, const void *value, struct hp_error *er
     if (in_use < live->opts.versions) {
         uint64_t generation = live->generation + 1;
         memcpy((void *)hp_priv_live_snapshot(live, generation), value, live->size_bytes);
+        hp_priv_note_release(&live->generation);
         /* Release NEW: pairs with acquire NEW in live.h. */
         __atomic_store_n(&live->generation, generation, __ATOMIC_RELEASE);
     }
@@ -219,12 +215,11 @@ void hp_live_detach(struct hp_live_reader *reader)
 
 const void *hp_live_lock(const struct hp_live *live)
 {
-    if (!registered) {
+    const struct hp_priv_process *process = hp_priv_process();
+    if (!pthread_getspecific(process->live_key)) {
         urcu_mb_register_thread();
-        pthread_setspecific(exit_key, &exit_key);
-        registered = true;
+        pthread_setspecific(process->live_key, process);
     }
-    lock_depth++;
     urcu_mb_read_lock();
     return hp_priv_live_snapshot(live, hp_priv_live_generation(live));
 }
@@ -234,5 +229,4 @@ void hp_live_unlock(const struct hp_live *live)
     if (__tsan_release)
         __tsan_release((void *)&live->oldest);
     urcu_mb_read_unlock();
-    lock_depth--;
 }

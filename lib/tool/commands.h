@@ -8,6 +8,7 @@ int explain_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int use_main(int argc, char **argv);
 int top_main(int argc, char **argv);
+int ls_main(int argc, char **argv);
 int flame_main(int argc, char **argv);
 
 #endif

@@ -16,6 +16,7 @@ static const struct command {
     {"doctor", doctor_main, "check the host, and say how to tune it"},
     {"use", use_main, "utilisation, saturation and errors, and the likeliest suspect"},
     {"top", top_main, "the rates, errors and percentiles of running programs"},
+    {"ls", ls_main, "the host's shared objects, and who holds their ends"},
     {"flame", flame_main, "where a program's time goes, on the CPU and off it"},
     {0},
 };

@@ -1,8 +1,11 @@
 add_subdirectory(parts)
 add_subdirectory(simulation)
 
-foreach(name books bypass captures cleanup controls dpdk faults incomplete outputs recovery refusals replays
-        six_threads tshark two_threads unprivileged)
+foreach(name books replays)
+    parallel_script(programs ${name} ${name}.sh)
+endforeach()
+foreach(name bypass captures cleanup controls dpdk faults incomplete outputs processes recovery refusals six_threads tshark
+        two_threads unprivileged)
     script(programs ${name} ${name}.sh)
 endforeach()
 foreach(port socket xdp dpdk)
@@ -28,5 +31,6 @@ if(TARGET guard_tests)
     add_dependencies(guard_tests guard_trader exchange)
     foreach(port dpdk xdp)
         script(guard trader_${port} guarded_trader.sh ${port})
+        also_label(soak guard.trader_${port})
     endforeach()
 endif()

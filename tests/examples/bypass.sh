@@ -32,8 +32,10 @@ kill -TERM "$exchange_pid"
 rig_wait "$exchange_pid"
 
 # A stall of the host can cause a resend, which tshark notes. Anything graver is a complaint, but
-# for the refusals before the exchange was listening.
+# for two things that the exchange's kernel sends: refusals before the exchange is listening, and
+# 0xFFFF for the one checksum in 65,536 that comes to zero.
 complaints=$(decode -Y 'tcp && !(tcp.flags.reset == 1 && tcp.seq_raw == 0) &&
+    !(tcp.srcport == 26478 && tcp.checksum.ffff) &&
     (_ws.malformed || _ws.expert.severity >= warning)')
 [[ ! $complaints ]] || fail "tshark complains of $complaints"
 decode -Y 'soupbintcp && tcp.dstport == 26478' -T fields -E aggregator=$'\n' -e soupbintcp.packet_type >sent

@@ -8,8 +8,9 @@ host_state() {
     ip netns list
 }
 
+# The script also runs the exchange once beforehand, only to choose the CPUs.
 has_exchange() {
-    pgrep --parent "$script" --exact exchange >/dev/null
+    [[ $(pgrep --parent "$script" --exact --list-full exchange) == *--report* ]]
 }
 
 is_gone() {
@@ -33,3 +34,13 @@ for signal in INT TERM KILL; do
     host_state >after
     same before after
 done
+
+# A script may be killed before a namespace's holder has asked to die with it.
+cat >killer <<'END'
+echo $$ >holder
+kill -KILL $PPID
+while [[ $(ps -o ppid= $$) -eq $PPID ]]; do sleep 0.01; done
+exec "$@"
+END
+bash -c 'source "$1/examples/rig.sh" && rig_hold bash killer' - "$root" >/dev/null && fail "the script was not killed"
+await is_gone "$(<holder)"

@@ -26,7 +26,8 @@ are_whole() {
     [[ $(head -c 7 "$1.events") == HPEVENT ]] || fail "$1.events has no header"
     tshark -r "$1.pcap" -q 2>said || fail "$1.pcap is damaged: $(cat said)"
     orders=$(($(wc -l <"$1.csv") - 1))
-    stamps=$(($("$bin/hotpath" export "$1.trace" | wc -l) - 1))
+    # The trace also has the orders that were refused, as some are once trading has been halted.
+    stamps=$("$bin/hotpath" export "$1.trace" | grep -c ,completed,)
 }
 
 echo "a kill and a restart"

@@ -43,6 +43,18 @@ rig_wait "$exchange_pid" || true
 "${on_trader[@]}" "$bin/tick-to-trade" "${link[@]}" --iface trader --local 10.77.0.2:26479 --seconds 0.1 >/dev/null 2>said
 grep -q "limits: order_shares 1000, order_dollars 100000, collar_bps 500" said || fail "it said: $(cat said)"
 
+# After a power cut the outputs go on, but a journal that may lack orders needs a person's decision.
+briefly=("${on_trader[@]}" "$bin/tick-to-trade" "${link[@]}" --iface trader --local 10.77.0.2:26479 --seconds 0.1
+    --journal zeroes.journal --trace zeroes.trace --events zeroes.events --record zeroes.pcap --log zeroes.log)
+truncate -s 8192 zeroes.{journal,trace,events,pcap,log}
+for _ in 1 2; do
+    ! "${briefly[@]}" >/dev/null 2>said || fail "it traded on an incomplete journal"
+    grep -q "zeroes.journal may lack committed records.*--allow-incomplete-journal" said || fail "it said: $(cat said)"
+done
+"${briefly[@]}" --allow-incomplete-journal >/dev/null
+grep -q "ERROR.*zeroes.journal may lack committed records" zeroes.log || fail "it logged: $(cat zeroes.log)"
+"${briefly[@]}" >/dev/null
+
 # Both pipes are full before the trader starts, and stay so.
 has_stopped() {
     ! kill -0 "$trader_pid" 2>/dev/null

@@ -33,6 +33,7 @@ clang -std=c11 "${flags[@]}" ./*.c
 cat >hotpath.cpp <<'END'
 #include <hotpath/hotpath.hpp>
 #include <hotpath/plumbing.hpp>
+#include <hotpath/process.hpp>
 struct plain { int a, b; };
 template class hp::broadcast<plain>;
 template class hp::latest<plain>;

@@ -23,6 +23,7 @@ stack "$(echo lib/tool/*) lib/base lib/os" lib/tool/main.c
 stack "" examples/common $template/{book,orders,nasdaq,strategies,measure} $template $template/{app,replay,main.c}
 uses[$template/strategies]=${uses[$template/strategies]/$template\/nasdaq/}
 stack "" examples/starters
+stack "" examples/processes
 stack "examples/common $(echo $template/{book,nasdaq})" $template/measure/probe.h examples/exchange
 uses[$template/measure]+=" $template/measure/probe.h"
 for part in examples/layouts bench; do stack "${uses[$template/main.c]} examples/exchange" "$part"; done

@@ -105,6 +105,44 @@ carry() {
     done
 }
 
+# watch_console: copies the guest's console, and fails as soon as the guest's kernel locks up. Such a
+# kernel either says so itself, or no longer runs the process that reports every ten seconds.
+watch_console() {
+    local line
+    for (( ; ; )); do
+        # A status above 128 is the time limit, and any other is the end of the guest.
+        IFS= read -r -t "${silence_s:-90}" line || return $(($? > 128))
+        line=${line//$'\r'/}
+        [[ $line != "the guest is alive" ]] || continue
+        line=${line/the guest is alive/}
+        printf '%s\n' "$line" | tee -a console
+        [[ ! $line =~ rcu:\ INFO:.*detected\ stall|soft\ lockup|hard\ LOCKUP ]] || return 1
+    done
+}
+
+# run_guest EMULATOR...: the emulator now and then loses a CPU's timer interrupt, and the guest's
+# kernel locks up. Only then is the guest booted once more, and only if nothing had failed before.
+run_guest() {
+    local boot emulator
+    mkfifo serial
+    for boot in first second; do
+        : >console
+        timeout --kill-after=5 500 "$@" </dev/null >serial &
+        emulator=$!
+        if watch_console <serial; then
+            wait "$emulator" || true
+            break
+        fi
+        kill "$emulator" 2>/dev/null || true
+        wait "$emulator" || true
+        ! grep -q FAILED console || fail "the guest failed, and then its kernel locked up"
+        [[ $boot == first ]] || fail "the guest's kernel locked up twice"
+        echo "retrying: the guest's kernel locked up, so the guest is booted once more"
+    done
+    rm serial
+    grep -q '^the guest succeeded' console || fail "the guest did not succeed"
+}
+
 # boot KERNEL_OPTIONS QEMU_OPTION... <SCRIPT: fails unless the script succeeds in the guest.
 boot() {
     mkdir -p image/{bin,dev,modules,proc,sys,tmp}
@@ -123,15 +161,15 @@ mkdir /dev/shm
 mount -t tmpfs tmpfs /dev/shm
 for module in $(cat /modules/order); do insmod /modules/$module; done
 ip link set lo up
+while sleep 10; do echo "the guest is alive"; done &
 sh -e /script && echo "the guest succeeded"
 poweroff -f
 END
     chmod +x image/init
     (cd image && find . | cpio --quiet -o -H newc -R 0:0) >image.cpio
-    timeout 500 "${qemu[@]}" -accel tcg -cpu max -nic none -display none -serial stdio -monitor none \
+    run_guest "${qemu[@]}" -accel tcg -cpu max -nic none -display none -serial stdio -monitor none \
         -no-reboot -kernel "$kernel_dir/vmlinuz" -initrd image.cpio \
-        -append "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off $1" "${@:2}" </dev/null | sed -u 's,\r,,g' | tee console
-    grep -q '^the guest succeeded' console || fail "the guest did not succeed"
+        -append "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off $1" "${@:2}"
 }
 
 # node NUMBER CPUS MEGABYTES: prints QEMU's options for one; either of the last two may be empty.

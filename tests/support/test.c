@@ -212,6 +212,12 @@ uint64_t random_under(uint64_t limit)
     return random_u64() % limit;
 }
 
+unsigned long count_from(const char *variable, unsigned long usual)
+{
+    const char *text = getenv(variable);
+    return text ? strtoul(text, NULL, 10) : usual;
+}
+
 int allowed_cpu(int from_end)
 {
     cpu_set_t mask;

@@ -47,7 +47,7 @@ extern struct hp_error err;
 
 #define assert_ok(call) check_ok(call, __FILE__, __LINE__)
 #define assert_error(call, code, cause, words)                                                     \
-    check_error((err = (struct hp_error){0}, (call)), code, cause, words, __FILE__, __LINE__)
+    check_error((memset(&err, 0, sizeof err), (call)), code, cause, words, __FILE__, __LINE__)
 #define assert_invalid(call, words) assert_error(call, -EINVAL, HP_CAUSE_ARGUMENT, words)
 #define assert_contains(text, words) check_contains(text, words, __FILE__, __LINE__)
 void check_ok(int rc, const char *file, int line);
@@ -74,6 +74,9 @@ int run_in_child(void (*body)(void));
 /* Restarts from the same seed in each test. HOTPATH_SEED chooses another. */
 uint64_t random_u64(void);
 uint64_t random_under(uint64_t limit);
+
+/* How long a random run is: the number in that environment variable, or else usual. */
+unsigned long count_from(const char *variable, unsigned long usual);
 
 /* The highest CPU that the tests may use, or the one before it. -1 if there is none. */
 int allowed_cpu(int from_end);

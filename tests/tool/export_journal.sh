@@ -19,5 +19,12 @@ head -c -1 orders >torn
 "$bin/hotpath" export torn 2>said | diff - <(head -n 4 rows)
 grep -q "is cut" said || fail "nothing was said of the cut"
 
+# The requests' journal was closed, so its header says how many records it had.
+head -c -84 "$root/tests/release/golden/requests.v1" >short
+refuses 1 "short is cut: it has" "$bin/hotpath" export short
+refuses 1 "short is cut: it has" "$bin/tick-to-trade" journal short
+head -c 4096 /dev/zero >zeroes
+refuses 1 "empty but for zeroes" "$bin/hotpath" export zeroes
+
 LC_ALL=C sed -i s/first/worst/ orders
 refuses 1 "damaged at record 1" "$bin/hotpath" export orders

@@ -3,6 +3,7 @@
 #include "measure/probe.h"
 #include "nasdaq/codecs.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #define WAITING_ORDERS 2048
@@ -88,12 +89,21 @@ static int open_sessions(struct app *app, struct hp_error *err)
     return session_open(&trader->feeds.glimpse.session, &app->hot_arena, &session, &app->log, err);
 }
 
+/* An incomplete journal may lack orders that are live, so a person must decide to go on. */
 static int open_journal(struct app *app, struct hp_error *err)
 {
-    const struct hp_arena_opts memory = {
-        .allow = app->options.host.allow_unlocked ? HP_ALLOW_UNLOCKED : 0};
-    int rc = audit_open(&app->audit, app->options.journal, &memory,
-                        hp_clock_wall_ns(&app->host.clock), err);
+    const struct hp_journal_opts opts = {
+        .memory.allow = app->options.host.allow_unlocked ? HP_ALLOW_UNLOCKED : 0,
+        .refuse_incomplete = !app->options.allow_incomplete_journal};
+    const struct hp_journal_recovery *recovery = &app->audit.journal.recovery;
+    int rc = audit_open(&app->audit, app->options.journal, opts, hp_clock_wall_ns(&app->host.clock),
+                        err);
+    if (rc == -ENODATA)
+        snprintf(
+            err->fix, sizeof err->fix,
+            "check your orders with the venue, and start once with --allow-incomplete-journal");
+    if (!rc && recovery->incomplete)
+        HP_LOG_ERROR(&app->cold_log, "%s", recovery->why.what);
     if (!rc && !app->audit.journal.ring.memory.locked)
         host_go_without(&app->host, "locked memory", "the journal");
     app->trader.orders.gateway.audit = &app->audit;

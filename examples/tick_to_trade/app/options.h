@@ -19,7 +19,7 @@ struct options {
     int orders, venue;
     const char *order_device, *order_ip;
     const char *user, *kill_file, *journal;
-    bool no_warming, linger, probes, stacks;
+    bool allow_incomplete_journal, no_warming, linger, probes, stacks;
     double seconds;
     const char *report, *log, *trace, *events, *ready;
 };
@@ -47,6 +47,7 @@ struct options {
     {"order-device", "NAME[,ARGUMENTS]", "a second DPDK device, for --orders bypass", .text = &(o)->order_device}, \
     {"order-ip", "IP", "our address on it", .text = &(o)->order_ip}, \
     {"journal", "FILE", "record each request there before it leaves", .text = &(o)->journal}, \
+    {"allow-incomplete-journal", NULL, "start even if it may lack requests, as after a power cut", .flag = &(o)->allow_incomplete_journal}, \
     {"probes", NULL, "for the test rig: answer its probes, and name each order's tick", .flag = &(o)->probes}, \
     {"user", "NAME", "to log in as; the password is $SOUP_PASSWORD", .text = &(o)->user}, \
     {"kill-file", "FILE", "halt trading once it exists, as on SIGUSR1", .text = &(o)->kill_file}, \

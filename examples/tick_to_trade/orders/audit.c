@@ -26,15 +26,14 @@ static int next_record(struct hp_journal_reader *reader, const char *path,
     return 1;
 }
 
-int audit_open(struct audit *audit, const char *path, const struct hp_arena_opts *memory,
-               uint64_t wall_ns, struct hp_error *err)
+int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opts, uint64_t wall_ns,
+               struct hp_error *err)
 {
-    const struct hp_journal_opts opts = {.max_size_bytes = sizeof(struct audit_record),
-                                         .memory = *memory};
     struct hp_journal_reader reader = {0};
     struct audit_record record = {0};
     uint64_t today_ns = wall_ns - (wall_ns - DAY_START_NS) % DAY_NS;
     audit->earlier_count = 0;
+    opts.max_size_bytes = sizeof record;
     int rc = hp_journal_open(&audit->journal, path, &opts, err);
     if (!rc)
         rc = hp_journal_reader_open(&reader, path, err);

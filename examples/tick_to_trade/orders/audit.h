@@ -34,8 +34,9 @@ struct audit {
 #define DAY_NS UINT64_C(86400000000000)
 #define DAY_START_NS UINT64_C(18000000000000)
 
-int audit_open(struct audit *audit, const char *path, const struct hp_arena_opts *memory,
-               uint64_t wall_ns, struct hp_error *err);
+/* Sets the size of a record in opts itself. */
+int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opts, uint64_t wall_ns,
+               struct hp_error *err);
 
 /* Hot. False if the journal is full. */
 bool audit_record(struct audit *audit, char request, const struct order *order, uint64_t wall_ns);

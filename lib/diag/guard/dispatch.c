@@ -222,7 +222,22 @@ void hp_priv_guard_dispatch_stop(struct hp_guard *guard)
         hp_priv_guard_unwatch(guard, SYSCALL_KINDS, "another thread took SIGSYS over");
 }
 
+bool hp_priv_guard_dispatch_pause(bool paused)
+{
+    struct hp_guard *guard = hp_priv_guard_current;
+    if (!guard || !guard->dispatching)
+        return false;
+    bool was_paused = guard->selector == SYSCALL_DISPATCH_FILTER_ALLOW;
+    guard->selector = paused ? SYSCALL_DISPATCH_FILTER_ALLOW : SYSCALL_DISPATCH_FILTER_BLOCK;
+    return was_paused;
+}
+
 #else
+
+bool hp_priv_guard_dispatch_pause(bool paused)
+{
+    return paused;
+}
 
 long hp_priv_guard_syscall(long number, const long arguments[6])
 {

@@ -2,8 +2,10 @@
 #include "diag/guard/guard.h"
 #include "base/fail.h"
 #include "diag/guard/heap.h"
+#include "os/guard_calls.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -96,7 +98,7 @@ void hp_priv_guard_note(struct hp_guard *guard, unsigned kind, int call, uintptr
     guard->noting = false;
 }
 
-void hp_guard_enter(struct hp_guard *guard)
+static void enter(struct hp_guard *guard)
 {
     if (guard->depth++)
         return;
@@ -118,7 +120,7 @@ static void add_usage(struct hp_guard *guard, unsigned kind, uint64_t count)
         hp_priv_guard_trap(kind, NULL);
 }
 
-void hp_guard_leave(struct hp_guard *guard)
+static void leave(struct hp_guard *guard)
 {
     if (!guard->depth || --guard->depth)
         return;
@@ -134,14 +136,9 @@ void hp_guard_leave(struct hp_guard *guard)
     add_usage(guard, HP_GUARD_INVOLUNTARY_SWITCH, end.involuntary - guard->start.involuntary);
 }
 
-void hp_guard_allow_begin(void)
+static unsigned *allowances(void)
 {
-    hp_priv_guard_allowing++;
-}
-
-void hp_guard_allow_end(void)
-{
-    hp_priv_guard_allowing -= hp_priv_guard_allowing > 0;
+    return &hp_priv_guard_allowing;
 }
 
 uint64_t hp_guard_count(const struct hp_guard *guard, unsigned kinds)
@@ -187,12 +184,19 @@ static int refuse_unwatched(const struct hp_guard *guard, unsigned allowed, stru
     return 0;
 }
 
-int hp_guard_create(struct hp_guard **guard, const struct hp_guard_opts *opts, struct hp_error *err)
+static void destroy(struct hp_guard *guard)
+{
+    while (guard->depth && hp_priv_guard_current == guard)
+        leave(guard);
+    hp_priv_guard_dispatch_close();
+    munmap(guard->signal_stack, MAPPING_BYTES);
+}
+
+static int create(struct hp_guard **guard, const struct hp_guard_opts *opts, struct hp_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct hp_guard_opts chosen = opts ? *opts : (struct hp_guard_opts){0};
     unsigned unknown = (chosen.trap | chosen.allow_unwatched) & ~ALL_KINDS;
-    *guard = NULL;
     if (unknown)
         return hp_priv_invalid(err, "there is no kind of event %#x", unknown);
     if (hp_priv_guard_current)
@@ -207,13 +211,14 @@ int hp_guard_create(struct hp_guard **guard, const struct hp_guard_opts *opts, s
     struct hp_guard *made = (struct hp_guard *)(mapping + SIGNAL_STACK_BYTES);
     memset(mapping + SIGNAL_STACK_BYTES - WARM_STACK_BYTES, 0, WARM_STACK_BYTES + sizeof *made);
     made->signal_stack = mapping;
+    made->calls = working_guard();
 
     pthread_once(&once, watch_forks);
     hp_priv_guard_dispatch_open();
     hp_priv_guard_test(made);
     int rc = refuse_unwatched(made, chosen.allow_unwatched, err);
     if (rc) {
-        hp_guard_destroy(made);
+        destroy(made);
         return rc;
     }
     made->trap = chosen.trap;
@@ -221,12 +226,41 @@ int hp_guard_create(struct hp_guard **guard, const struct hp_guard_opts *opts, s
     return 0;
 }
 
+static const struct hp_priv_guard_calls own_calls = {
+    create, destroy, enter, leave, allowances, hp_priv_guard_dispatch_pause};
+
+static void withdraw(void *unused)
+{
+    (void)unused;
+    __atomic_store_n(&hp_priv_process()->guard, NULL, __ATOMIC_SEQ_CST);
+}
+
+int hp_guard_create(struct hp_guard **guard, const struct hp_guard_opts *opts, struct hp_error *err)
+{
+    *guard = NULL;
+    int rc = hp_process_check(err);
+    if (rc)
+        return rc;
+    if (__atomic_compare_exchange_n(&hp_priv_process()->guard,
+                                    &(const struct hp_priv_guard_calls *){NULL}, &own_calls, false,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) &&
+        !hp_priv_is_main_copy())
+        hp_priv_at_exit_or_unload(withdraw);
+    return working_guard()->create(guard, opts, err);
+}
+
 void hp_guard_destroy(struct hp_guard *guard)
 {
-    if (!guard)
-        return;
-    while (guard->depth && hp_priv_guard_current == guard)
-        hp_guard_leave(guard);
-    hp_priv_guard_dispatch_close();
-    munmap(guard->signal_stack, MAPPING_BYTES);
+    if (guard)
+        guard->calls->destroy(guard);
+}
+
+void hp_guard_enter(struct hp_guard *guard)
+{
+    guard->calls->enter(guard);
+}
+
+void hp_guard_leave(struct hp_guard *guard)
+{
+    guard->calls->leave(guard);
 }

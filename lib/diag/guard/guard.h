@@ -35,6 +35,7 @@ struct usage {
 };
 
 struct hp_guard {
+    const struct hp_priv_guard_calls *calls; /* of the copy that created it */
     unsigned trap;
     unsigned depth;
     bool was_entered;
@@ -80,6 +81,7 @@ void hp_priv_guard_dispatch_open(void);
 void hp_priv_guard_dispatch_close(void);
 void hp_priv_guard_dispatch_start(struct hp_guard *guard);
 void hp_priv_guard_dispatch_stop(struct hp_guard *guard);
+bool hp_priv_guard_dispatch_pause(bool paused);
 
 /* symbols.c */
 struct Dwfl;

@@ -48,7 +48,9 @@ static void look_up(enum hook hook)
     __atomic_store_n(&looked_up[hook], true, __ATOMIC_SEQ_CST);
 }
 
-/* False if the call comes from dlsym itself, which copes with a failed allocation. */
+/* False if the call comes from dlsym itself, which copes with a failed allocation. The first call
+ * looks up every hook, since a later lookup could wait for a dlclose() that waits for this thread.
+ */
 static bool find_next(enum hook hook)
 {
     if (HP_LIKELY(__atomic_load_n(&looked_up[hook], __ATOMIC_SEQ_CST)))
@@ -57,11 +59,9 @@ static bool find_next(enum hook hook)
         return false;
     int errno_before = errno;
     looking_up = true;
-    /* These come first since a lookup that fails uses them for its message. */
-    for (enum hook basic = HOOK_malloc; basic <= HOOK_realloc; basic++)
-        if (!__atomic_load_n(&looked_up[basic], __ATOMIC_SEQ_CST))
-            look_up(basic);
-    look_up(hook);
+    /* malloc and its like come first, and a lookup that fails uses them for its message. */
+    for (enum hook each = HOOK_malloc; each < HOOK_COUNT; each++)
+        look_up(each);
     looking_up = false;
     errno = errno_before;
     return true;

@@ -3,6 +3,7 @@
 #include "diag/guard/heap.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -151,5 +152,11 @@ void hp_priv_guard_trap(unsigned kind, const struct site *site)
                  site ? named.call : hp_priv_guard_kind_name(kind), named.function[0] ? " in " : "",
                  named.function, named.source[0] ? " at " : "", named.source);
     (void)!write(STDERR_FILENO, line, (size_t)length);
+
+    /* If what was caught is abort() itself, libc does not unblock the signal a second time. */
+    sigset_t aborts;
+    sigemptyset(&aborts);
+    sigaddset(&aborts, SIGABRT);
+    pthread_sigmask(SIG_UNBLOCK, &aborts, NULL);
     abort();
 }

@@ -1,10 +1,10 @@
 /* A histogram log as a housekeeper's task. */
 #include <hotpath/hlog.h>
-#include <hotpath/housekeeper.h>
 
 #include "base/fail.h"
 #include "base/units.h"
 #include "os/os.h"
+#include "runtime/housekeeper/keeper.h"
 
 #include <stdlib.h>
 
@@ -76,8 +76,7 @@ int hp_housekeeper_add_hlog(struct hp_housekeeper *keeper, const struct hp_hist 
     if (!rc)
         rc = hp_hist_init(&self->interval, &self->arena, &opts, err);
     if (!rc)
-        rc = hp_housekeeper_add(keeper, &task, err);
-    if (rc)
-        release(self);
+        return hp_priv_housekeeper_add(keeper, (struct own_task){task, .subject = hist}, err);
+    release(self);
     return rc;
 }

@@ -98,6 +98,7 @@ static int finish(struct text *text, FILE *out, struct hp_error *err)
 int hp_hlog_write_header(FILE *out, uint64_t start_ns, struct hp_error *err)
 {
     struct text text;
+    hp_priv_drop_zeroes(out);
     if (start(&text)) {
         fputs("#[Histogram log format version 1.3]\n#[StartTime: ", text.stream);
         write_thousandths(text.stream, start_ns / 1000000, " (seconds since epoch)]\n");

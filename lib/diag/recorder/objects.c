@@ -3,25 +3,18 @@
 #include "base/bits.h"
 #include "base/units.h"
 #include "diag/recorder/stacks.h"
+#include "os/copies.h"
 
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-static void take_build_id(struct stored_object *object, const char *notes, const ElfW(Phdr) * part)
+static void take_build_id(struct stored_object *object, const struct dl_phdr_info *file)
 {
-    size_t mask = part->p_align == 8 ? 7 : 3;
-    ElfW(Nhdr) note;
-    for (size_t at = 0; at + sizeof note <= part->p_memsz;) {
-        memcpy(&note, notes + at, sizeof note);
-        size_t value_at = (at + sizeof note + note.n_namesz + mask) & ~mask;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
-            !strcmp(notes + at + sizeof note, "GNU") && note.n_descsz <= sizeof object->build_id) {
-            object->build_id_bytes = (uint8_t)note.n_descsz;
-            memcpy(object->build_id, notes + value_at, note.n_descsz);
-        }
-        at = (value_at + note.n_descsz + mask) & ~mask;
-    }
+    size_t size_bytes;
+    const void *id = hp_priv_find_note(file, "GNU", NT_GNU_BUILD_ID, &size_bytes);
+    if (id && size_bytes <= sizeof object->build_id)
+        memcpy(object->build_id, id, object->build_id_bytes = (uint8_t)size_bytes);
 }
 
 static void take_file(struct stored_object *object, const char *name)
@@ -47,14 +40,13 @@ static int add_object(struct dl_phdr_info *info, size_t size_bytes, void *contex
     for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
          part++) {
         uintptr_t start = info->dlpi_addr + part->p_vaddr;
-        if (part->p_type == PT_NOTE) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-            take_build_id(&object, (const char *)start, part);
         if (part->p_type == PT_LOAD && part->p_flags & PF_X) {
             object.start = min_u64(object.start, start);
             object.end = max_u64(object.end, start + part->p_memsz);
             is_vdso |= start == getauxval(AT_SYSINFO_EHDR);
         }
     }
+    take_build_id(&object, info);
     if (!is_vdso)
         take_file(&object, *info->dlpi_name ? info->dlpi_name : "/proc/self/exe");
     object.blob.size_bytes =

@@ -5,10 +5,10 @@
 #include "diag/recorder/stacks.h"
 #include "os/os.h"
 #include "os/output.h"
+#include "os/process.h"
 
 #include <hotpath/trace.h>
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,23 +38,10 @@ static void release(struct hp_recorder *recorder)
     recorder->cold = NULL;
 }
 
-static void forget_thread(void)
-{
-    hp_priv_thread = HP_THREAD_UNRECORDED;
-}
-
-/* A forked child's marks must not pass for its parent's. */
-static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, forget_thread);
-}
-
 /* Two containers that share a folder can have threads of one id. */
 static uint32_t number_thread(int thread_id)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct stat namespace = {0};
-    pthread_once(&once, watch_forks);
     stat("/proc/self/ns/pid", &namespace);
     return (uint32_t)(namespace.st_ino % 1023) << THREAD_ID_BITS | (uint32_t)thread_id;
 }
@@ -107,7 +94,8 @@ int hp_recorder_open(struct hp_recorder *recorder, struct hp_arena *arena,
     self->noted_ns = self->drained_ns = self->progress_ns = self->looked_ns =
         hp_clock_now_ns(clock);
     recorder->turn_ns = recorder->idle_turn_ns = self->noted_ns;
-    hp_priv_thread = recorder->thread = self->thread;
+    recorder->thread = self->thread;
+    hp_priv_set_thread_number(self->thread);
     return 0;
 }
 
@@ -142,7 +130,7 @@ static void read_turns(struct hp_recorder *recorder)
     self->turns_lost = stats.full_count;
 }
 
-static void drain(struct hp_recorder *recorder, bool is_last)
+static void drain(struct hp_recorder *recorder, enum drain_kind kind)
 {
     struct hp_priv_recorder *self = recorder->cold;
     uint64_t now_ns = hp_clock_now_ns(self->clock);
@@ -153,9 +141,10 @@ static void drain(struct hp_recorder *recorder, bool is_last)
     hp_priv_recorder_read_notes(self);
     read_turns(recorder);
     if (self->stacks)
-        hp_priv_stacks_drain(self, idle_turn_ns, is_last ? now_ns : now_ns - ONGOING_NS);
+        hp_priv_stacks_drain(self, idle_turn_ns,
+                             kind == ROUTINE_DRAIN ? now_ns - ONGOING_NS : now_ns);
     self->drained_ns = now_ns;
-    if (!is_last && now_ns < self->progress_ns + PROGRESS_NS)
+    if (kind != LAST_DRAIN && now_ns < self->progress_ns + PROGRESS_NS)
         return;
 
     uint64_t idle_ns =
@@ -168,15 +157,15 @@ static void drain(struct hp_recorder *recorder, bool is_last)
     self->idle_ns = idle_ns;
 }
 
-int hp_priv_recorder_drain(struct hp_recorder *recorder, struct hp_error *err)
+int hp_priv_recorder_drain(struct hp_recorder *recorder, enum drain_kind kind, struct hp_error *err)
 {
-    drain(recorder, false);
+    drain(recorder, kind);
     return hp_priv_recorder_flush(recorder->cold, err);
 }
 
 int hp_recorder_drain(struct hp_recorder *recorder)
 {
-    return recorder->cold ? hp_priv_recorder_drain(recorder, NULL) : 0;
+    return recorder->cold ? hp_priv_recorder_drain(recorder, ROUTINE_DRAIN, NULL) : 0;
 }
 
 int hp_recorder_close(struct hp_recorder *recorder, struct hp_error *err)
@@ -190,7 +179,7 @@ int hp_recorder_close(struct hp_recorder *recorder, struct hp_error *err)
     } else {
         drain(recorder, false);
         hp_priv_recorder_note_turn(recorder, recorder->turn_ns);
-        drain(recorder, true);
+        drain(recorder, LAST_DRAIN);
         hp_priv_recorder_flush(self, NULL);
     }
     int rc = hp_priv_output_close(self->output, NULL, err);

@@ -120,7 +120,15 @@ void hp_priv_recorder_read_notes(struct hp_priv_recorder *self);
 uint64_t hp_priv_recorder_throttled_ns(const struct hp_priv_recorder *self);
 
 /* recorder.c: hp_recorder_drain(), with the error in words. */
-int hp_priv_recorder_drain(struct hp_recorder *recorder, struct hp_error *err);
+enum drain_kind {
+    ROUTINE_DRAIN,
+    /* Also takes the samples of a stretch that is under way: their code may be about to be
+     * unloaded. */
+    FLUSHING_DRAIN,
+    LAST_DRAIN,
+};
+int hp_priv_recorder_drain(struct hp_recorder *recorder, enum drain_kind kind,
+                           struct hp_error *err);
 
 /* file.c */
 int hp_priv_recorder_create(struct hp_priv_recorder *self, const char *path, unsigned recorded,

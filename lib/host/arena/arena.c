@@ -1,6 +1,7 @@
 #include "host/arena/arena.h"
 #include "base/fail.h"
 #include "os/os.h"
+#include "os/process.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -62,7 +63,7 @@ int hp_arena_wrap(struct hp_arena *arena, void *memory, size_t size_bytes,
     if (!memory)
         return hp_priv_invalid(err, "the memory to wrap is NULL");
     int rc = check_size(size_bytes, err);
-    if (rc)
+    if (rc || (rc = hp_process_check(err)))
         return rc;
     if (hp_priv_touch(memory, size_bytes))
         return hp_priv_fail(err, -EFAULT, HP_CAUSE_NO_SPACE,
@@ -88,6 +89,10 @@ void hp_arena_destroy(struct hp_arena *arena)
     /* In a forked child the mapping is absent, and something else may lie at its address. */
     bool mapped_here = arena->base && (arena->wrapped || arena->owner_pid == getpid());
 
+    /* An exit writes the logs after the last destructor, and one of them may lie here. */
+    const struct hp_priv_process *process = mapped_here ? hp_priv_process_find() : NULL;
+    mapped_here &= !process || !__atomic_load_n(&process->exiting_thread, __ATOMIC_SEQ_CST);
+
     /* Pools poison their free objects, and the poison would outlive the memory. */
     if (mapped_here && __asan_unpoison_memory_region)
         __asan_unpoison_memory_region(arena->base, arena->used_bytes);
@@ -101,9 +106,10 @@ void hp_arena_destroy(struct hp_arena *arena)
 int hp_priv_arena_take(void **memory, struct hp_arena *arena, size_t size_bytes, size_t align_bytes,
                        const char *what, struct hp_error *err)
 {
-    *memory = hp_arena_alloc(arena, size_bytes, align_bytes);
-    if (*memory)
-        return 0;
+    int rc = hp_process_check(err);
+    *memory = rc ? NULL : hp_arena_alloc(arena, size_bytes, align_bytes);
+    if (rc || *memory)
+        return rc;
     size_t pad_bytes = (0 - ((uintptr_t)arena->base + arena->used_bytes)) & (align_bytes - 1);
     size_t room_bytes = arena->size_bytes - arena->used_bytes;
     return hp_priv_fail(

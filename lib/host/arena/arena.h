@@ -12,7 +12,9 @@ __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *st
 int hp_priv_arena_take(void **memory, struct hp_arena *arena, size_t size_bytes, size_t align_bytes,
                        const char *what, struct hp_error *err);
 
-/* Sets *node to the node that opts name, or to -1 for the caller's own policy. */
+/* Sets *node to the node that opts name, or to -1 for the caller's own policy. All new memory
+ * begins here, so this also makes the check of hp_process_check().
+ */
 int hp_priv_arena_choose_node(int *node, const struct hp_arena_opts *opts, struct hp_error *err);
 
 /* Calls populate(context) with new pages coming from node, if that is not -1. */

@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "host/arena/arena.h"
 #include "os/os.h"
+#include "os/process.h"
 
 #include <sys/mman.h>
 
@@ -19,6 +20,9 @@ static void read_memory_nodes(struct hp_cpuset *nodes, char *list, size_t size_b
 
 int hp_priv_arena_choose_node(int *node, const struct hp_arena_opts *opts, struct hp_error *err)
 {
+    int refusal = hp_process_check(err);
+    if (refusal)
+        return refusal;
     *node = -1;
     if ((unsigned)opts->place > HP_PLACE_NIC)
         return hp_priv_invalid(err, "opts.place is %d, which is no hp_place", (int)opts->place);

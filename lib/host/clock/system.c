@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "host/clock/clock.h"
 #include "os/os.h"
+#include "os/process.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -110,7 +111,8 @@ int hp_priv_clock_init(struct hp_clock *clock, bool invariant, const struct hp_c
 
 int hp_clock_init(struct hp_clock *clock, const struct hp_clock_opts *opts, struct hp_error *err)
 {
-    return hp_priv_clock_init(clock, counter_is_invariant(), opts, err);
+    int rc = hp_process_check(err);
+    return rc ? rc : hp_priv_clock_init(clock, counter_is_invariant(), opts, err);
 }
 
 void hp_clock_recalibrate(struct hp_clock *clock)

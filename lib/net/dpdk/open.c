@@ -37,6 +37,7 @@ static int dpdk_check(struct hp_port *port, struct hp_error *err)
 }
 
 static const struct hp_port_ops dpdk_ops = {
+    .kind = "dpdk",
     .receive = hp_priv_dpdk_receive,
     .release = hp_priv_dpdk_release,
     .reserve = hp_priv_dpdk_reserve,
@@ -198,5 +199,5 @@ int hp_dpdk_open(struct hp_port **port, struct hp_arena *arena, const struct hp_
 
 const struct hp_dpdk_info *hp_dpdk_get_info(const struct hp_port *port)
 {
-    return port->ops == &dpdk_ops ? &((const struct dpdk_port *)port)->info : NULL;
+    return is_port_of_kind(port, &dpdk_ops) ? &((const struct dpdk_port *)port)->info : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/units.h"
+#include "os/zeroes.h"
 
 #include <byteswap.h>
 #include <pcap/pcap.h>
@@ -44,6 +45,8 @@ struct hp_priv_capture {
     bool is_pcapng, swapped;
     uint64_t offset, record_offset, frames;
     const char *why;
+    unsigned char ahead[16]; /* the next bytes, if they have been read already */
+    size_t ahead_bytes;
     char path[256];
     size_t interface_count;
     struct interface interfaces[MAX_INTERFACES];
@@ -71,11 +74,22 @@ static int damaged(struct hp_priv_capture *self, const char *why)
     return -EPROTO;
 }
 
+static size_t read_bytes(struct hp_priv_capture *self, void *bytes, size_t size)
+{
+    size_t kept = size < self->ahead_bytes ? size : self->ahead_bytes;
+    if (kept) {
+        memcpy(bytes, self->ahead, kept);
+        memmove(self->ahead, self->ahead + kept, self->ahead_bytes -= kept);
+    }
+    char *rest = (char *)bytes + kept;
+    return kept + (self->stream ? fread(rest, 1, size - kept, self->stream)
+                                : gzfread(rest, 1, size - kept, self->packed));
+}
+
 /* Returns 1, or 0 if the file ends where a record would begin, or -EPROTO. */
 static int take(struct hp_priv_capture *self, void *bytes, size_t size)
 {
-    size_t got =
-        self->stream ? fread(bytes, 1, size, self->stream) : gzfread(bytes, 1, size, self->packed);
+    size_t got = read_bytes(self, bytes, size);
     self->offset += got;
     if (got == size)
         return 1;
@@ -124,6 +138,16 @@ static bool is_pcap_header(struct hp_priv_capture *self)
     return false;
 }
 
+/* Whether a power cut's zeroes begin within the record that has just been read. */
+static bool is_zeroed(struct hp_priv_capture *self, size_t size)
+{
+    off_t zeroes_offset = (off_t)(self->record_offset + without_zeroes(self->record, size));
+    if (!zeroes_cross_a_block(zeroes_offset, (off_t)self->offset))
+        return false;
+    self->ahead_bytes = read_bytes(self, self->ahead, sizeof self->ahead);
+    return self->ahead_bytes && !without_zeroes(self->ahead, self->ahead_bytes);
+}
+
 static int read_pcap_record(struct hp_priv_capture *self, struct hp_priv_captured *frame)
 {
     int rc = take_to(self, 16);
@@ -137,11 +161,14 @@ static int read_pcap_record(struct hp_priv_capture *self, struct hp_priv_capture
     if (size > MAX_FRAME_BYTES)
         return damaged(self, "a frame is longer than 256 KiB");
     if (!size && !field32(self, 12))
-        return damaged(self, "a frame has a length of 0");
+        return damaged(self, "a frame has a length of 0, as in the zeroes that a power cut leaves");
     uint64_t tick_ns = NS_PER_S / self->interfaces[0].ticks_per_s;
     *frame = (struct hp_priv_captured){self->record + 16, size, self->interfaces[0].link_type,
                                        field32(self, 0) * NS_PER_S + field32(self, 4) * tick_ns};
-    return take_to(self, 16 + (size_t)size);
+    rc = take_to(self, 16 + (size_t)size);
+    return rc > 0 && is_zeroed(self, 16 + (size_t)size)
+               ? damaged(self, "it ends in the zeroes that a power cut leaves")
+               : rc;
 }
 
 /* 0 for a resolution that is too fine. */

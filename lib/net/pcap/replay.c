@@ -143,6 +143,7 @@ static void replay_close(struct hp_port *port)
 }
 
 static const struct hp_port_ops replay_ops = {
+    .kind = "replay",
     .receive = replay_receive,
     .release = replay_release,
     .reserve = replay_reserve,
@@ -226,7 +227,7 @@ int hp_pcap_open(struct hp_port **port, struct hp_arena *arena, const char *path
 
 int hp_pcap_status(const struct hp_port *port, struct hp_error *err)
 {
-    if (port->ops != &replay_ops)
+    if (!is_port_of_kind(port, &replay_ops))
         return hp_priv_invalid(err, "a %s port replays no file", port->name);
     const struct replay_port *self = from_port(port);
     return self->status >= 0 ? self->status : hp_priv_capture_explain(self->capture, err);

@@ -228,6 +228,7 @@ static void record_close(struct hp_port *port)
 }
 
 static const struct hp_port_ops record_ops = {
+    .kind = "tap",
     .receive = record_receive,
     .release = record_release,
     .reserve = record_reserve,
@@ -245,14 +246,14 @@ static const struct hp_port_ops record_ops = {
 uint64_t hp_pcap_dropped(const struct hp_port *port)
 {
     const struct record_port *self = (const struct record_port *)port;
-    if (port->ops != &record_ops)
+    if (!is_port_of_kind(port, &record_ops))
         return 0;
     return __atomic_load_n(&self->dropped, __ATOMIC_RELAXED) + hp_priv_output_lost(self->output);
 }
 
 int hp_pcap_drain(struct hp_port *port, uint64_t *dropped, struct hp_error *err)
 {
-    if (port->ops != &record_ops)
+    if (!is_port_of_kind(port, &record_ops))
         return hp_priv_invalid(err, "this %s port records nothing", port->name);
     int rc = drain(from_port(port), err);
     if (dropped)
@@ -277,7 +278,7 @@ static size_t measure_record(const void *bytes)
     struct frame_head head;
     memcpy(&head, bytes, sizeof head);
     bool is_sound = head.ns < NS_PER_S && head.stored_bytes == head.frame_bytes &&
-                    head.stored_bytes <= MAX_FRAME_BYTES;
+                    head.stored_bytes && head.stored_bytes <= MAX_FRAME_BYTES;
     return is_sound ? sizeof head + head.stored_bytes : 0;
 }
 

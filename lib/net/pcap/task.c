@@ -2,7 +2,7 @@
 #include <hotpath/pcap.h>
 
 #include "base/fail.h"
-#include "runtime/housekeeper/worker.h"
+#include "runtime/housekeeper/keeper.h"
 
 struct tap_task {
     struct hp_port *tap;
@@ -25,5 +25,6 @@ int hp_housekeeper_add_tap(struct hp_housekeeper *keeper, struct hp_port *tap, s
 {
     struct tap_task self = {tap, 0};
     const struct hp_task task = {"tap", &self, .run = drain};
-    return hp_priv_housekeeper_add_copy(keeper, task, sizeof self, err);
+    return hp_priv_housekeeper_add(keeper,
+                                   (struct own_task){task, tap, .context_bytes = sizeof self}, err);
 }

@@ -188,6 +188,7 @@ static void socket_close(struct hp_port *port)
 }
 
 static const struct hp_port_ops socket_ops = {
+    .kind = "socket",
     .receive = socket_receive,
     .release = socket_release,
     .reserve = socket_reserve,
@@ -274,5 +275,5 @@ int hp_socket_open(struct hp_port **port, struct hp_arena *arena, const struct h
 
 const struct hp_socket_info *hp_socket_get_info(const struct hp_port *port)
 {
-    return port->ops == &socket_ops ? &from_port(port)->info : NULL;
+    return is_port_of_kind(port, &socket_ops) ? &from_port(port)->info : NULL;
 }

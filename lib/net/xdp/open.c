@@ -50,6 +50,7 @@ static void xdp_close(struct hp_port *port)
 }
 
 static const struct hp_port_ops xdp_ops = {
+    .kind = "xdp",
     .receive = hp_priv_xdp_receive,
     .release = hp_priv_xdp_release,
     .reserve = hp_priv_xdp_reserve,
@@ -245,12 +246,12 @@ int hp_xdp_open(struct hp_port **port, struct hp_arena *arena, const struct hp_r
 
 const struct hp_xdp_info *hp_xdp_get_info(const struct hp_port *port)
 {
-    return port->ops == &xdp_ops ? &((const struct xdp_port *)port)->info : NULL;
+    return is_port_of_kind(port, &xdp_ops) ? &((const struct xdp_port *)port)->info : NULL;
 }
 
 int hp_xdp_check(struct hp_port *port, struct hp_error *err)
 {
-    if (port->ops != &xdp_ops)
+    if (!is_port_of_kind(port, &xdp_ops))
         return hp_priv_invalid(err, "a %s port is no AF_XDP port", port->name);
     return hp_port_check(port, err);
 }

@@ -89,6 +89,7 @@ static void attach(struct hp_broadcast *broadcast)
         broadcast->writer.at = cursor_of(header);
         hp_priv_broadcast_move(&broadcast->writer.at, find_end(broadcast->writer.at));
     }
+    broadcast->writer.at.too_big_count = broadcast->link.too_big_count;
 }
 
 size_t hp_broadcast_footprint(size_t size_bytes, size_t count)
@@ -110,7 +111,7 @@ int hp_broadcast_open(struct hp_broadcast *broadcast, const char *name, enum hp_
                       size_t size_bytes, size_t count, const struct hp_ring_opts *opts,
                       struct hp_error *err)
 {
-    struct hp_priv_ring_request request = {&kind, name, end, size_bytes, count, opts};
+    struct hp_priv_ring_request request = {&kind, name, end, size_bytes, count, .opts = opts};
     *broadcast = (struct hp_broadcast){0};
     int rc = hp_priv_ring_open(&request, &broadcast->link, &broadcast->memory, err);
     if (!rc)
@@ -136,11 +137,17 @@ bool hp_broadcast_is_removed(const struct hp_broadcast *broadcast)
     return hp_priv_shared_is_removed(broadcast->link.fd);
 }
 
+void hp_broadcast_read_stats(const struct hp_broadcast *broadcast, struct hp_ring_stats *stats)
+{
+    hp_priv_ring_read_stats(&broadcast->link, stats);
+}
+
 uint64_t hp_broadcast_join(struct hp_broadcast_reader *reader, const struct hp_broadcast *broadcast,
                            enum hp_join from)
 {
     struct hp_priv_broadcast_cursor at = cursor_of(broadcast->link.header);
     hp_priv_broadcast_move(&at, from == HP_JOIN_OLDEST ? find_oldest(at) : find_end(at));
+    at.too_big_count = broadcast->link.too_big_count;
     *reader = (struct hp_broadcast_reader){.at = at};
     return at.next;
 }

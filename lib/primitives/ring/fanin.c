@@ -42,7 +42,12 @@ int hp_fanin_init(struct hp_fanin *fanin, struct hp_arena *arena, size_t lane_co
         .base = memory, .size_bytes = total_bytes, .used_bytes = lane_count * sizeof *lanes};
     for (size_t lane = 0; !rc && lane < lane_count; lane++)
         rc = hp_ring_init(&lanes[lane], &piece, size_bytes, count, err);
-    return rc ? rc : hp_fanin_gather(fanin, lanes, lane_count, err);
+    if (rc || (rc = hp_fanin_gather(fanin, lanes, lane_count, err)))
+        return rc;
+    fanin->gathered = false;
+    for (size_t lane = 0; lane < lane_count; lane++)
+        hp_priv_fanin_watch_lane(fanin, lane);
+    return 0;
 }
 
 int hp_fanin_gather(struct hp_fanin *fanin, struct hp_ring *lanes, size_t lane_count,
@@ -61,7 +66,7 @@ int hp_fanin_gather(struct hp_fanin *fanin, struct hp_ring *lanes, size_t lane_c
         return rc;
     fanin->lanes = lanes;
     fanin->lane_count = lane_count;
-    for (size_t lane = 0; lane < lane_count; lane++)
-        hp_priv_fanin_watch_lane(fanin, lane);
+    fanin->size_bytes = lanes->size_bytes;
+    fanin->gathered = true;
     return 0;
 }

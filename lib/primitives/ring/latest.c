@@ -107,7 +107,7 @@ int hp_latest_init(struct hp_latest *latest, struct hp_arena *arena, size_t size
 int hp_latest_open(struct hp_latest *latest, const char *name, enum hp_end end, size_t size_bytes,
                    size_t count, const struct hp_ring_opts *opts, struct hp_error *err)
 {
-    struct hp_priv_ring_request request = {&kind, name, end, size_bytes, count, opts};
+    struct hp_priv_ring_request request = {&kind, name, end, size_bytes, count, .opts = opts};
     *latest = (struct hp_latest){0};
     int rc = hp_priv_ring_open(&request, &latest->link, &latest->memory, err);
     if (!rc)
@@ -131,4 +131,9 @@ enum hp_end_state hp_latest_writer_state(const struct hp_latest *latest)
 bool hp_latest_is_removed(const struct hp_latest *latest)
 {
     return hp_priv_shared_is_removed(latest->link.fd);
+}
+
+void hp_latest_read_stats(const struct hp_latest *latest, struct hp_ring_stats *stats)
+{
+    hp_priv_ring_read_stats(&latest->link, stats);
 }

@@ -37,12 +37,18 @@ int hp_priv_ring_take(const struct hp_priv_ring_kind *kind, struct hp_priv_ring_
     if (rc)
         return rc;
     *link = (struct hp_priv_ring_link){.header = memory, .fd = -1};
+    link->too_big_count = &link->header->too_big_count;
     hp_priv_ring_format(kind, link->header, &shape);
     return 0;
 }
 
 void hp_priv_ring_count_too_big(struct hp_priv_ring_header *header)
 {
-    if (header)
-        __atomic_fetch_add(&header->too_big_count, 1, __ATOMIC_RELAXED);
+    hp_priv_ring_add_too_big(header ? &header->too_big_count : NULL);
+}
+
+void hp_priv_ring_add_too_big(uint64_t *count)
+{
+    if (count)
+        __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
 }

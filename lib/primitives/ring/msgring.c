@@ -118,16 +118,31 @@ int hp_msgring_init(struct hp_msgring *ring, struct hp_arena *arena, size_t max_
     return rc;
 }
 
-int hp_msgring_open(struct hp_msgring *ring, const char *name, enum hp_end end,
-                    size_t max_size_bytes, size_t capacity_bytes, const struct hp_ring_opts *opts,
-                    struct hp_error *err)
+int hp_priv_msgring_open(struct hp_msgring *ring, struct hp_priv_ring_request request,
+                         struct hp_error *err)
 {
-    struct hp_priv_ring_request request = {&kind, name, end, max_size_bytes, capacity_bytes, opts};
+    request.kind = &kind;
     *ring = (struct hp_msgring){0};
     int rc = hp_priv_ring_open(&request, &ring->link, &ring->memory, err);
     if (!rc)
         attach_ends(ring);
     return rc;
+}
+
+int hp_msgring_open(struct hp_msgring *ring, const char *name, enum hp_end end,
+                    size_t max_size_bytes, size_t capacity_bytes, const struct hp_ring_opts *opts,
+                    struct hp_error *err)
+{
+    struct hp_priv_ring_request request = {&kind,          name,           end,
+                                           max_size_bytes, capacity_bytes, .opts = opts};
+    return hp_priv_msgring_open(ring, request, err);
+}
+
+struct hp_msgring_consumer hp_priv_msgring_walker(const struct hp_msgring *ring)
+{
+    struct hp_priv_ring_header *header = ring->link.header;
+    return (struct hp_msgring_consumer){.view = view_of(header),
+                                        .next = hp_priv_ring_released(header)};
 }
 
 void hp_msgring_close(struct hp_msgring *ring)

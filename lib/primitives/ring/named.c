@@ -16,11 +16,14 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#define QUICKER 1
 
 struct file {
     const struct hp_priv_ring_request *request;
@@ -69,7 +72,8 @@ static int find_pages(struct file *file)
 static int allocate(void *context)
 {
     const struct file *file = context;
-    return hp_priv_shared_allocate(file->fd, file->memory.size_bytes, file->path, file->err);
+    return hp_priv_shared_allocate(file->fd, file->memory.size_bytes + file->request->trailer_bytes,
+                                   file->path, file->err);
 }
 
 static int refuse(const struct file *file, const char *why)
@@ -86,6 +90,26 @@ static bool is_ring(int fd, struct hp_priv_ring_header *header)
            header->magic[6] && strchr("FMBL", header->magic[6]) && !header->magic[7];
 }
 
+static bool is_type(const char *text)
+{
+    size_t length = strnlen(text, HP_RING_MAX_TYPE_BYTES + 1);
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)text[i] < ' ' || text[i] == 0x7F)
+            return false;
+    return length <= HP_RING_MAX_TYPE_BYTES;
+}
+
+static int check_type(const struct file *file, const struct hp_priv_ring_header *header)
+{
+    const char *wanted = file->opts.type;
+    if (!wanted || !*wanted || !*header->type || !strcmp(wanted, header->type))
+        return 0;
+    return hp_priv_fail(file->err, -EEXIST, HP_CAUSE_ARGUMENT,
+                        "build both ends for the same type, or stop them and unlink the old file",
+                        "%s holds messages of the type \"%s\", not \"%s\"", file->path,
+                        header->type, wanted);
+}
+
 static int check_header(struct file *file)
 {
     const struct hp_priv_ring_kind *kind = file->request->kind;
@@ -100,11 +124,12 @@ static int check_header(struct file *file)
     if (header.version > HP_PRIV_RING_VERSION)
         return refuse(file, "it is of a newer version than this library");
     if (!header.version || kind->plan(&file->shape, header.size_bytes, header.capacity, NULL) ||
-        file->shape.capacity != header.capacity || file->shape.unit_bytes != header.unit_bytes)
+        file->shape.capacity != header.capacity || file->shape.unit_bytes != header.unit_bytes ||
+        !is_type(header.type))
         return refuse(file, "its header is damaged");
     if ((size_t)status.st_size < file->shape.total_bytes)
         return refuse(file, "it is cut short");
-    return 0;
+    return check_type(file, &header);
 }
 
 static int check_wanted(const struct file *file)
@@ -146,11 +171,25 @@ static int touch(const struct hp_arena *memory, bool read_only)
     return 0;
 }
 
+static int refuse_access(const struct file *file)
+{
+    int error = errno;
+    struct stat status;
+    int rc = hp_priv_system(file->err, error, "cannot open %s", file->path);
+    if (error == EACCES && !stat(file->path, &status))
+        hp_priv_advise(
+            file->err,
+            "user %u made it, with group %u and mode %04o; have that user unlink it, and "
+            "start the writer first or give a mode that lets both ends write",
+            status.st_uid, status.st_gid, status.st_mode & 0777);
+    return rc;
+}
+
 static int map_as_end(struct file *file, bool read_only)
 {
     int fd = hp_priv_shared_reopen(file->fd, read_only ? O_RDONLY : O_RDWR);
     if (fd < 0)
-        return hp_priv_system(file->err, errno, "cannot open %s", file->path);
+        return refuse_access(file);
 
     /* Locked last and briefly open, to leave a fork() on another thread little time to inherit it.
      */
@@ -188,7 +227,7 @@ static int attach(struct file *file)
 }
 
 /* The file gets its name only when it is whole, so nobody ever opens half a ring.
- * Returns -EAGAIN if another process was quicker.
+ * Returns QUICKER if another process was.
  */
 static int create(struct file *file)
 {
@@ -211,12 +250,34 @@ static int create(struct file *file)
         return rc;
     hp_priv_ring_format(request->kind, (struct hp_priv_ring_header *)file->memory.base,
                         &file->shape);
+    if (file->opts.type)
+        memcpy(((struct hp_priv_ring_header *)file->memory.base)->type, file->opts.type,
+               strlen(file->opts.type));
 
+    if (request->trailer && pwrite(file->fd, request->trailer, request->trailer_bytes,
+                                   (off_t)file->memory.size_bytes) < 0)
+        return hp_priv_system(file->err, errno, "cannot write %s", file->path);
     if (!fchmod(file->fd, file->opts.mode ? file->opts.mode : 0600) &&
         !hp_priv_shared_link(file->fd, file->path))
         return 0;
-    return errno == EEXIST ? -EAGAIN
+    return errno == EEXIST ? QUICKER
                            : hp_priv_system(file->err, errno, "cannot create %s", file->path);
+}
+
+/* A mode that lets some users only read is meant for a file that the writer owns. */
+static bool would_lock_writer_out(const struct file *file)
+{
+    unsigned mode = file->opts.mode;
+    return file->end == HP_END_OBSERVER && (mode & 0444 & ~(mode << 1));
+}
+
+static int refuse_to_create(const struct file *file)
+{
+    return hp_priv_fail(
+        file->err, -EAGAIN, HP_CAUSE_NOT_FOUND, "try again once the writer has started",
+        "%s does not exist yet, and a reader that made it with mode %04o could lock "
+        "the writer out",
+        file->path, file->opts.mode);
 }
 
 static int attach_or_create(struct file *file, bool may_create)
@@ -227,9 +288,9 @@ static int attach_or_create(struct file *file, bool may_create)
     if (file->fd >= 0)
         rc = attach(file);
     else if (errno == ENOENT && may_create)
-        rc = create(file);
+        rc = would_lock_writer_out(file) ? refuse_to_create(file) : create(file);
     else
-        rc = hp_priv_system(file->err, errno, "cannot open %s", file->path);
+        rc = refuse_access(file);
     if (rc) {
         hp_arena_destroy(&file->memory);
         if (file->fd >= 0)
@@ -257,19 +318,35 @@ int hp_priv_ring_open(const struct hp_priv_ring_request *request, struct hp_priv
     if (file.opts.memory.pages)
         return hp_priv_invalid(err, "a named ring gets huge pages from a path on hugetlbfs");
 
+    if (file.opts.type && !is_type(file.opts.type))
+        return hp_priv_invalid(err, "a type has up to %d bytes, and no control character",
+                               HP_RING_MAX_TYPE_BYTES);
+
     bool may_create = request->size_bytes && request->capacity && request->end != HP_END_OBSERVER;
+    uint64_t *own_count = NULL;
     int rc = resolve(file.path, request->name, err);
+    if (!rc && file.end == HP_END_OBSERVER && !(own_count = calloc(1, sizeof *own_count)))
+        rc = hp_priv_system(err, ENOMEM, "cannot open %s", file.path);
     if (!rc)
         rc = hp_priv_arena_choose_node(&file.node, &file.opts.memory, err);
     if (!rc)
         rc = attach_or_create(&file, may_create);
-    if (rc == -EAGAIN)
+    if (rc == QUICKER)
         rc = attach_or_create(&file, false);
-    if (rc)
+    if (rc) {
+        free(own_count);
         return rc;
+    }
 
+    struct hp_priv_ring_header *header = (void *)file.memory.base;
     *memory = file.memory;
-    *link = (struct hp_priv_ring_link){(void *)memory->base, file.fd, file.end};
+    *link = (struct hp_priv_ring_link){header, file.fd, file.end,
+                                       own_count ? own_count : &header->too_big_count};
+    if (file.end != HP_END_OBSERVER) {
+        __atomic_store_n(&header->end_pids[file.end], (uint32_t)getpid(), __ATOMIC_SEQ_CST);
+        __atomic_store_n(&header->end_pid_namespaces[file.end], own_pid_namespace(),
+                         __ATOMIC_SEQ_CST);
+    }
     set_state(link, HP_END_ALIVE);
     return 0;
 }
@@ -280,6 +357,8 @@ void hp_priv_ring_close(struct hp_priv_ring_link *link, struct hp_arena *memory)
         set_state(link, HP_END_CLOSED);
     hp_arena_destroy(memory);
     close(link->fd);
+    if (link->end == HP_END_OBSERVER)
+        free(link->too_big_count);
 }
 
 static bool is_held(const struct hp_priv_ring_link *link, enum hp_end end)
@@ -313,6 +392,8 @@ void hp_priv_ring_read_stats(const struct hp_priv_ring_link *link, struct hp_rin
         .removed = hp_priv_shared_is_removed(link->fd),
         .too_big_count = __atomic_load_n(&link->header->too_big_count, __ATOMIC_RELAXED),
     };
+    if (link->end == HP_END_OBSERVER)
+        stats->too_big_count += __atomic_load_n(link->too_big_count, __ATOMIC_RELAXED);
 }
 
 int hp_ring_unlink(const char *name, struct hp_error *err)

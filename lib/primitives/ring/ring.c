@@ -136,7 +136,7 @@ int hp_ring_init(struct hp_ring *ring, struct hp_arena *arena, size_t size_bytes
 int hp_ring_open(struct hp_ring *ring, const char *name, enum hp_end end, size_t size_bytes,
                  size_t count, const struct hp_ring_opts *opts, struct hp_error *err)
 {
-    struct hp_priv_ring_request request = {&kind, name, end, size_bytes, count, opts};
+    struct hp_priv_ring_request request = {&kind, name, end, size_bytes, count, .opts = opts};
     *ring = (struct hp_ring){0};
     int rc = hp_priv_ring_open(&request, &ring->link, &ring->memory, err);
     if (!rc)

@@ -66,6 +66,8 @@ struct hp_priv_ring_request {
     size_t size_bytes;
     size_t capacity;
     const struct hp_ring_opts *opts;
+    const void *trailer; /* the last bytes of a new file, behind the ring's own pages; or NULL */
+    size_t trailer_bytes;
 };
 
 int hp_priv_ring_open(const struct hp_priv_ring_request *request, struct hp_priv_ring_link *link,
@@ -77,9 +79,20 @@ enum hp_end_state hp_priv_ring_state(const struct hp_priv_ring_link *link, enum 
 /* Fills all but the depth. */
 void hp_priv_ring_read_stats(const struct hp_priv_ring_link *link, struct hp_ring_stats *stats);
 
+/* msgring.c */
+
+struct hp_msgring;
+struct hp_msgring_consumer;
+
+/* hp_msgring_open() for a request, whose kind it fills in. */
+int hp_priv_msgring_open(struct hp_msgring *ring, struct hp_priv_ring_request request,
+                         struct hp_error *err);
+
+/* A consumer at the oldest message, for whoever has the ring open without holding that end. */
+struct hp_msgring_consumer hp_priv_msgring_walker(const struct hp_msgring *ring);
+
 /* For tests of the wrap: empties a ring that nobody is using, and moves it to position. */
 struct hp_ring;
-struct hp_msgring;
 void hp_priv_ring_restart(struct hp_ring *ring, uint64_t position);
 void hp_priv_msgring_restart(struct hp_msgring *ring, uint64_t position);
 

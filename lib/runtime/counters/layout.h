@@ -4,8 +4,6 @@
 
 #include <hotpath/counters.h>
 
-#include <sys/stat.h>
-
 #define COUNTERS_MAGIC "HPCOUNT"
 #define COUNTERS_VERSION 1
 
@@ -52,6 +50,8 @@ enum {
     WORD_USED,
     WORD_CAPACITY,
     WORD_FULL_COUNT,
+    WORD_PRODUCER, /* an enum hp_end_state plus one, or 0 if that is not published */
+    WORD_CONSUMER,
     WORD_HIGH_WATER = WORD_FULL_COUNT
 };
 
@@ -65,13 +65,6 @@ static inline bool is_counter_name(const char *name)
     return length && length < HP_COUNTERS_NAME_BYTES &&
            length == strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                   "0123456789_-.");
-}
-
-/* A pid means something only within it. */
-static inline uint64_t own_pid_namespace(void)
-{
-    struct stat status;
-    return stat("/proc/self/ns/pid", &status) ? 0 : status.st_ino;
 }
 
 #endif

@@ -167,7 +167,7 @@ static bool read_values(const struct counters_record *record, const uint64_t *va
         return !hp_hist_view(&reading->hist, values, record->value_bytes, NULL);
 
     uint64_t words[PORT_WORDS];
-    size_t count = record->kind == HP_COUNTER_PORT ? PORT_WORDS : WORD_FULL_COUNT + 1;
+    size_t count = record->kind == HP_COUNTER_PORT ? PORT_WORDS : WORD_CONSUMER + 1;
     if (record->value_bytes < count * sizeof *words)
         return false;
     for (size_t word = 0; word < count; word++)
@@ -180,6 +180,13 @@ static bool read_values(const struct counters_record *record, const uint64_t *va
     reading->capacity = words[WORD_CAPACITY];
     reading->full_count = record->kind == HP_COUNTER_RING ? words[WORD_FULL_COUNT] : 0;
     reading->high_water = record->kind == HP_COUNTER_POOL ? words[WORD_HIGH_WATER] : 0;
+    reading->knows_ends = record->kind == HP_COUNTER_RING &&
+                          words[WORD_PRODUCER] - 1 <= HP_END_DEAD &&
+                          words[WORD_CONSUMER] - 1 <= HP_END_DEAD;
+    if (reading->knows_ends) {
+        reading->producer = (enum hp_end_state)(words[WORD_PRODUCER] - 1);
+        reading->consumer = (enum hp_end_state)(words[WORD_CONSUMER] - 1);
+    }
     return true;
 }
 

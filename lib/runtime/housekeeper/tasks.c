@@ -1,13 +1,14 @@
 /* The core's objects as tasks. Those of the optional archives are in their own folders. */
 #include <hotpath/counters.h>
-#include <hotpath/journal.h>
 #include <hotpath/log.h>
 #include <hotpath/trace.h>
 
 #include "base/fail.h"
 #include "base/units.h"
 #include "os/os.h"
-#include "runtime/housekeeper/worker.h"
+#include "runtime/counters/layout.h"
+#include "runtime/housekeeper/keeper.h"
+#include "runtime/journal/handle.h"
 #include "runtime/trace/file.h"
 
 #include <stdlib.h>
@@ -23,7 +24,7 @@ int hp_housekeeper_add_clock(struct hp_housekeeper *keeper, struct hp_clock *clo
                              struct hp_error *err)
 {
     const struct hp_task task = {"clock", clock, NS_PER_S / 10, recalibrate, .never_blocks = true};
-    return hp_housekeeper_add(keeper, &task, err);
+    return hp_priv_housekeeper_add(keeper, (struct own_task){task, .subject = clock}, err);
 }
 
 struct logs_task {
@@ -48,11 +49,17 @@ int hp_housekeeper_add_logs(struct hp_housekeeper *keeper, struct hp_log *const 
         return hp_priv_system(err, ENOMEM, "cannot add %zu logs", count);
     self->count = count;
     memcpy(self->logs, logs, count * sizeof(struct hp_log *));
+    const void *objects[2 * HP_LOG_MAX_LOGS];
+    for (size_t i = 0; i < count; i++) {
+        objects[2 * i] = logs[i];
+        objects[2 * i + 1] = logs[i] ? logs[i]->clock : NULL;
+    }
     const struct hp_task task = {"log", self, .print = print_logs, .fd = fd, .release = free};
-    int rc = hp_housekeeper_add(keeper, &task, err);
-    if (rc)
-        free(self);
-    return rc;
+    return hp_priv_housekeeper_add(keeper,
+                                   (struct own_task){task, count ? logs[0] : NULL,
+                                                     .drains_logs = true, .others = objects,
+                                                     .other_count = 2 * count},
+                                   err);
 }
 
 static int drain_trace(void *trace, struct hp_error *err)
@@ -65,11 +72,14 @@ int hp_housekeeper_add_trace(struct hp_housekeeper *keeper, struct hp_trace *tra
 {
     if (!trace->output)
         return hp_priv_invalid(err, "the trace has no file: call hp_trace_save() first");
-    return hp_housekeeper_add(keeper, &(struct hp_task){"trace", trace, .run = drain_trace}, err);
+    const struct hp_task task = {"trace", trace, .run = drain_trace};
+    const void *clock = trace->clock;
+    return hp_priv_housekeeper_add(
+        keeper, (struct own_task){task, trace, .others = &clock, .other_count = 1}, err);
 }
 
 struct journal_task {
-    struct hp_journal *journal;
+    struct hp_priv_journal_watch journal;
     uint64_t sync_period_ns;
     uint64_t synced_ns;
 };
@@ -78,7 +88,7 @@ static int sync_journal(void *context, struct hp_error *err)
 {
     struct journal_task *self = context;
     self->synced_ns = monotonic_ns();
-    return hp_journal_sync(self->journal, err);
+    return hp_priv_journal_tend(&self->journal, true, err);
 }
 
 static int drain_journal(void *context, struct hp_error *err)
@@ -86,7 +96,13 @@ static int drain_journal(void *context, struct hp_error *err)
     struct journal_task *self = context;
     if (monotonic_ns() - self->synced_ns >= self->sync_period_ns)
         return sync_journal(self, err);
-    return hp_journal_drain(self->journal, err);
+    return hp_priv_journal_tend(&self->journal, false, err);
+}
+
+static void release_journal(void *context)
+{
+    hp_priv_journal_unwatch(&((struct journal_task *)context)->journal);
+    free(context);
 }
 
 int hp_housekeeper_add_journal(struct hp_housekeeper *keeper, struct hp_journal *journal,
@@ -94,9 +110,15 @@ int hp_housekeeper_add_journal(struct hp_housekeeper *keeper, struct hp_journal 
 {
     if (!journal->cold)
         return hp_priv_invalid(err, "the journal is not open");
-    struct journal_task self = {journal, sync_period_ns, monotonic_ns()};
-    const struct hp_task task = {"journal", &self, .run = drain_journal, .finish = sync_journal};
-    return hp_priv_housekeeper_add_copy(keeper, task, sizeof self, err);
+    struct journal_task *self = malloc(sizeof *self);
+    if (!self)
+        return hp_priv_system(err, ENOMEM, "cannot add a journal");
+    *self = (struct journal_task){.sync_period_ns = sync_period_ns, .synced_ns = monotonic_ns()};
+    hp_priv_journal_watch(&self->journal, journal);
+    const struct hp_task task = {"journal", self, .run = drain_journal, .finish = sync_journal,
+                                 .release = release_journal};
+    return hp_priv_housekeeper_add(keeper,
+                                   (struct own_task){task, journal, .outlives_subject = true}, err);
 }
 
 /* Of one kind or the other. */
@@ -118,13 +140,17 @@ static int publish_ring(void *context, struct hp_error *err)
     hp_counter_set_ring(self->counter, stats.depth,
                         self->ring ? self->ring->capacity : self->msgring->capacity_bytes,
                         stats.full_count);
+    hp_priv_counter_store(self->counter, WORD_PRODUCER, stats.producer + UINT64_C(1));
+    hp_priv_counter_store(self->counter, WORD_CONSUMER, stats.consumer + UINT64_C(1));
     return 0;
 }
 
 static int add_ring(struct hp_housekeeper *keeper, struct ring_task self, struct hp_error *err)
 {
     const struct hp_task task = {"counter", &self, .run = publish_ring, .never_blocks = true};
-    return hp_priv_housekeeper_add_copy(keeper, task, sizeof self, err);
+    const void *ring = self.ring ? (const void *)self.ring : self.msgring;
+    return hp_priv_housekeeper_add(
+        keeper, (struct own_task){task, ring, .context_bytes = sizeof self}, err);
 }
 
 int hp_housekeeper_add_ring(struct hp_housekeeper *keeper, const struct hp_ring *ring,

@@ -15,7 +15,8 @@ struct journal_header {
     uint64_t buffer_sequence; /* of the record at the buffer's position 0 */
     uint64_t synced_bytes;
     uint64_t synced_sequence;
-    uint32_t reserved[3];
+    uint64_t journal_id;       /* tells a new journal in the same file from the old one */
+    uint32_t found_incomplete; /* by the latest open, whose caller may have died before acting */
     uint32_t checksum;
 };
 
@@ -37,17 +38,13 @@ static inline uint32_t head_checksum(const struct record_head *head)
     return hp_priv_crc32c(head, offsetof(struct record_head, head_checksum));
 }
 
-struct buffer_path {
-    char text[80];
-};
-
 extern const struct hp_priv_records_format hp_priv_journal_format;
 
 /* Returns 0, -errno, or -EPROTO if it is damaged. */
 int hp_priv_journal_read_header(int fd, const char *path, struct journal_header *header,
                                 struct hp_error *err);
 
-/* The name has the file's inode in it, so that a copy never takes the original's buffer. */
-struct buffer_path hp_priv_journal_buffer_path(int fd, const struct journal_header *header);
+/* Likewise for a file that is not open. False unless it has a whole header. */
+bool hp_priv_journal_peek_header(const char *path, struct journal_header *header);
 
 #endif

@@ -1,12 +1,10 @@
-/* Opening a journal: finish the last writer's work, then start a new buffer.
- *
- * The buffer holds bare records, so that one of 56 bytes takes one cache line. Each run's buffer
- * starts at position 0 with the sequence in the header, so the sizes of the records in the file say
- * up to which position it has been written. The steps are so ordered that the process may die
- * between any two, and lose neither a record nor track of a buffer.
- */
+/* Opening a journal. The file changes only after all that may refuse the open has agreed to it. */
+#include "runtime/journal/open.h"
+
 #include "base/fail.h"
-#include "runtime/journal/write.h"
+#include "os/os.h"
+#include "primitives/ring/shape.h"
+#include "runtime/journal/recover.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -17,124 +15,6 @@
 
 #define DEFAULT_MAX_SIZE_BYTES ((size_t)64 << 10)
 #define DEFAULT_CAPACITY_BYTES ((size_t)1 << 20)
-
-/* Checks every record. Sets *position to the place in the buffer that follows the last. */
-static int scan(struct hp_journal *journal, uint64_t *position, struct hp_error *err)
-{
-    struct hp_priv_journal *self = journal->cold;
-    struct hp_journal_reader reader;
-    struct hp_journal_record record;
-    int rc = hp_priv_journal_read_header(self->file.fd, self->path, &self->header, err);
-    if (rc || (rc = hp_journal_reader_open(&reader, self->path, err)))
-        return rc;
-    while ((rc = hp_journal_reader_next(&reader, &record, err)) > 0)
-        if (record.sequence >= self->header.buffer_sequence)
-            *position += HP_MSGRING_RECORD_BYTES(record.size_bytes);
-    self->written_bytes = reader.offset_bytes;
-    self->written_sequence = reader.sequence;
-    journal->recovery.cut_bytes = reader.cut_bytes;
-    hp_journal_reader_close(&reader);
-    return rc;
-}
-
-/* Opens the buffer of a dead writer, if it is still there, at the first record not in the file. */
-static int resume_buffer(struct hp_journal *journal, uint64_t position, struct hp_error *err)
-{
-    struct hp_priv_journal *self = journal->cold;
-    struct hp_msgring_consumer *consumer = &journal->ring.consumer;
-    struct buffer_path path = hp_priv_journal_buffer_path(self->file.fd, &self->header);
-    struct hp_error why;
-    int rc = hp_msgring_open(&journal->ring, path.text, HP_END_CONSUMER, 0, 0,
-                             &(struct hp_ring_opts){.memory.allow = HP_ALLOW_UNLOCKED}, &why);
-    if (rc == -ENOENT) {
-        journal->recovery.incomplete = true;
-        return 0;
-    }
-    if (rc)
-        return hp_priv_fail(err, rc, why.cause, why.fix, "cannot recover %s: %s", self->path,
-                            why.what);
-
-    size_t size_bytes;
-    while (consumer->next < position && hp_msgring_peek(consumer, &size_bytes))
-        hp_msgring_release(consumer);
-    if (consumer->next == position && self->written_sequence + 1 >= self->header.buffer_sequence)
-        return 0;
-    journal->recovery.incomplete = true;
-    if (!hp_msgring_peek(consumer, &size_bytes))
-        return 0;
-    return hp_priv_fail(err, -EPROTO, HP_CAUSE_FORMAT,
-                        "restore the file, or remove the buffer to go on without its records",
-                        "%s lacks the records between its last, %llu, and those in its buffer %s",
-                        self->path, (unsigned long long)self->written_sequence, path.text);
-}
-
-static int recover(struct hp_journal *journal, struct hp_error *err)
-{
-    struct hp_priv_journal *self = journal->cold;
-    uint64_t position = 0;
-    int rc = scan(journal, &position, err);
-    if (!rc && self->header.unclosed)
-        rc = resume_buffer(journal, position, err);
-    if (rc)
-        return rc;
-    if (journal->recovery.cut_bytes && ftruncate(self->file.fd, (off_t)self->written_bytes))
-        return hp_priv_system(err, errno, "cannot cut the torn tail of %s", self->path);
-
-    uint64_t found = self->written_sequence;
-    if (journal->ring.capacity_bytes)
-        rc = hp_journal_drain(journal, err);
-    journal->recovery.recovered = self->written_sequence - found;
-    journal->recovery.incomplete |= self->written_sequence < self->header.synced_sequence;
-    if (!rc && (self->header.unclosed || journal->recovery.incomplete))
-        rc = hp_priv_journal_flush(journal, err);
-    return rc ? rc : hp_priv_journal_retire_buffer(journal, err);
-}
-
-/* The folder is synced too, or a power cut could take the file's name. */
-static int create(struct hp_priv_journal *self, struct hp_error *err)
-{
-    memcpy(self->header.magic, hp_priv_journal_format.magic, sizeof self->header.magic);
-    self->header.version = hp_priv_journal_format.version;
-    self->written_bytes = sizeof self->header;
-
-    char path[PATH_MAX];
-    int fd = realpath(self->path, path) ? open(dirname(path), O_RDONLY | O_CLOEXEC) : -1;
-    int rc = fd < 0 || (fsync(fd) && errno != EINVAL)
-                 ? hp_priv_system(err, errno, "cannot sync the folder of %s", self->path)
-                 : 0;
-    if (fd >= 0)
-        close(fd);
-    return rc;
-}
-
-static int start_buffer(struct hp_journal *journal, const struct hp_journal_opts *opts,
-                        struct hp_error *err)
-{
-    struct hp_priv_journal *self = journal->cold;
-    struct journal_header *header = &self->header;
-    header->buffer_sequence = self->written_sequence + 1;
-    if (getrandom(&header->buffer_id, sizeof header->buffer_id, 0) < 0)
-        return hp_priv_system(err, errno, "cannot name the buffer of %s", self->path);
-    int rc = hp_priv_journal_write_header(self, err);
-    if (!rc)
-        rc =
-            hp_msgring_open(&journal->ring, hp_priv_journal_buffer_path(self->file.fd, header).text,
-                            HP_END_PRODUCER, opts->max_size_bytes, opts->capacity_bytes,
-                            &(struct hp_ring_opts){.memory = opts->memory}, err);
-    if (rc)
-        return rc;
-    /* Both ends share one mapping, since a second would count against the memlock limit again. */
-    journal->ring.consumer = (struct hp_msgring_consumer){.view = journal->ring.producer.view};
-    journal->sequence = self->written_sequence;
-
-    header->unclosed = true;
-    rc = hp_priv_journal_write_header(self, err);
-    if (!rc)
-        rc = hp_priv_journal_flush(journal, err);
-    if (rc)
-        hp_priv_journal_retire_buffer(journal, NULL);
-    return rc;
-}
 
 static int choose(struct hp_journal_opts *opts, const char *path, struct hp_error *err)
 {
@@ -151,8 +31,116 @@ static int choose(struct hp_journal_opts *opts, const char *path, struct hp_erro
     return 0;
 }
 
-int hp_journal_open(struct hp_journal *journal, const char *path,
-                    const struct hp_journal_opts *opts, struct hp_error *err)
+static int draw_id(const struct hp_priv_journal *self, uint64_t *id, struct hp_error *err)
+{
+    return getrandom(id, sizeof *id, 0) < 0
+               ? hp_priv_system(err, errno, "cannot draw an id for %s", self->path)
+               : 0;
+}
+
+/* A power cut could take a name that is new, whether this open or a move has made it. */
+static int sync_folder(const struct recovery *recovery, struct hp_error *err)
+{
+    const struct hp_priv_journal *self = recovery->journal;
+    char path[PATH_MAX];
+    int fd = open(dirname(memcpy(path, self->real_path, sizeof path)), O_RDONLY | O_CLOEXEC);
+    bool failed = fd < 0 ? errno != EACCES || !recovery->has_header : fsync(fd) && errno != EINVAL;
+    int rc = failed ? hp_priv_system(err, errno, "cannot sync the folder of %s", self->path) : 0;
+    if (fd >= 0)
+        close(fd);
+    return rc;
+}
+
+static int make_buffer(struct recovery *recovery, const struct hp_journal_opts *opts,
+                       struct hp_error *err)
+{
+    struct hp_priv_journal *self = recovery->journal;
+    const struct hp_priv_ring_request request = {.name = self->buffer_path.text,
+                                                 .end = HP_END_PRODUCER,
+                                                 .size_bytes = opts->max_size_bytes,
+                                                 .capacity = opts->capacity_bytes,
+                                                 .opts =
+                                                     &(struct hp_ring_opts){.memory = opts->memory},
+                                                 .trailer = &recovery->note,
+                                                 .trailer_bytes = sizeof recovery->note};
+    return hp_priv_msgring_open(&self->buffer, request, err);
+}
+
+/* Makes the file name the new buffer. If that fails, the file is left closed. */
+static int start(struct hp_priv_journal *self, uint64_t buffer_id, struct hp_error *err)
+{
+    struct journal_header closed = self->header;
+    self->header.buffer_id = buffer_id;
+    self->header.buffer_sequence = self->written_sequence + 1;
+    self->header.unclosed = true;
+    int rc = hp_priv_journal_write_header(self, err);
+    if (!rc && !(rc = hp_priv_journal_flush(self, err)) &&
+        hp_priv_journal_set_stage(self->buffer.link.fd, BUFFER_IN_USE) < 0)
+        rc = hp_priv_system(err, errno, "cannot write %s", self->buffer_path.text);
+    if (rc) {
+        self->header = closed;
+        hp_priv_journal_write_header(self, NULL);
+        return rc;
+    }
+    /* Both ends share one mapping, since a second would count against the memlock limit again. */
+    self->buffer.consumer = hp_priv_msgring_walker(&self->buffer);
+    self->buffer.link.header->synced = self->written_sequence;
+    return 0;
+}
+
+static int take_over(struct recovery *recovery, const struct hp_journal_opts *opts,
+                     struct hp_error *err)
+{
+    struct hp_priv_journal *self = recovery->journal;
+    struct journal_header next;
+    struct hp_error why;
+    int rc = draw_id(self, &next.buffer_id, err);
+    if (rc || (rc = sync_folder(recovery, err)))
+        return rc;
+    self->buffer_path = hp_priv_journal_buffer_path(self->file.fd, &next);
+
+    /* /dev/shm may have room for the new buffer only once the old one has gone. */
+    rc = make_buffer(recovery, opts, &why);
+    bool lacks_room = rc == -ENOSPC && *recovery->buffer_to_go.text;
+    if (rc && !lacks_room)
+        return hp_priv_fail(err, rc, why.cause, why.fix, "%s", why.what);
+    rc = hp_priv_journal_repair(recovery, err);
+    if (!rc && lacks_room)
+        rc = make_buffer(recovery, opts, err);
+    if (!rc)
+        rc = start(self, next.buffer_id, err);
+    if (rc)
+        unlink(self->buffer_path.text);
+    return rc;
+}
+
+static int open_claimed(struct recovery *recovery, const struct hp_journal_opts *opts,
+                        struct hp_error *err)
+{
+    struct hp_priv_journal *self = recovery->journal;
+    const struct hp_error *why = &recovery->found.why;
+    int rc = 0;
+    if (!realpath(self->path, self->real_path) ||
+        !(self->absolute_path = hp_priv_absolute_path(self->path)))
+        return hp_priv_system(err, errno, "cannot find the folder of %s", self->path);
+    if (!recovery->has_header) {
+        memcpy(self->header.magic, hp_priv_journal_format.magic, sizeof self->header.magic);
+        self->header.version = hp_priv_journal_format.version;
+        rc = draw_id(self, &self->header.journal_id, err);
+    }
+    hp_priv_journal_make_note(&recovery->note, self->file.fd, self->header.journal_id,
+                              self->absolute_path, self->real_path);
+    if (rc || (rc = hp_priv_journal_examine(recovery, err)))
+        return rc;
+    if (recovery->found.incomplete && opts->refuse_incomplete)
+        return hp_priv_fail(err, why->code, why->cause, why->fix, "%s", why->what);
+    if (!(rc = take_over(recovery, opts, err)))
+        hp_priv_journal_settle_strays(recovery);
+    return rc;
+}
+
+int hp_priv_journal_open(struct hp_journal *journal, const char *path,
+                         const struct hp_journal_opts *opts, struct hp_error *err)
 {
     struct hp_journal_opts chosen = opts ? *opts : (struct hp_journal_opts){0};
     struct stat status;
@@ -163,19 +151,41 @@ int hp_journal_open(struct hp_journal *journal, const char *path,
     bool existed = !stat(path, &status);
     if (existed && !S_ISREG(status.st_mode))
         return hp_priv_invalid(err, "%s cannot be a journal: it is not a regular file", path);
-    struct hp_priv_journal *self = journal->cold = calloc(1, sizeof *self);
+    struct hp_priv_journal *self = aligned_alloc(_Alignof(struct hp_priv_journal), sizeof *self);
     if (!self)
         return hp_priv_system(err, ENOMEM, "cannot open %s", path);
+    *self = (struct hp_priv_journal){.holders = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     memcpy(self->path, path, strlen(path) + 1);
 
     int found =
         hp_priv_records_claim(&self->file, path, &hp_priv_journal_format, &self->header, err);
-    rc = found < 0 ? found : found ? recover(journal, err) : create(self, err);
-    if (!rc)
-        rc = start_buffer(journal, &chosen, err);
-    if (rc && !found && !existed)
-        unlink(path);
-    if (rc)
-        hp_priv_journal_free(journal);
-    return rc;
+    struct recovery recovery = {.journal = self, .existed = existed, .has_header = found > 0};
+    rc = found < 0 ? found : open_claimed(&recovery, &chosen, err);
+    hp_msgring_close(&recovery.old_buffer);
+    if (rc) {
+        if (!found && !existed)
+            unlink(self->real_path);
+        hp_priv_journal_free(self);
+        return rc;
+    }
+    *journal = (struct hp_journal){.ring = self->buffer,
+                                   .sequence = self->written_sequence,
+                                   .synced = &self->buffer.link.header->synced,
+                                   .recovery = recovery.found,
+                                   .cold = self};
+    return 0;
+}
+
+void hp_priv_journal_close_files(struct hp_priv_journal *self)
+{
+    hp_msgring_close(&self->buffer);
+    hp_priv_records_release(&self->file);
+}
+
+void hp_priv_journal_free(struct hp_priv_journal *self)
+{
+    hp_priv_journal_close_files(self);
+    free(self->absolute_path);
+    free(self->batch);
+    free(self);
 }

@@ -1,8 +1,12 @@
-/* From the buffer to the file. A record leaves the buffer only once the kernel has all of it. */
+/* From the buffer to the file. A record leaves the buffer only once the kernel has all of it, in a
+ * file that still has a name and still holds every earlier record.
+ */
 #include "runtime/journal/write.h"
 
 #include "base/bits.h"
 #include "base/fail.h"
+#include "os/shared.h"
+#include "os/zeroes.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -10,15 +14,91 @@
 
 #define BATCH_BYTES ((size_t)256 << 10)
 
+/* Whether the name by which the file was opened, or one that it was renamed to, still exists. The
+ * kernel knows that even where this process can no longer look paths up, as after chroot().
+ */
+static bool has_name(int fd)
+{
+    static const char deleted[] = " (deleted)";
+    char link[32], path[PATH_MAX + sizeof deleted] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    ssize_t length = readlink(link, path, sizeof path - 1);
+    /* NFS removes an open file by giving it a name that begins with .nfs until it is closed. */
+    return strncmp(basename(path), ".nfs", 4) != 0 &&
+           (length < (ssize_t)strlen(deleted) ||
+            strcmp(path + length - strlen(deleted), deleted) != 0);
+}
+
+/* A journal goes on in its file after a rename, as long as the old name is free or has gone to
+ * another journal. A copy under the old name would pass for this journal at the next start.
+ */
+static bool is_displaced_at(const struct hp_priv_journal *self, const char *path)
+{
+    struct stat status;
+    struct journal_header other;
+    if (hp_priv_shared_leads_to(path, self->file.fd) || stat(path, &status) || !status.st_size)
+        return false;
+    bool is_journal = hp_priv_journal_peek_header(path, &other);
+    /* It looks again, since a link may have been turned back to this file meanwhile. */
+    return is_journal ? other.journal_id == self->header.journal_id &&
+                            !hp_priv_shared_leads_to(path, self->file.fd)
+                      : !access(path, R_OK);
+}
+
+static bool is_in_place(const struct hp_priv_journal *self)
+{
+    int fd = self->file.fd;
+    if (hp_priv_shared_is_removed(fd))
+        return false;
+    return hp_priv_shared_leads_to(self->absolute_path, fd) ||
+           (has_name(fd) && !is_displaced_at(self, self->absolute_path) &&
+            !is_displaced_at(self, self->real_path));
+}
+
+/* After chroot(), the path leads to another file system, or nowhere, and so shows nothing. */
+static bool buffer_is_in_place(const struct hp_priv_journal *self)
+{
+    int fd = self->buffer.link.fd;
+    struct stat buffer, folder;
+    return !hp_priv_shared_is_removed(fd) &&
+           (hp_priv_shared_leads_to(self->buffer_path.text, fd) || fstat(fd, &buffer) ||
+            stat(HP_PRIV_SHM_DIR, &folder) || buffer.st_dev != folder.st_dev);
+}
+
+/* A write into a file that has just been cut leaves a hole, which makes its size right again. So a
+ * byte that must not be zero is read too.
+ */
+static int check_file(const struct hp_priv_journal *self, struct hp_error *err)
+{
+    int fd = self->file.fd;
+    struct stat status;
+    struct journal_header header = {0};
+    char last = 0;
+    if (fstat(fd, &status) || pread(fd, &header, sizeof header, 0) < 0 ||
+        pread(fd, &last, 1, (off_t)self->nonzero_offset) < 0)
+        return hp_priv_system(err, errno, "cannot read %s", self->path);
+    if ((uint64_t)status.st_size < self->written_bytes || !last ||
+        header.buffer_id != self->header.buffer_id)
+        return hp_priv_fail(err, -ESTALE, HP_CAUSE_FORMAT,
+                            "put the copy back; rotate a journal only while it is closed",
+                            "%s has been cut short or overwritten while it was being written",
+                            self->path);
+    if (is_in_place(self))
+        return 0;
+    hp_error_set(err, -ESTALE, HP_CAUSE_NOT_FOUND, NULL,
+                 "%s has been removed, replaced or moved to another file system while it was "
+                 "being written",
+                 self->path);
+    hp_priv_advise(err,
+                   "copy /proc/%d/fd/%d to that name while this process runs, and then open the "
+                   "journal again",
+                   (int)getpid(), fd);
+    return -ESTALE;
+}
+
 static int write_at(struct hp_priv_journal *self, const void *bytes, size_t size_bytes,
                     uint64_t offset_bytes, struct hp_error *err)
 {
-    struct stat status;
-    if (self->header.unclosed && !fstat(self->file.fd, &status) &&
-        (uint64_t)status.st_size < self->written_bytes)
-        return hp_priv_fail(err, -ESTALE, HP_CAUSE_FORMAT,
-                            "put the copy back; rotate a journal only while it is closed",
-                            "%s has been cut short while it was being written", self->path);
     for (size_t done = 0; done < size_bytes;) {
         ssize_t wrote = pwrite(self->file.fd, (const char *)bytes + done, size_bytes - done,
                                (off_t)(offset_bytes + done));
@@ -35,15 +115,25 @@ int hp_priv_journal_write_header(struct hp_priv_journal *self, struct hp_error *
     return write_at(self, &self->header, sizeof self->header, 0, err);
 }
 
-/* Encodes waiting records, and leaves them in the buffer. Returns how many. */
-static uint64_t fill_batch(struct hp_journal *journal, size_t *used_bytes)
+static int grow_batch(struct hp_priv_journal *self, size_t record_bytes, struct hp_error *err)
 {
-    struct hp_priv_journal *self = journal->cold;
-    struct hp_msgring_consumer ahead = journal->ring.consumer;
+    size_t wanted_bytes = max_u64(BATCH_BYTES, sizeof(struct record_head) + record_bytes);
+    if (self->batch_bytes >= wanted_bytes)
+        return 0;
+    free(self->batch);
+    self->batch = malloc(wanted_bytes);
+    self->batch_bytes = self->batch ? wanted_bytes : 0;
+    return self->batch ? 0 : hp_priv_system(err, ENOMEM, "cannot write %s", self->path);
+}
+
+/* Encodes waiting records, and moves ahead past them. Returns how many. */
+static uint64_t fill_batch(struct hp_priv_journal *self, struct hp_msgring_consumer *ahead,
+                           size_t *used_bytes)
+{
     uint64_t count = 0;
     size_t size_bytes;
     *used_bytes = 0;
-    for (const void *record; (record = hp_msgring_peek(&ahead, &size_bytes)); count++) {
+    for (const void *record; (record = hp_msgring_peek(ahead, &size_bytes)); count++) {
         struct record_head head = {self->written_sequence + count + 1, (uint32_t)size_bytes, 0, 0};
         if (sizeof head + size_bytes > self->batch_bytes - *used_bytes)
             break;
@@ -52,102 +142,125 @@ static uint64_t fill_batch(struct hp_journal *journal, size_t *used_bytes)
         memcpy(self->batch + *used_bytes, &head, sizeof head);
         memcpy(self->batch + *used_bytes + sizeof head, record, size_bytes);
         *used_bytes += sizeof head + size_bytes;
-        ahead.next += HP_MSGRING_RECORD_BYTES(size_bytes);
+        ahead->next += HP_MSGRING_RECORD_BYTES(size_bytes);
     }
     return count;
 }
 
-static int refuse_after_failed_sync(const struct hp_priv_journal *self, struct hp_error *err)
+int hp_priv_journal_write_records(struct hp_priv_journal *self, struct hp_msgring *buffer,
+                                  struct hp_error *err)
 {
-    return hp_priv_system(err, self->sync_error, "cannot sync %s", self->path);
-}
-
-int hp_journal_drain(struct hp_journal *journal, struct hp_error *err)
-{
-    struct hp_priv_journal *self = journal->cold;
-    struct hp_msgring *ring = &journal->ring;
-    if (!self)
-        return hp_priv_invalid(err, "the journal is not open");
-    if (self->sync_error)
-        return refuse_after_failed_sync(self, err);
-
-    size_t wanted_bytes = max_u64(BATCH_BYTES, sizeof(struct record_head) + ring->max_size_bytes);
-    if (self->batch_bytes < wanted_bytes) {
-        free(self->batch);
-        self->batch = malloc(wanted_bytes);
-        self->batch_bytes = self->batch ? wanted_bytes : 0;
-        if (!self->batch)
-            return hp_priv_system(err, ENOMEM, "cannot write %s", self->path);
-    }
+    struct hp_msgring_consumer ahead = buffer->consumer;
+    int rc = check_file(self, err);
+    if (rc || (rc = grow_batch(self, buffer->max_size_bytes, err)))
+        return rc;
 
     /* About one bufferful, so that a writer who never pauses cannot keep the caller here. */
-    uint64_t end = ring->consumer.next + ring->capacity_bytes;
+    uint64_t end = ahead.next + buffer->capacity_bytes;
     size_t used_bytes;
-    for (uint64_t count; ring->consumer.next < end && (count = fill_batch(journal, &used_bytes));) {
-        int rc = write_at(self, self->batch, used_bytes, self->written_bytes, err);
-        if (rc)
+    for (uint64_t count; ahead.next < end && (count = fill_batch(self, &ahead, &used_bytes));) {
+        if ((rc = write_at(self, self->batch, used_bytes, self->written_bytes, err)) ||
+            (rc = check_file(self, err)))
             return rc;
+        self->nonzero_offset = self->written_bytes + without_zeroes(self->batch, used_bytes) - 1;
         self->written_bytes += used_bytes;
         self->written_sequence += count;
-        while (count--)
-            hp_msgring_release(&ring->consumer);
+        buffer->consumer.next = ahead.next;
+        if (buffer == &self->buffer)
+            hp_priv_ring_release(ahead.view.header, ahead.next);
     }
     return 0;
 }
 
-int hp_priv_journal_flush(struct hp_journal *journal, struct hp_error *err)
+int hp_priv_journal_rewrite(struct hp_priv_journal *self, uint64_t offset_bytes,
+                            struct hp_error *err)
 {
-    struct hp_priv_journal *self = journal->cold;
-    if (fdatasync(self->file.fd)) {
-        self->sync_error = errno;
-        return refuse_after_failed_sync(self, err);
+    int rc = grow_batch(self, 0, err);
+    while (!rc && offset_bytes < self->written_bytes) {
+        ssize_t got = pread(self->file.fd, self->batch,
+                            min_u64(self->batch_bytes, self->written_bytes - offset_bytes),
+                            (off_t)offset_bytes);
+        if (got <= 0)
+            return hp_priv_system(err, got ? errno : ENODATA, "cannot read %s", self->path);
+        rc = write_at(self, self->batch, (size_t)got, offset_bytes, err);
+        offset_bytes += (uint64_t)got;
     }
-    __atomic_store_n(&journal->synced, self->written_sequence, __ATOMIC_RELAXED);
+    return rc;
+}
+
+static int refuse_after_failed_sync(const struct hp_priv_journal *self, struct hp_error *err)
+{
+    int rc = hp_priv_system(err, self->sync_error, "cannot sync %s", self->path);
+    hp_priv_advise(err, "mend the disk, and open the journal again before any remount or reboot");
+    return rc;
+}
+
+/* Not fdatasync(): on ext4 it can return before the file's new size is on the disk, if a reader
+ * has just updated the access time.
+ */
+int hp_priv_journal_flush(struct hp_priv_journal *self, struct hp_error *err)
+{
+    if (!fsync(self->file.fd))
+        return check_file(self, err);
+    self->sync_error = errno;
+    return refuse_after_failed_sync(self, err);
+}
+
+int hp_priv_journal_note_synced(struct hp_priv_journal *self, struct hp_error *err)
+{
     self->header.synced_bytes = self->written_bytes;
     self->header.synced_sequence = self->written_sequence;
     return hp_priv_journal_write_header(self, err);
 }
 
-int hp_journal_sync(struct hp_journal *journal, struct hp_error *err)
+static int sync_written(struct hp_priv_journal *self, struct hp_error *err)
 {
-    struct hp_priv_journal *self = journal->cold;
-    int rc = hp_journal_drain(journal, err);
-    if (!self || self->sync_error || self->written_sequence == hp_journal_synced(journal))
-        return rc;
-    /* What did fit on a full disk is made safe all the same. */
-    int flushed = hp_priv_journal_flush(journal, rc ? NULL : err);
-    return rc ? rc : flushed;
-}
-
-int hp_priv_journal_retire_buffer(struct hp_journal *journal, struct hp_error *err)
-{
-    struct hp_priv_journal *self = journal->cold;
-    hp_msgring_close(&journal->ring);
-    self->header.unclosed = false;
-    int rc = hp_priv_journal_write_header(self, err);
-    if (!rc)
-        unlink(hp_priv_journal_buffer_path(self->file.fd, &self->header).text);
-    return rc;
-}
-
-void hp_priv_journal_free(struct hp_journal *journal)
-{
-    struct hp_priv_journal *self = journal->cold;
-    hp_msgring_close(&journal->ring);
-    hp_priv_records_release(&self->file);
-    free(self->batch);
-    free(self);
-    *journal = (struct hp_journal){0};
-}
-
-int hp_journal_close(struct hp_journal *journal, struct hp_error *err)
-{
-    if (!journal->cold)
+    uint64_t *synced = &self->buffer.link.header->synced;
+    if (self->written_sequence == *synced)
         return 0;
-    bool forked = journal->cold->file.owner_pid != getpid();
-    int rc = forked ? 0 : hp_journal_sync(journal, err);
-    if (!forked && !rc)
-        rc = hp_priv_journal_retire_buffer(journal, err);
-    hp_priv_journal_free(journal);
-    return rc;
+    int rc = hp_priv_journal_flush(self, err);
+    if (rc)
+        return rc;
+    __atomic_store_n(synced, self->written_sequence, __ATOMIC_RELAXED);
+    return hp_priv_journal_note_synced(self, err);
+}
+
+static int save(struct hp_priv_journal *self, bool syncs, struct hp_error *err)
+{
+    if (self->sync_error)
+        return refuse_after_failed_sync(self, err);
+    int rc = hp_priv_journal_write_records(self, &self->buffer, err);
+    /* What did fit on a full disk is made safe all the same. */
+    int synced = syncs ? sync_written(self, rc ? NULL : err) : 0;
+    return rc ? rc : synced;
+}
+
+int hp_priv_journal_drain(struct hp_priv_journal *self, bool syncs, struct hp_error *err)
+{
+    int rc = save(self, syncs, err);
+    if (rc || buffer_is_in_place(self))
+        return rc;
+    return hp_priv_fail(err, -ENOENT, HP_CAUSE_NOT_FOUND,
+                        "close the journal and open it again; under systemd, run as a system user "
+                        "or set RemoveIPC=no",
+                        "the buffer %s of %s has been removed, so a crash would lose the records "
+                        "that have not been drained",
+                        self->buffer_path.text, self->path);
+}
+
+/* The header is flushed too, or a power cut would make the closed journal look incomplete. */
+int hp_priv_journal_finish(struct hp_priv_journal *self, bool accepts_loss, struct hp_error *err)
+{
+    int rc = save(self, true, err);
+    if (rc)
+        return rc;
+    self->header.unclosed = false;
+    if (accepts_loss || self->written_sequence >= self->header.buffer_sequence)
+        self->header.found_incomplete = false;
+    if ((rc = hp_priv_journal_note_synced(self, err)) || (rc = hp_priv_journal_flush(self, err)))
+        return rc;
+    /* A program that has given up privileges may be unable to remove it. A later open then does. */
+    hp_priv_journal_set_stage(self->buffer.link.fd, BUFFER_UNUSED);
+    unlink(self->buffer_path.text);
+    return 0;
 }

@@ -11,8 +11,6 @@
 #include "os/output.h"
 #include "runtime/log/record.h"
 
-#include <time.h>
-
 #define STORES_LAND_NS 5000
 #define NAP_NS 50000
 #define PATIENCE_NS NS_PER_S
@@ -167,10 +165,8 @@ static void add_line(struct drain *drain, size_t index, bool shows_level, struct
 
     uint64_t wall_ns =
         hp_clock_to_wall_ns(drain->clock, hp_clock_at_ns(drain->clock, entry->ticks));
-    time_t seconds = (time_t)(wall_ns / NS_PER_S);
-    struct tm parts;
-    char stamp[32];
-    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    char stamp[UTC_TEXT_BYTES];
+    hp_priv_format_utc(stamp, wall_ns / NS_PER_S);
     drain->text_bytes +=
         (size_t)snprintf(drain->text + drain->text_bytes, MAX_LINE_BYTES, "%s.%09uZ %s%s\n", stamp,
                          (unsigned)(wall_ns % NS_PER_S), label, entry->text);
@@ -178,9 +174,28 @@ static void add_line(struct drain *drain, size_t index, bool shows_level, struct
     drain->lines[drain->line_count++].log = source;
 }
 
+/* Returns whether its line shows the level. An entry that is met a second time has crashed the
+ * drain before this one, which is writing the last words.
+ */
+static bool take_entry(struct drain *drain, struct hp_log *log, const struct record *record)
+{
+    if (log->taking_at == log->ring.consumer.next + 1) {
+        snprintf(drain->entry.text, sizeof drain->entry.text,
+                 "an entry could not be read: was its plugin unloaded without a flush?");
+        drain->entry.ticks = record->ticks;
+        drain->entry.level = HP_LEVEL_ERROR;
+        return true;
+    }
+    log->taking_at = log->ring.consumer.next + 1;
+    hp_priv_log_format(&drain->entry, record, true);
+    return record->site->shows_level;
+}
+
 static bool write_entries(struct drain *drain)
 {
     uint64_t stamps[HP_LOG_MAX_LOGS] = {NO_ENTRY};
+    /* A stream into memory gets each line at once, so that a crash in the drain loses none. */
+    size_t batch_lines = fileno(drain->out) < 0 ? 1 : BATCH_LINES;
     for (size_t i = 0; i < drain->count; i++)
         stamps[i] = oldest_stamp(drain, drain->logs[i]);
     for (;;) {
@@ -189,14 +204,13 @@ static bool write_entries(struct drain *drain)
             first = stamps[i] < stamps[first] ? i : first;
         if (stamps[first] == NO_ENTRY)
             return write_batch(drain);
-        if ((drain->line_count == BATCH_LINES || drain->text_bytes > BATCH_BYTES) &&
+        if ((drain->line_count == batch_lines || drain->text_bytes > BATCH_BYTES) &&
             !write_batch(drain))
             return false;
 
         struct hp_log *log = drain->logs[first];
         const struct record *record = peek_record(&log->ring.consumer, &size_bytes);
-        hp_priv_log_format(&drain->entry, record, true);
-        add_line(drain, first, record->site->shows_level, log);
+        add_line(drain, first, take_entry(drain, log, record), log);
         release_record(&log->ring.consumer, size_bytes);
         stamps[first] = oldest_stamp(drain, log);
     }
@@ -233,6 +247,9 @@ int hp_log_drain_all(struct hp_log *const *logs, size_t count, FILE *out, struct
     if (rc || !count)
         return rc;
     struct drain drain = {.logs = logs, .count = count, .clock = logs[0]->clock, .out = out};
+    if (logs[0]->drained_to != out)
+        hp_priv_drop_zeroes(out);
+    logs[0]->drained_to = out;
     if (find_cut_off(&drain)) {
         uint64_t began = hp_clock_ticks(drain.clock);
         while (count > 1 &&

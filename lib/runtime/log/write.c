@@ -1,6 +1,7 @@
 /* A log's set-up, and the hot call for arguments that are not all plain numbers. */
 #include "base/bits.h"
 #include "base/fail.h"
+#include "runtime/housekeeper/keeper.h"
 #include "runtime/log/record.h"
 
 /* A site's limit for an argument is the most bytes to read of it, or one of these. NO_LIMIT is one
@@ -41,6 +42,12 @@ bool hp_priv_log_find_room(struct hp_log *log, uint64_t next)
     if (next > log->limit)
         hp_priv_ring_count_full(log->view.header);
     return next <= log->limit;
+}
+
+/* Beside hp_priv_log_find_room(), so that it is linked into whatever logs. */
+void hp_priv_log_before_unload(void)
+{
+    hp_priv_housekeepers_before_unload();
 }
 
 int hp_log_set_name(struct hp_log *log, const char *name, struct hp_error *err)

@@ -4,9 +4,6 @@
 #include "os/output.h"
 #include "runtime/trace/file.h"
 
-/* hp_recorder_open() sets it. */
-__thread uint32_t hp_priv_thread = HP_THREAD_UNRECORDED;
-
 static size_t capacity_of(const struct hp_trace_opts *opts)
 {
     return opts && opts->capacity ? opts->capacity : 4096;

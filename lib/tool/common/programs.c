@@ -45,6 +45,12 @@ const char *program_state(const struct program *program)
                                              : "died";
 }
 
+const char *end_state_name(enum hp_end_state state)
+{
+    static const char *const names[] = {"absent", "alive", "closed", "dead"};
+    return names[state];
+}
+
 static void warn(struct hp_error *err)
 {
     text_clean(err->what);

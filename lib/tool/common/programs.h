@@ -59,6 +59,9 @@ void programs_close(struct programs *programs);
 /* "running", "ended" or "died". */
 const char *program_state(const struct program *program);
 
+/* "absent", "alive", "closed" or "dead". */
+const char *end_state_name(enum hp_end_state state);
+
 /* What a total has gained. Where it was unknown, nothing; where it fell, it began again. */
 uint64_t gain_of(uint64_t now, uint64_t before);
 

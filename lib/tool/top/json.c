@@ -11,6 +11,17 @@ static json_t *total_of(const struct program *program, uint64_t now, uint64_t be
     return total;
 }
 
+static json_t *ring_of(const struct hp_counter_reading *now)
+{
+    json_t *ring = COUNTS_JSON({"depth", now->value}, {"capacity", now->capacity},
+                               {"full_count", now->full_count});
+    json_object_update_new(ring, json_pack("{ss? ss?}", "producer",
+                                           now->knows_ends ? end_state_name(now->producer) : NULL,
+                                           "consumer",
+                                           now->knows_ends ? end_state_name(now->consumer) : NULL));
+    return ring;
+}
+
 static json_t *series_of(const struct program *program, const struct series *series)
 {
     const struct hp_counter_reading *now = &series->now;
@@ -21,8 +32,7 @@ static json_t *series_of(const struct program *program, const struct series *ser
         return json_pack("{so so}", "interval", hist_json(&series->interval), "total",
                          hist_json(&series->total));
     case HP_COUNTER_RING:
-        return COUNTS_JSON({"depth", now->value}, {"capacity", now->capacity},
-                           {"full_count", now->full_count});
+        return ring_of(now);
     case HP_COUNTER_POOL:
         return COUNTS_JSON({"in_use", now->value}, {"capacity", now->capacity},
                            {"high_water", now->high_water});

@@ -43,6 +43,19 @@ static void write_words(struct programs *programs, enum hp_counter_kind kind, si
     }
 }
 
+static void write_ends(struct programs *programs, struct family family)
+{
+    FOR_EACH_PROGRAM(program, programs) {
+        FOR_EACH_SERIES(series, program, HP_COUNTER_RING) {
+            for (int end = 0; series->now.knows_ends && end < 2; end++) {
+                begin_sample(&family, "", program, series);
+                printf(",end=\"%s\"} %d\n", end ? "consumer" : "producer",
+                       (end ? series->now.consumer : series->now.producer) == HP_END_DEAD);
+            }
+        }
+    }
+}
+
 static void write_ports(struct programs *programs, bool errors, struct family family)
 {
     FOR_EACH_PROGRAM(program, programs) {
@@ -138,6 +151,8 @@ void top_write_prometheus(struct programs *programs)
     WORDS(RING, value, "ring_depth", "gauge", "Messages, or bytes, that wait in a ring.");
     WORDS(RING, capacity, "ring_capacity", "gauge", "The most that can wait.");
     WORDS(RING, full_count, "ring_full_total", "counter", "Times that a producer found no room.");
+    write_ends(programs,
+               FAMILY("ring_end_dead", "gauge", "1 if its process ended without closing."));
     WORDS(POOL, value, "pool_in_use", "gauge", "Objects that are out of a pool.");
     WORDS(POOL, capacity, "pool_capacity", "gauge", "Objects that it has in all.");
     WORDS(POOL, high_water, "pool_high_water", "gauge", "The most that were ever out at once.");

@@ -102,6 +102,19 @@ static void show_hists(const struct program *program)
     end_table(&table);
 }
 
+static void add_end(struct table *table, const struct hp_counter_reading *ring,
+                    enum hp_end_state state)
+{
+    if (ring->knows_ends)
+        table_add(table,
+                  state == HP_END_DEAD    ? BAD
+                  : state == HP_END_ALIVE ? PLAIN
+                                          : WARNING,
+                  "%s", end_state_name(state));
+    else
+        table_add(table, FAINT, "-");
+}
+
 static void show_room(const struct program *program, enum hp_counter_kind kind,
                       const char *headings)
 {
@@ -117,6 +130,10 @@ static void show_room(const struct program *program, enum hp_counter_kind kind,
         table_add(&table, tone, "%" PRIu64, now->capacity);
         table_add(&table, tone, "%" PRIu64,
                   kind == HP_COUNTER_RING ? now->full_count : now->high_water);
+        if (kind == HP_COUNTER_RING) {
+            add_end(&table, now, now->producer);
+            add_end(&table, now, now->consumer);
+        }
     }
     end_table(&table);
 }
@@ -147,7 +164,7 @@ void top_show(struct programs *programs)
         show_title(program);
         show_totals(program);
         show_hists(program);
-        show_room(program, HP_COUNTER_RING, "ring|>depth|>capacity|>times full");
+        show_room(program, HP_COUNTER_RING, "ring|>depth|>capacity|>times full|producer|consumer");
         show_room(program, HP_COUNTER_POOL, "pool|>in use|>capacity|>peak");
     }
     if (!any)

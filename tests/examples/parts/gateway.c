@@ -384,12 +384,12 @@ TEST(an_order_that_was_lost_on_its_way_keeps_its_id_and_is_cancelled_from_the_jo
 {
     static struct audit audit;
     const char *path = text_of("%s/journal", test_folder());
-    const struct hp_arena_opts memory = {.allow = HP_ALLOW_UNLOCKED};
+    const struct hp_journal_opts opts = {.memory.allow = HP_ALLOW_UNLOCKED};
     uint64_t ids[3];
     for (int run = 0; run < 3; run++) {
         log_in(&ouch42_codec);
         if (run)
-            assert_ok(audit_open(&audit, path, &memory, hp_clock_wall_ns(gateway.clock), &err));
+            assert_ok(audit_open(&audit, path, opts, hp_clock_wall_ns(gateway.clock), &err));
         gateway.audit = run ? &audit : NULL;
         gateway_on_replay_end(&gateway, true);
         assert_int_equal(mock.cancels, run == 2);

@@ -113,13 +113,14 @@ static void run_day(const char *strategy, int venue)
 static void run_days(const char *strategy, int venue)
 {
     memset(&seen, 0, sizeof seen);
-    for (int day = 0; day < DAYS; day++)
+    const unsigned long days = count_from("HOTPATH_DAYS", DAYS);
+    for (unsigned long day = 0; day < days; day++)
         run_day(strategy, venue);
-    print_message("%d days: %lu orders, %lu replaces, %lu comparisons, %lu orders recovered, %lu "
+    print_message("%lu days: %lu orders, %lu replaces, %lu comparisons, %lu orders recovered, %lu "
                   "cuts, %lu snapshots\n",
-                  DAYS, seen.orders, seen.replaces, seen.comparisons, seen.recovered, seen.cuts,
+                  days, seen.orders, seen.replaces, seen.comparisons, seen.recovered, seen.cuts,
                   seen.snapshots);
-    assert_true(seen.orders > DAYS * 20 && seen.comparisons > DAYS * 20);
+    assert_true(seen.orders > days * 20 && seen.comparisons > days * 20);
     assert_true(seen.recovered && seen.cuts && seen.snapshots && seen.changed_fills &&
                 seen.repeated_fills);
     assert_true(seen.refused[REFUSED_POSITION] && seen.refused[REFUSED_RATE] &&
@@ -127,7 +128,7 @@ static void run_days(const char *strategy, int venue)
                 seen.refused[REFUSED_NOT_READY]);
     assert_true(strcmp(strategy, "quote") != 0
                     ? seen.refused[REFUSED_COLLAR] && seen.refused[REFUSED_OFF_TICK]
-                    : seen.replaces > DAYS);
+                    : seen.replaces > days);
 }
 
 TEST(follow_on_ouch_42)

@@ -14,6 +14,8 @@
 #include <hotpath/trace.h>
 
 #include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -311,7 +313,7 @@ static struct hp_journal journal;
 
 static void open_journal(void)
 {
-    const struct hp_journal_opts opts = {8, 65536, {.allow = HP_ALLOW_UNLOCKED}};
+    const struct hp_journal_opts opts = {8, 65536, .memory.allow = HP_ALLOW_UNLOCKED};
     assert_ok(hp_journal_open(&journal, path, &opts, &err));
 }
 
@@ -501,6 +503,105 @@ TEST(a_restart_after_a_kill_erases_nothing)
         assert_ok(write_burst());
         finish();
     }
+}
+
+/* On a busy host, any number of other events come before the burst's. */
+static off_t block_within_burst(off_t file_bytes)
+{
+    const char *head = text_of("%s.head", path);
+    off_t kept = 4096;
+    for (; kind->read == read_events && kept < file_bytes; kept += 4096) {
+        struct hp_recorder_reader reader;
+        struct hp_event event;
+        int stalls = 0;
+        assert_int_equal(system(text_of("head -c %jd %s >%s", (intmax_t)kept, path, head)), 0);
+        assert_ok(hp_recorder_reader_open(&reader, head, &err));
+        while (hp_recorder_reader_next(&reader, &event, &err) > 0)
+            stalls += event.kind == HP_EVENT_STALL;
+        hp_recorder_reader_close(&reader);
+        if (stalls > 1)
+            break;
+    }
+    return kept;
+}
+
+/* The zeroes begin at the start of the file, after its last record, or at a block within it. */
+TEST(a_restart_takes_zeroes_at_the_end_for_a_torn_tail)
+{
+    for (size_t i = 0; i < 4 * KINDS; i++) {
+        struct stat status;
+        choose(i / 4);
+        unlink(path);
+        start();
+        assert_ok(write_burst());
+        assert_ok(kind->close());
+        hp_arena_destroy(&arena);
+        assert_int_equal(stat(path, &status), 0);
+        const off_t kept[] = {0, status.st_size, status.st_size,
+                              block_within_burst(status.st_size)};
+        bool is_text = kind->read == read_log || kind->read == read_hlog;
+        if (is_text && i % 4 == 3)
+            continue;
+        assert_false(truncate(path, kept[i % 4]) ||
+                     truncate(path, status.st_size + (i % 4 == 2 ? 7 : 300000)));
+        start();
+        assert_ok(write_burst());
+        assert_ok(kind->close());
+        kind->read(path);
+        hp_arena_destroy(&arena);
+        assert_int_equal(last_found, 2 * BURST);
+        if (i % 4 == 3)
+            assert_in_range(found, BURST + 1, 2 * BURST - 1);
+        else
+            assert_int_equal(found, i % 4 ? 2 * BURST : BURST);
+    }
+}
+
+TEST(a_record_that_zeroes_have_cut_is_neither_read_nor_kept)
+{
+    struct hp_trace_reader reader;
+    struct hp_trace_record record;
+    const uint64_t whole = (4096 - 272) / 52;
+    choose(0);
+    start();
+    assert_ok(write_burst());
+    assert_ok(kind->close());
+    assert_false(truncate(path, 4096) || truncate(path, 8192));
+    assert_ok(hp_trace_reader_open(&reader, path, &err));
+    while (hp_trace_reader_next(&reader, &record, &err) > 0)
+        found++;
+    assert_true(found == whole && reader.cut);
+    hp_trace_reader_close(&reader);
+    found = 0;
+    open_trace();
+    assert_ok(kind->close());
+    kind->read(path);
+    assert_int_equal(found, whole);
+    hp_arena_destroy(&arena);
+}
+
+TEST(a_packet_that_zeroes_have_cut_is_not_replayed)
+{
+    uint64_t counts[2] = {0};
+    choose(2);
+    start();
+    assert_ok(write_burst());
+    assert_ok(kind->close());
+    for (int zeroed = 0; zeroed < 2; zeroed++) {
+        struct hp_port *port;
+        struct hp_packet packet;
+        assert_int_equal(truncate(path, zeroed ? 20000 : 8192), 0);
+        assert_ok(hp_pcap_open(&port, test_arena(hp_pcap_footprint(NULL)), path, NULL, NULL, &err));
+        while (hp_pcap_status(port, &err) > 0) {
+            size_t count = hp_port_receive(port, &packet, 1);
+            hp_port_release(port, &packet, count);
+            counts[zeroed] += count;
+        }
+        assert_contains(err.what, zeroed ? "it ends in the zeroes" : "within a record");
+        hp_port_close(port);
+    }
+    assert_true(counts[0] && counts[0] == counts[1]);
+    hp_arena_destroy(&arena);
 }
 
 TEST(a_cut_line_does_not_run_into_the_first_after_a_restart)
@@ -699,4 +800,34 @@ TEST(nothing_of_ours_takes_the_place_of_a_closed_standard_stream)
         path = text_of("%s/%zu", test_folder(), i);
         assert_int_equal(run_in_child(open_without_streams), 0);
     }
+}
+
+static struct hp_log cancelled_log;
+
+static void *drain_into(void *pipe)
+{
+    return hp_log_drain(&cancelled_log, pipe, NULL) ? pipe : NULL;
+}
+
+/* Not a unit test, since ASan cannot follow a cancelled thread out of its frames. */
+TEST(a_drain_that_is_cancelled_in_its_write_holds_up_no_later_one)
+{
+    static struct hp_clock clock;
+    int ends[2];
+    pthread_t thread;
+    void *result = NULL;
+    assert_ok(hp_clock_init(&clock, &(struct hp_clock_opts){1000000, true, false}, &err));
+    assert_ok(hp_log_init(&cancelled_log, test_arena(hp_log_footprint(NULL)), &clock, NULL, &err));
+    assert_int_equal(pipe(ends), 0);
+    stream = fdopen(ends[1], "w");
+    for (int i = 0; i < 5000; i++)
+        HP_LOG(&cancelled_log, "more than a pipe holds");
+    assert_int_equal(pthread_create(&thread, NULL, drain_into, stream), 0);
+    assert_int_equal(poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, -1), 1);
+    assert_false(pthread_cancel(thread) || pthread_join(thread, &result));
+    assert_ptr_equal(result, PTHREAD_CANCELED);
+    assert_true(fcntl(ends[0], F_SETPIPE_SZ, 1 << 20) > 0);
+    assert_null(drain_into(stream));
+    fclose(stream);
+    close(ends[0]);
 }

@@ -70,7 +70,7 @@ TEST(the_nics_node_is_found_and_used)
     hp_arena_destroy(&arena);
 
     assert_ok(hp_ring_open(&ring, "ticks", HP_END_PRODUCER, 56, 65536,
-                           &(struct hp_ring_opts){near_nic, 0}, &err));
+                           &(struct hp_ring_opts){near_nic, .mode = 0}, &err));
     assert_every_page(&ring.memory, 1, 4096);
     hp_ring_close(&ring);
     assert_ok(hp_ring_unlink("ticks", &err));

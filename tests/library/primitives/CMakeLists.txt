@@ -1,4 +1,4 @@
-foreach(name broadcast fanin hist latest msgring named pool ring timers)
+foreach(name backoff broadcast contract fanin hist latest msgring named pool ring timers)
     suite(unit ${name})
 endforeach()
 
@@ -19,6 +19,6 @@ if(NOT HOTPATH_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND CMAKE_C_COMPILER_ID STR
 endif()
 
 suite(model properties)
-set_property(TEST model.properties APPEND PROPERTY LABELS properties)
+also_label(properties model.properties)
 suite(crash kills)
 suite(crash seqlock_kills)

@@ -169,8 +169,8 @@ TEST(by_name_it_has_one_writer_and_any_readers_who_need_only_read_permission)
     struct hp_broadcast first, second;
     struct hp_ring ring;
     name = text_of("%s/ticks", test_folder());
-    assert_ok(hp_broadcast_open(&first, name, HP_END_CONSUMER, 8, 65536,
-                                &(struct hp_ring_opts){.mode = 0644}, &err));
+    assert_ok(hp_broadcast_open(&first, name, HP_END_CONSUMER, 8, 65536, NULL, &err));
+    assert_int_equal(chmod(name, 0644), 0);
     assert_int_equal(hp_broadcast_writer_state(&first), HP_END_ABSENT);
     assert_ok(hp_broadcast_open(&broadcast, name, HP_END_PRODUCER, 8, 65536, NULL, &err));
     assert_int_equal(hp_broadcast_writer_state(&first), HP_END_ALIVE);
@@ -201,4 +201,24 @@ TEST(a_file_with_an_impossible_mark_is_refused)
                      HP_CAUSE_FORMAT, "damaged");
     }
     hp_broadcast_close(&broadcast);
+}
+
+TEST(a_call_with_too_big_a_size_is_counted_even_by_a_reader_that_cannot_write_the_file)
+{
+    struct hp_broadcast ends[2];
+    struct hp_broadcast_reader mine;
+    struct hp_ring_stats stats;
+    uint64_t words[2] = {0}, missed;
+    for (int end = 0; end < 2; end++)
+        assert_ok(hp_broadcast_open(&ends[end], text_of("%s/ticks", test_folder()),
+                                    (enum hp_end)end, 8, 4, NULL, &err));
+    hp_broadcast_join(&mine, &ends[HP_END_CONSUMER], HP_JOIN_NEXT);
+    assert_false(hp_broadcast_read(&mine, words, 8, &missed));
+    assert_false(hp_broadcast_write(&ends[HP_END_PRODUCER].writer, words, 9));
+    assert_false(hp_broadcast_read(&mine, words, 9, &missed));
+    for (int end = 1; end >= 0; end--) {
+        hp_broadcast_read_stats(&ends[end], &stats);
+        assert_int_equal(stats.too_big_count, 1 + end);
+        hp_broadcast_close(&ends[end]);
+    }
 }

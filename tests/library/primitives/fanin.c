@@ -102,6 +102,45 @@ TEST(named_rings_can_be_the_lanes)
         hp_ring_close(&lanes[lane]);
 }
 
+TEST(a_gathered_lane_may_be_closed_and_opened_again)
+{
+    struct hp_ring lanes[2], producers[2];
+    const char *names[] = {text_of("%s/0", test_folder()), text_of("%s/1", test_folder())};
+    for (size_t lane = 0; lane < 2; lane++) {
+        assert_ok(hp_ring_open(&lanes[lane], names[lane], HP_END_CONSUMER, 8, 4, NULL, &err));
+        assert_ok(hp_ring_open(&producers[lane], names[lane], HP_END_PRODUCER, 0, 0, NULL, &err));
+    }
+    assert_ok(hp_fanin_gather(&fanin, lanes, 2, &err));
+    for (uint64_t turn = 0; turn < 6; turn++) {
+        size_t lane = turn % 2, size_bytes = turn == 5 ? 4 : UINT64_C(8) << turn;
+        hp_ring_close(&lanes[lane]);
+        hp_ring_close(&producers[lane]);
+        assert_ok(hp_ring_unlink(names[lane], &err));
+        assert_null(hp_fanin_peek(&fanin));
+        assert_true(hp_ring_push(&producers[!lane].producer, &turn, 8));
+        expect(!lane, turn);
+
+        assert_ok(
+            hp_ring_open(&lanes[lane], names[lane], HP_END_CONSUMER, size_bytes, 4, NULL, &err));
+        assert_ok(hp_ring_open(&producers[lane], names[lane], HP_END_PRODUCER, 0, 0, NULL, &err));
+        assert_true(hp_ring_push(&producers[lane].producer, &turn, size_bytes < 8 ? 4 : 8));
+        if (size_bytes >= 8)
+            expect(lane, turn);
+    }
+
+    /* The last lane came back too small for the pop. That is counted, and the other goes on. */
+    struct hp_ring_stats stats;
+    assert_false(hp_fanin_pop(&fanin, &(uint64_t){0}, 8));
+    hp_ring_read_stats(&lanes[1], &stats);
+    assert_int_equal(stats.too_big_count, 1);
+    assert_true(hp_ring_push(&producers[0].producer, &(uint64_t){7}, 8));
+    expect(0, 7);
+    for (size_t lane = 0; lane < 2; lane++) {
+        hp_ring_close(&lanes[lane]);
+        hp_ring_close(&producers[lane]);
+    }
+}
+
 #define THREADS 5
 #define EACH 20000
 

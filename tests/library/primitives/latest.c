@@ -120,3 +120,23 @@ TEST(beside_a_busy_writer_values_are_whole_and_never_go_back)
     pthread_join(thread, &answer);
     assert_true(right && answer);
 }
+
+TEST(a_call_with_too_big_a_size_or_index_is_counted_at_either_end)
+{
+    struct hp_latest ends[2];
+    struct hp_ring_stats stats;
+    uint64_t words[2] = {0};
+    for (int end = 0; end < 2; end++) {
+        struct hp_latest *table = &ends[end];
+        assert_ok(hp_latest_open(table, text_of("%s/tops", test_folder()), (enum hp_end)end, 8, 4,
+                                 NULL, &err));
+        assert_false(hp_latest_read(table, 3, words, 8) || hp_latest_version(table, 3));
+        assert_false(hp_latest_write(table, 4, words, 8) || hp_latest_write(table, 0, words, 9) ||
+                     hp_latest_read(table, 4, words, 8) || hp_latest_read(table, 0, words, 9) ||
+                     hp_latest_version(table, 4));
+        hp_latest_read_stats(table, &stats);
+        assert_int_equal(stats.too_big_count, 5 + 5 * end);
+    }
+    hp_latest_close(&ends[0]);
+    hp_latest_close(&ends[1]);
+}

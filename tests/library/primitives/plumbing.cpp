@@ -1,6 +1,8 @@
 #include <hotpath/plumbing.hpp>
 
+#include <array>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 extern "C" {
@@ -41,6 +43,36 @@ TEST(named_handles_give_up_their_ends_with_their_scope)
     }
 }
 
+struct old_order {
+    static constexpr char hp_type[] = "order/2";
+    int price, quantity;
+};
+
+struct new_order {
+    static constexpr std::string_view hp_type = std::string_view("order/3 and no more", 7);
+    int quantity, price;
+};
+
+template <template <class> class Handle> static void expect_the_declared_type(const char *name)
+{
+    const char *path = text_of("%s/%s", test_folder(), name);
+    Handle<old_order> writer;
+    Handle<new_order> reader;
+    hp_ring_opts opts = {};
+    assert_ok(writer.open(path, HP_END_PRODUCER, 4, nullptr, &err));
+    assert_error(reader.open(path, HP_END_CONSUMER, 4, &opts, &err), -EEXIST, HP_CAUSE_ARGUMENT,
+                 "\"order/2\", not \"order/3\"");
+    opts.type = "order/2";
+    assert_ok(reader.open(path, HP_END_CONSUMER, 4, &opts, &err));
+}
+
+TEST(named_handles_take_the_type_that_their_message_declares)
+{
+    expect_the_declared_type<hp::ring>("ring");
+    expect_the_declared_type<hp::broadcast>("broadcast");
+    expect_the_declared_type<hp::latest>("latest");
+}
+
 TEST(a_fanin_destroys_each_message_once)
 {
     auto shared = std::make_shared<int>(7);
@@ -54,6 +86,20 @@ TEST(a_fanin_destroys_each_message_once)
         assert_int_equal(shared.use_count(), 2);
     }
     assert_int_equal(shared.use_count(), 1);
+}
+
+TEST(a_fanin_leaves_gathered_rings_and_their_messages_to_their_owner)
+{
+    hp::ring<std::string> lanes[2];
+    for (auto &lane : lanes)
+        assert_ok(lane.init(test_arena(lane.footprint(2)), 2, &err));
+    assert_true(lanes[1].emplace("kept"));
+    {
+        hp::fanin<std::string> fanin;
+        assert_ok(hp_fanin_gather(&fanin, lanes, 2, &err));
+        assert_true(fanin.front() == lanes[1].front());
+    }
+    assert_true(lanes[1].front() && *lanes[1].front() == "kept");
 }
 
 TEST(an_expiry_can_set_and_cancel)
@@ -86,6 +132,57 @@ TEST(a_journal_is_closed_with_its_scope)
     assert_int_equal(reader.next(record, &err), 1);
     assert_int_equal(*static_cast<const uint64_t *>(record.bytes), 42);
     assert_true(reader.next(record, &err) == 0 && !reader.unclosed);
+}
+
+/* It has a view's members, but holds its own text. */
+class symbol
+{
+    char text[4] = "IBM";
+
+  public:
+    const char *data() const
+    {
+        return text;
+    }
+    size_t size() const
+    {
+        return 1;
+    }
+    void remove_prefix(size_t);
+    symbol subspan(size_t, size_t) const;
+};
+
+TEST(a_journal_records_the_contents_of_views_and_containers)
+{
+    using namespace std::literals;
+    const char *path = text_of("%s/journal", test_folder());
+    hp::journal journal;
+    hp::journal_reader reader;
+    hp_journal_record record;
+    assert_ok(journal.open(path, nullptr, &err));
+    assert_false(journal.append("view"sv) || journal.append(std::string_view()) ||
+                 journal.append("string"s) || journal.append(std::vector<uint16_t>{'a', 'b'}) ||
+                 journal.append("array") || journal.append(std::array<char, 2>{'x', 'y'}) ||
+                 journal.append(symbol()));
+    assert_ok(journal.close(&err));
+    assert_ok(reader.open(path, &err));
+    for (auto wanted : {"view"sv, ""sv, "string"sv, "a\0b\0"sv, "array\0"sv, "xy"sv, "IBM\0"sv}) {
+        assert_int_equal(reader.next(record, &err), 1);
+        assert_true(wanted ==
+                    std::string_view(static_cast<const char *>(record.bytes), record.size_bytes));
+    }
+}
+
+TEST(a_journal_that_is_left_by_its_scope_is_still_incomplete_at_the_next_start)
+{
+    const char *path = write_file("journal", std::string(100, 0).data(), 100);
+    for (int start = 0; start < 4; start++) {
+        hp::journal journal;
+        assert_ok(journal.open(path, nullptr, &err));
+        assert_int_equal(journal.recovery.incomplete, start < 3);
+        if (start == 2)
+            assert_int_equal(journal.append(start), HP_ROOM_OK);
+    }
 }
 
 TEST(a_housekeeper_keeps_a_lambda_and_reports_what_it_throws)

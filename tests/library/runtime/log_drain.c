@@ -2,6 +2,8 @@
 
 #include <hotpath/log.h>
 
+#include "os/os.h"
+
 #include <pthread.h>
 #include <unistd.h>
 
@@ -170,4 +172,15 @@ TEST(running_threads_come_out_in_time_order_with_every_call_accounted_for)
     }
     for (int i = 0; i < LOGS; i++)
         assert_int_equal(calls[i], CALLS);
+}
+
+TEST(dates_are_those_of_the_c_library)
+{
+    for (uint64_t day = 0; day < 200000; day++) {
+        time_t seconds = (time_t)(day * 86400 + (day % 2 ? 86399 : random_under(86400)));
+        char ours[UTC_TEXT_BYTES], theirs[UTC_TEXT_BYTES];
+        hp_priv_format_utc(ours, (uint64_t)seconds);
+        strftime(theirs, sizeof theirs, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &(struct tm){0}));
+        assert_string_equal(ours, theirs);
+    }
 }

@@ -156,8 +156,17 @@ TEST(a_file_that_is_not_this_trace_is_left_alone)
                  -EPROTO, HP_CAUSE_FORMAT, "marks are damaged");
     assert_ok(hp_trace_reader_open(
         &reader, write_file("zeroes", (char[320]){"HPTRACE\0\1\0\0\0\1"}, 320), &err));
+    assert_true(!hp_trace_reader_next(&reader, &record, &err) && reader.cut);
+    hp_trace_reader_close(&reader);
+    assert_ok(hp_trace_reader_open(
+        &reader,
+        write_file("hole",
+                   (char[368]){'H', 'P', 'T', 'R', 'A', 'C', 'E', 0, 1, 0, 0, 0, 1, [320] = 1},
+                   368),
+        &err));
     assert_error(hp_trace_reader_next(&reader, &record, &err), -EPROTO, HP_CAUSE_FORMAT,
                  "record 1");
+    assert_int_equal(hp_trace_reader_next(&reader, &record, &err), 1);
     hp_trace_reader_close(&reader);
 }
 

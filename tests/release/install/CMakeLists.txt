@@ -18,10 +18,12 @@ hotpath_own_target(first_ten)
 set_target_properties(first_ten PROPERTIES CXX_STANDARD 17)
 target_link_libraries(first_ten PRIVATE market)
 
-foreach(name deb partial programs template)
+foreach(name deb partial programs shared template)
     script(install ${name} ${name}.sh)
 endforeach()
 foreach(way add_subdirectory FetchContent)
     parallel_script(install ${way} subproject.sh ${way})
 endforeach()
+also_label(builds install.core_alone install.tool_alone install.partial install.add_subdirectory
+    install.FetchContent install.shared install.template)
 add_subdirectory(../toolchains toolchains)

@@ -35,7 +35,7 @@ static size_t words_of(uint64_t sequence)
 
 static void open_journal(void)
 {
-    const struct hp_journal_opts opts = {MAX_WORDS * 8, 16384, {0}};
+    const struct hp_journal_opts opts = {MAX_WORDS * 8, .capacity_bytes = 16384};
     assert_ok(hp_journal_open(&journal, path, &opts, &err));
     assert_false(journal.recovery.incomplete);
     assert_in_range(journal.sequence, accounts->committed, accounts->committed + 1);
@@ -133,8 +133,7 @@ static uint64_t check_and_remove(void)
 
 TEST(no_committed_record_is_lost_however_the_writer_is_killed)
 {
-    const char *wanted = getenv("HOTPATH_KILLS");
-    unsigned long kills = wanted ? strtoul(wanted, NULL, 10) : 10000;
+    unsigned long kills = count_from("HOTPATH_KILLS", 10000);
     uint64_t records = 0;
     accounts =
         mmap(NULL, sizeof *accounts, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -1,121 +1,10 @@
-#include "test.h"
+/* A journal that is left where it is: its records, its recovery, and damage to its bytes. */
+#include "fixture.h"
 
-#include "runtime/journal/format.h"
-
-#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define HEADER_BYTES sizeof(struct journal_header)
-#define RECORD_BYTES (sizeof(struct record_head) + sizeof(uint64_t))
-
-static struct hp_journal journal;
-static const char *path;
-static const struct hp_journal_opts small = {.max_size_bytes = 8, .capacity_bytes = 1024};
-
-static struct buffer_path buffer_path(void)
-{
-    struct journal_header header = {0};
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    (void)!read(fd, &header, sizeof header);
-    struct buffer_path found = hp_priv_journal_buffer_path(fd, &header);
-    close(fd);
-    return found;
-}
-
-static void clean_up(void *unused)
-{
-    (void)unused;
-    (void)!hp_journal_close(&journal, NULL);
-    unlink(buffer_path().text);
-}
-
-static void name_it(void)
-{
-    path = text_of("%s/orders.journal", test_folder());
-    at_test_end(clean_up, NULL);
-}
-
-/* Each record holds its own sequence. */
-static void append(uint64_t count)
-{
-    for (uint64_t value; count--;) {
-        value = journal.sequence + 1;
-        assert_int_equal(hp_journal_append(&journal, &value, sizeof value), HP_ROOM_OK);
-    }
-}
-
-/* Returns how many there are, or the error. */
-static int64_t read_all(void)
-{
-    struct hp_journal_reader reader;
-    struct hp_journal_record record;
-    int64_t count = 0;
-    int rc = hp_journal_reader_open(&reader, path, &err);
-    while (rc >= 0 && (rc = hp_journal_reader_next(&reader, &record, &err)) > 0) {
-        assert_int_equal(record.sequence, ++count);
-        assert_int_equal(record.size_bytes, 8);
-        assert_int_equal(*(const uint64_t *)record.bytes, count);
-    }
-    hp_journal_reader_close(&reader);
-    return rc ? rc : count;
-}
-
-static off_t file_bytes(void)
-{
-    struct stat status;
-    assert_int_equal(stat(path, &status), 0);
-    return status.st_size;
-}
-
-static void flip(size_t offset_bytes)
-{
-    unsigned char byte = 0;
-    int fd = open(path, O_RDWR | O_CLOEXEC);
-    (void)!pread(fd, &byte, 1, (off_t)offset_bytes);
-    byte ^= 0x10;
-    assert_int_equal(pwrite(fd, &byte, 1, (off_t)offset_bytes), 1);
-    close(fd);
-}
-
-static void write_closed(uint64_t count)
-{
-    assert_ok(hp_journal_open(&journal, path, &small, &err));
-    append(count);
-    assert_ok(hp_journal_close(&journal, &err));
-}
-
-/* Leaves 1 to 3 synced, 4 to 6 written, and 7 to 8 in the buffer. */
-static void crash(void)
-{
-    assert_ok(hp_journal_open(&journal, path, &small, &err));
-    append(3);
-    assert_ok(hp_journal_sync(&journal, &err));
-    append(3);
-    assert_ok(hp_journal_drain(&journal, &err));
-    assert_int_equal(hp_journal_synced(&journal), 3);
-    append(2);
-    void *room;
-    assert_int_equal(hp_journal_reserve(&journal, 8, &room), HP_ROOM_OK);
-}
-
-static void reopen(uint64_t sequence, uint64_t recovered, uint64_t cut_bytes, bool incomplete)
-{
-    assert_ok(hp_journal_open(&journal, path, NULL, &err));
-    assert_int_equal(journal.sequence, sequence);
-    assert_int_equal(hp_journal_synced(&journal), sequence);
-    assert_int_equal(journal.recovery.recovered, recovered);
-    assert_int_equal(journal.recovery.cut_bytes, cut_bytes);
-    assert_int_equal(journal.recovery.incomplete, incomplete);
-    assert_int_equal(read_all(), sequence);
-    append(1);
-    assert_ok(hp_journal_close(&journal, &err));
-    assert_int_equal(read_all(), sequence + 1);
-}
 
 TEST(the_checksum_is_crc32c)
 {
@@ -264,14 +153,17 @@ TEST(a_full_disk_is_an_answer_and_loses_nothing)
 /* Takes libc's place, to note how much a power cut would leave. */
 static off_t durable_bytes;
 static int disk_error;
+static bool disk_forgets; /* then it changes the last byte, and says nothing */
 
-int fdatasync(int fildes)
+int fsync(int fd)
 {
     struct stat status;
-    if (fstat(fildes, &status) || (errno = disk_error))
+    if (!fstat(fd, &status) && S_ISDIR(status.st_mode))
+        return 0;
+    if (fstat(fd, &status) || (errno = disk_error))
         return -1;
     durable_bytes = status.st_size;
-    return 0;
+    return disk_forgets && pwrite(fd, "?", 1, status.st_size - 1) < 0 ? -1 : 0;
 }
 
 TEST(only_what_the_disk_has_taken_counts_as_synced)
@@ -292,6 +184,76 @@ TEST(only_what_the_disk_has_taken_counts_as_synced)
     assert_int_equal(hp_journal_synced(&journal), 2);
     assert_int_equal(hp_journal_close(&journal, &err), -EIO);
     reopen(4, 1, 0, false);
+}
+
+TEST(an_open_reads_back_what_it_has_written_again)
+{
+    name_it();
+    assert_int_equal(run_in_child(crash), 0);
+    disk_forgets = true;
+    int rc = hp_journal_open(&journal, path, NULL, &err);
+    disk_forgets = false;
+    assert_int_equal(rc, -EIO);
+    assert_contains(err.what, "from 8 to 8");
+    reopen(8, 1, RECORD_BYTES, false);
+}
+
+TEST(readers_report_a_cut_at_any_byte)
+{
+    name_it();
+    write_closed(3);
+    for (off_t kept = file_bytes() - 1; kept >= (off_t)HEADER_BYTES; kept--) {
+        assert_int_equal(truncate(path, kept), 0);
+        assert_int_equal(read_all(), -EPROTO);
+        assert_contains(err.what, text_of("is cut: it has %zu of the 3 records",
+                                          ((size_t)kept - HEADER_BYTES) / RECORD_BYTES));
+    }
+}
+
+TEST(zeroes_from_any_byte_on_are_a_torn_tail)
+{
+    name_it();
+    for (size_t kept = 0; kept <= HEADER_BYTES + 2 * RECORD_BYTES + sizeof(struct record_head);
+         kept = kept ? kept + 1 : HEADER_BYTES) {
+        unlink(path);
+        write_closed(3);
+        assert_false(truncate(path, (off_t)kept) || truncate(path, 8192));
+        assert_int_equal(read_all(), -EPROTO);
+        assert_contains(err.what, kept ? "is cut" : "zeroes");
+        /* A record is its sequence, so all but its first byte are zeroes in any case. */
+        size_t count = kept ? (kept - HEADER_BYTES + 7) / RECORD_BYTES : 0;
+        reopen(count, 0, 8192 - (kept ? HEADER_BYTES + count * RECORD_BYTES : 0), true);
+    }
+}
+
+static void open_without_locked_memory(void)
+{
+    assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0}), 0);
+    assert_true(getuid() || !setuid(65534));
+    assert_error(hp_journal_open(&journal, path, NULL, &err), -ENOMEM, HP_CAUSE_MEMLOCK, "lock");
+}
+
+static void open_and_die(void)
+{
+    assert_ok(hp_journal_open(&journal, path, NULL, &err));
+    assert_true(journal.recovery.incomplete);
+}
+
+TEST(a_loss_is_reported_until_a_program_has_gone_on)
+{
+    const struct hp_journal_opts whole = {.refuse_incomplete = true};
+    name_it();
+    assert_int_equal(run_in_child(crash), 0);
+    assert_int_equal(unlink(buffer_path().text), 0);
+    shell("chmod 777 . $j && printf torn >>$j && cp $j before");
+    assert_int_equal(run_in_child(open_without_locked_memory), 0);
+    assert_error(hp_journal_open(&journal, path, &whole, &err), -ENODATA, HP_CAUSE_FORMAT,
+                 "its buffer is gone");
+    shell("cmp $j before");
+    assert_int_equal(run_in_child(open_and_die), 0);
+    assert_int_equal(run_in_child(open_and_die), 0);
+    reopen(6, 0, 0, true);
+    assert_ok(hp_journal_open(&journal, path, &whole, &err));
 }
 
 TEST(what_cannot_be_a_journal_is_refused_and_left_alone)
@@ -350,7 +312,8 @@ TEST(a_reader_follows_while_one_thread_appends_and_another_syncs)
     struct hp_journal_record record = {0};
     pthread_t thread;
     name_it();
-    assert_ok(hp_journal_open(&journal, path, &(struct hp_journal_opts){8, 16384, {0}}, &err));
+    assert_ok(hp_journal_open(&journal, path, &(struct hp_journal_opts){8, .capacity_bytes = 16384},
+                              &err));
     assert_ok(hp_journal_reader_open(&reader, path, &err));
     assert_int_equal(pthread_create(&thread, NULL, keep_syncing, NULL), 0);
     for (uint64_t next = 1; record.sequence < STREAMED;) {
@@ -364,24 +327,17 @@ TEST(a_reader_follows_while_one_thread_appends_and_another_syncs)
     hp_journal_reader_close(&reader);
 }
 
-static void copy_golden(const char *name, const char *to)
-{
-    char bytes[4096];
-    FILE *file = fopen(text_of("%s/%s", GOLDEN_DIR, name), "re");
-    size_t size_bytes = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
-    assert_int_equal(rename(write_file("golden", bytes, size_bytes), to), 0);
-}
-
-/* Its second writer died with the fifth record in the buffer. */
-TEST(a_version_1_journal_and_its_buffer_open_whole)
+/* The golden journal's second writer died with the fifth record in the buffer. */
+static void open_golden(const char *buffer, bool moved)
 {
     const char *wanted[] = {"first", "", "a,\"b\"\n\x01", "drained", "buffered"};
     struct hp_journal_reader reader;
     struct hp_journal_record record;
-    name_it();
     copy_golden("journal.v1", path);
-    copy_golden("journal-buffer.v1", buffer_path().text);
+    struct buffer_path old = buffer_path();
+    copy_golden(buffer, old.text);
+    if (moved)
+        shell("cp $j moved && mv moved $j");
     assert_ok(hp_journal_open(&journal, path, NULL, &err));
     assert_int_equal(journal.recovery.recovered, 1);
     assert_ok(hp_journal_reader_open(&reader, path, &err));
@@ -391,4 +347,17 @@ TEST(a_version_1_journal_and_its_buffer_open_whole)
         assert_memory_equal(record.bytes, wanted[i], record.size_bytes);
     }
     hp_journal_reader_close(&reader);
+    assert_false(journal.recovery.incomplete);
+    assert_ok(hp_journal_close(&journal, &err));
+    /* Without a note, nothing shows that the file was moved and not copied, so the buffer stays. */
+    assert_int_equal(!unlink(old.text), moved && !strstr(buffer, "note"));
+}
+
+TEST(a_version_1_journal_and_its_buffer_open_whole)
+{
+    name_it();
+    for (int moved = 0; moved < 2; moved++) {
+        open_golden("journal-buffer.v1", moved);
+        open_golden("journal-buffer-note.v1", moved);
+    }
 }

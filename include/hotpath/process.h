@@ -1,0 +1,62 @@
+/* One state for the whole process, however many copies of the library it has.
+ *
+ * A program and each of its plugins may link the archives. Their copies find each other without any
+ * link flag, and share all that belongs to the process: which threads have recorders, the guard,
+ * the rotation of files and the housekeepers. Copies of different releases cannot share, so every
+ * set-up call fails with -ELIBBAD for as long as two such copies are loaded.
+ *
+ * Threads: any.
+ */
+#ifndef HP_PROCESS_H
+#define HP_PROCESS_H
+
+#include <hotpath/error.h>
+
+HP_BEGIN_DECLS
+
+/* Cold. Returns 0, or -ELIBBAD with the name of a loaded file that has another release. Call it
+ * after dlopen(), since a plugin that makes only hot calls has no set-up that could fail.
+ */
+HP_MUST_USE int hp_process_check(struct hp_error *err);
+
+/* The thread of a mark, if that thread had opened no recorder. */
+#define HP_THREAD_UNRECORDED UINT32_MAX
+
+uint32_t hp_priv_find_thread_number(void);
+
+static inline char *hp_priv_thread_pointer(void)
+{
+    char *pointer;
+#ifdef __x86_64__
+    __asm__ __volatile__("mov %%fs:0, %0" : "=r"(pointer));
+#else
+    __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(pointer));
+#endif
+    return pointer;
+}
+
+/* From the thread pointer to the thread's number, or 0 while this copy does not know that. */
+extern ptrdiff_t hp_priv_thread_offset;
+
+#if defined(__PIC__) && !defined(__PIE__)
+/* A plugin reads the program's thread-local. For one of its own, the dynamic linker would either
+ * allocate at the first use, or draw on a small reserve that repeated loading uses up.
+ */
+static inline uint32_t hp_priv_thread_number(void)
+{
+    ptrdiff_t offset = __atomic_load_n(&hp_priv_thread_offset, __ATOMIC_RELAXED);
+    return HP_LIKELY(offset) ? *(const uint32_t *)(const void *)(hp_priv_thread_pointer() + offset)
+                             : hp_priv_find_thread_number();
+}
+#else
+extern __thread uint32_t hp_priv_thread __attribute__((tls_model("initial-exec")));
+
+static inline uint32_t hp_priv_thread_number(void)
+{
+    return hp_priv_thread;
+}
+#endif
+
+HP_END_DECLS
+
+#endif

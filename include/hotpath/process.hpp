@@ -1,0 +1,121 @@
+/* Optional C++17: all that a process of a trading system sets up first, in one object.
+ *
+ * It pins the calling thread, and has a clock, a log, counters for `hotpath top`, and a housekeeper
+ * that polls itself. Its destructor writes out what is left, so there is nothing to stop.
+ *
+ * Threads: the thread that calls start() is the hot one, and is the one that writes the log.
+ * Lifetime: it does not move. Declare it after anything of yours that its housekeeper is given.
+ */
+#ifndef HP_PROCESS_HPP
+#define HP_PROCESS_HPP
+
+#include <hotpath/affinity.h>
+#include <hotpath/counters.h>
+#include <hotpath/log.h>
+#include <hotpath/placement.h>
+#include <hotpath/plumbing.hpp>
+#include <hotpath/process.h>
+
+namespace hp
+{
+/* The destructor tells `hotpath top` that the program has ended, and not died. */
+class counters : public priv::owner<hp_counters, hp_counters_destroy>
+{
+  public:
+    /* Cold. Add to it by the C calls. */
+    [[nodiscard]] int create(const char *program, const hp_counters_opts *opts,
+                             hp_error *err) noexcept
+    {
+        reset();
+        return hp_counters_create(this, program, opts, err);
+    }
+};
+
+struct process_opts {
+    const hp_cpuset *housekeeping = nullptr; /* as in hp_housekeeper_start() */
+    bool catch_crashes = false;              /* see hp_housekeeper_catch_crashes() */
+    size_t arena_bytes = 0;                  /* to be left in the arena for your own use */
+    size_t hist_count = 4;                   /* room for this many histograms of the default size */
+    hp_arena_opts memory = {}; /* of the arena and, but for its pages, of the counters */
+    hp_clock_opts clock = {};
+    hp_log_opts log = {};
+    hp_housekeeper_opts keeper = {};
+};
+
+/* Use any of these directly. They are in this order so that each ends before what it uses. */
+struct process_parts {
+    hp::arena arena;
+    hp_clock clock = {};
+    hp_log log = {};
+    hp::counters counters;
+    hp::housekeeper keeper;
+};
+
+class process : public process_parts
+{
+  public:
+    process() = default;
+    process(const process &) = delete;
+    process &operator=(const process &) = delete;
+
+    /* Cold, and once only. Pins the calling thread to cpu, unless that is -1. The log and the
+     * housekeeper's reports go to log_fd. opts and err may be nullptr. Returns 0, or the error of
+     * the step that failed; the thread may then be pinned already.
+     */
+    [[nodiscard]] int start(const char *name, int cpu, int log_fd, const process_opts *opts,
+                            hp_error *err) noexcept
+    {
+        if (keeper.self)
+            return hp_error_set(err, -EBUSY, HP_CAUSE_BUSY, nullptr,
+                                "the process has been started already");
+        int rc = set_up(name, cpu, log_fd, opts ? *opts : process_opts(), err);
+        if (rc) {
+            keeper = hp::housekeeper();
+            counters = hp::counters();
+            arena.destroy();
+        }
+        return rc;
+    }
+
+    /* Cold. These two are hp_counters_add() and hp_counters_add_hist(). */
+    [[nodiscard]] int add(const char *name, hp_counter_kind kind, hp_counter *&counter,
+                          hp_error *err) noexcept
+    {
+        return hp_counters_add(&counters, name, kind, &counter, err);
+    }
+
+    [[nodiscard]] int add(const char *name, hp_hist &hist, hp_error *err) noexcept
+    {
+        return hp_counters_add_hist(&counters, name, &hist, nullptr, err);
+    }
+
+  private:
+    int set_up(const char *name, int cpu, int log_fd, const process_opts &opts,
+               hp_error *err) noexcept
+    {
+        hp_log *const logs[] = {&log};
+        hp_counters_opts published = {};
+        published.hist_bytes = opts.hist_count * hp_hist_footprint(nullptr);
+        published.memory = opts.memory;
+        published.memory.pages = HP_PAGES_SMALL;
+        int rc = cpu == -1 ? 0 : hp_thread_pin(cpu, err);
+        rc = rc ? rc : hp_clock_init(&clock, &opts.clock, err);
+        rc = rc ? rc
+                : arena.create(hp_log_footprint(&opts.log) + opts.arena_bytes, &opts.memory, err);
+        rc = rc ? rc : hp_log_init(&log, &arena, &clock, &opts.log, err);
+        rc = rc ? rc : counters.create(name, &published, err);
+        rc = rc ? rc : keeper.create(&opts.keeper, err);
+        rc = rc ? rc : hp_housekeeper_add_clock(&keeper, &clock, err);
+        rc = rc ? rc : hp_housekeeper_add_logs(&keeper, logs, 1, log_fd, err);
+        if (!rc && (rc = keeper.start(opts.housekeeping, log_fd, err)) == -ENOSPC && cpu == -1) {
+            /* The process has a single core, and has asked for none of its own. */
+            hp_placement shared = {};
+            rc = hp_placement_complete(&shared, nullptr, err);
+            rc = rc ? rc : keeper.start(&shared.housekeeping, log_fd, err);
+        }
+        return rc || !opts.catch_crashes ? rc : hp_housekeeper_catch_crashes(&keeper, err);
+    }
+};
+} // namespace hp
+
+#endif

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# A user's program under TSan is clean with the archives as they are installed, and TSan still works.
+# shellcheck source=tests/support/common.sh
+source "$(dirname "$0")/../../support/common.sh"
+[[ $(uname -m) == x86_64 ]] || HOTPATH_NO_SKIP='' skip "this TSan is for x86-64"
+
+for program in "$bin"/../tests/user_tsan_*; do
+    "$program" >said 2>&1 || fail "${program##*/}: $(grep -A 40 -m 1 -E 'ThreadSanitizer|FAILED' said)"
+done
+
+cat >racy.c <<'END'
+#include <hotpath/journal.h>
+#include <pthread.h>
+static int plain;
+static void *other(void *journal) { return plain++, hp_journal_drain(journal, NULL) ? journal : NULL; }
+int main(void)
+{
+    static struct hp_journal journal;
+    pthread_t thread;
+    if (hp_journal_open(&journal, "journal", NULL, NULL) || pthread_create(&thread, NULL, other, &journal))
+        return 0;
+    plain++;
+    return pthread_join(thread, NULL) || hp_journal_close(&journal, NULL);
+}
+END
+gcc -g -fsanitize=thread -I"$root/include" racy.c "$bin/../lib/libhotpath.a" -lnuma -o racy
+./racy 2>said || true
+grep -q "global 'plain'" said || fail "TSan missed a real race: $(cat said)"
+
+# TSan has an atexit() of its own, whose handlers would outlive a plugin.
+cat >keeper.c <<'END'
+#include <hotpath/housekeeper.h>
+static struct hp_housekeeper keeper;
+__attribute__((constructor)) static void keep(void) { (void)!(hp_housekeeper_create(&keeper, NULL, NULL) || hp_housekeeper_destroy(&keeper, NULL)); }
+END
+gcc -shared -fPIC -fsanitize=thread -I"$root/include" keeper.c "$bin/../lib/libhotpath.a" -lnuma -o keeper.so
+echo 'int main(void) { void *plugin = dlopen("./keeper.so", RTLD_NOW); return !plugin || dlclose(plugin); }' |
+    gcc -fsanitize=thread -include dlfcn.h -xc - -o unloader
+./unloader 2>said || fail "an exit after an unload failed: $(cat said)"
