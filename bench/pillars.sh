@@ -29,12 +29,12 @@ apart="DPDK over memif (another link)"
 
 # The exchange is the same in every run. The recorder is off, since it would tax only those that sleep.
 run_variant() {
-    local on=${sets[$1]} port=socket wait=block memory=malloc
-    [[ $on != *bypass* ]] || port=xdp
+    local on=${sets[$1]} port=socket orders=tcp wait=block memory=malloc
+    [[ $on != *bypass* ]] || port=xdp orders=bypass
     [[ $on != *tuning* ]] || wait=spin
     [[ $on != *pool* ]] || memory=pool
     HOTPATH_PILLARS=$on run_once "$out/runs/${labels[$1]}/round-$2" "hotpath-pillars-$memory" exchange \
-        --port xdp --orders udp --recorder off --trader "--port $port --wait $wait"
+        --port xdp --recorder off --trader "--port $port --orders $orders --wait $wait"
 }
 
 folders=("${labels[@]/#/$out/runs/}" "$out/runs/$apart")
@@ -45,7 +45,7 @@ for ((round = 1; round <= rounds; round++)); do
         run_variant $(((index + 3 * round) % ${#labels[@]})) "$round"
         printf .
     done
-    run_once "$out/runs/$apart/round-$round" tick-to-trade exchange --port dpdk --orders udp --recorder off
+    run_once "$out/runs/$apart/round-$round" tick-to-trade exchange --port dpdk --recorder off
     echo " done"
 done
 

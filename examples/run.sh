@@ -25,15 +25,14 @@ $first_steps. It changes no setting of the host.
   --feed FILE            an ITCH 5.0 BinaryFILE or a capture, plain or gzip (a generated day)
   --port xdp|socket|dpdk what carries the packets; a named one is never swapped for another
                          (xdp as root, else socket). dpdk runs over shared memory, not veth
-  --orders udp|tcp|bypass
-                         datagrams through the port; or a SoupBinTCP session, on a kernel socket or
-                         through the port (bypass over xdp and dpdk, else tcp)
+  --orders tcp|bypass    the order session's TCP: a kernel socket, or our own through the port
+                         (bypass over xdp and dpdk, else tcp)
   --strategy NAME        one of those in tick_to_trade/strategies (follow)
   --venue ouch42|ouch50  the order protocol (ouch42)
   --lines 1|2            send the feed on line A, or on A and B (1)
   --rate PACKETS_PER_S   half are feed and half are probes (20000)
   --seconds N            (5)
-  --out DIR              gets run.json, report.html, the traces and the logs (${default_out#"$root"/})
+  --out DIR              gets run.json, report.html, the journal, the traces and the logs (${default_out#"$root"/})
   --recorder on|off      record the kernel's events, for \`hotpath explain\` (on)
   --stacks on|off        also sample the hot thread's stack, so that it names functions (off)
   --cpus TRADER,EXCHANGE (two cores under one L3, quiet ones first)
@@ -92,7 +91,7 @@ parse_options() {
 
 check_options() {
     [[ $port =~ ^(xdp|socket|dpdk|)$ ]] || fail "--port takes xdp, socket or dpdk, not \"$port\"" 2
-    [[ $orders =~ ^(udp|tcp|bypass|)$ ]] || fail "--orders takes udp, tcp or bypass, not \"$orders\"" 2
+    [[ $orders =~ ^(tcp|bypass|)$ ]] || fail "--orders takes tcp or bypass, not \"$orders\"" 2
     [[ $venue =~ ^ouch(42|50)$ ]] || fail "--venue takes ouch42 or ouch50, not \"$venue\"" 2
     [[ $recorder =~ ^(on|off)$ ]] || fail "--recorder takes on or off, not \"$recorder\"" 2
     [[ $stacks =~ ^(on|off)$ ]] || fail "--stacks takes on or off, not \"$stacks\"" 2
@@ -223,9 +222,11 @@ choose_capacities() {
 
 run_both() {
     local trader_pid
-    rig_start "${on_trader[@]}" "$bin/tick-to-trade" "${both[@]}" "${trader[@]}" \
+    # If this script is killed, the trader gets to close its journal.
+    rig_start "${on_trader[@]}" setpriv --pdeathsig TERM "$bin/tick-to-trade" "${both[@]}" "${trader[@]}" \
         --seconds $((${seconds%.*} + 60)) --ready "$scratch/ready" --report "$out/trader.json" \
         --log "$out/trader.log" --decisions "$out/decisions.csv" --trace "$out/trader.trace" --books \
+        --journal "$out/trader.journal" --series "$out/series.csv" \
         "${trader_extra[@]}" >"$out/books.csv" </dev/null
     trader_pid=$rig_pid
     until [[ -e $ready ]] || ! kill -0 "$trader_pid" 2>/dev/null; do sleep 0.02; done
@@ -241,6 +242,12 @@ run_both() {
     kill -TERM "$trader_pid" 2>/dev/null || true
     kill -CONT "$trader_pid" 2>/dev/null || true
     rig_wait "$trader_pid" || trader_status=$?
+    has_ended=$((trader_status < 128))
+}
+
+# Reading the journal of a trader that was killed takes its buffer out of /dev/shm.
+recover_journal() {
+    [[ ! -s $out/trader.journal ]] || "$bin/tick-to-trade" journal "$out/trader.journal" &>/dev/null || true
 }
 
 write_report() {
@@ -267,7 +274,8 @@ choose_port
 choose_orders
 
 scratch=$(mktemp -d)
-trap 'rig_close; rm -rf "$scratch"' EXIT
+has_ended=0
+trap 'rig_close; ((has_ended)) || recover_journal; rm -rf "$scratch"' EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM
 
@@ -277,7 +285,9 @@ if [[ ! $out ]]; then
     { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || out=$scratch/run
 fi
 { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
-rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader{,-strategy}.events,trader.log,decisions.csv,report.html}
+rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader{,-strategy}.events,trader.log,{decisions,series}.csv,report.html}
+recover_journal
+rm -f "$out/trader.journal"
 
 both=(--port "$port" --orders "$orders" --venue "$venue" --allow-unlocked --allow-system-clock)
 trader=(--strategy "$strategy" --probes --config "$scratch/limits.ini") exchange=()

@@ -7,7 +7,7 @@ foreach(target hotpath-planted-trader hotpath-planted-exchange)
     hotpath_own_target(${target})
     target_link_libraries(${target} PRIVATE simulation strategies trading)
     target_link_options(${target} PRIVATE
-        LINKER:--wrap=strategy_place,--wrap=gateway_poll,--wrap=publisher_publish)
+        LINKER:--wrap=strategy_place,--wrap=order_link_keep_up,--wrap=publisher_publish)
 endforeach()
 
 add_executable(hotpath-planted-relay relay.c)

@@ -3,7 +3,7 @@
  */
 
 #include "feed/publisher.h"
-#include "trader.h"
+#include "live/trader.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -154,7 +154,7 @@ __attribute__((noinline)) static void planted_function(void)
 
 /* The linker dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
 __typeof__(strategy_place) __real_strategy_place, __wrap_strategy_place;
-__typeof__(gateway_poll) __real_gateway_poll, __wrap_gateway_poll;
+__typeof__(order_link_keep_up) __real_order_link_keep_up, __wrap_order_link_keep_up;
 __typeof__(publisher_publish) __real_publisher_publish, __wrap_publisher_publish;
 
 order_handle __wrap_strategy_place(struct context *context, const struct book *book, enum side side,
@@ -168,17 +168,18 @@ order_handle __wrap_strategy_place(struct context *context, const struct book *b
     return __real_strategy_place(context, book, side, shares, price, time_in_force_s);
 }
 
-/* A quota's stops are by far the longest gaps between two polls of the gateway. */
-void __wrap_gateway_poll(struct gateway *gateway, uint64_t time_ns)
+/* A quota's stops are by far the longest gaps between two upkeeps. */
+void __wrap_order_link_keep_up(struct order_link *link, struct intake *intake)
 {
     static uint64_t last_ns;
+    uint64_t time_ns = intake->now_ns;
     pthread_t thread;
     if (plant == NEIGHBOUR && !last_ns) /* it inherits the hot thread's CPU */
         require(!pthread_create(&thread, NULL, be_a_neighbour, NULL), "the neighbour");
     if (plant == QUOTA && last_ns && time_ns - last_ns > QUOTA_GAP_NS)
-        note(last_ns + 2 * POLL_PERIOD_NS, time_ns);
+        note(last_ns + 2 * UPKEEP_PERIOD_NS, time_ns);
     last_ns = time_ns;
-    __real_gateway_poll(gateway, time_ns);
+    __real_order_link_keep_up(link, intake);
 }
 
 void __wrap_publisher_publish(struct publisher *publisher, uint64_t time_ns, bool is_last)

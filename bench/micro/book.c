@@ -69,14 +69,14 @@ static bool run(struct bench_round *round)
     bool right = true;
     bench_resume();
     for (uint64_t end = market->messages + round->operations; right && market->messages < end;) {
-        struct mold packet = {0};
+        struct run packet = {0};
         uint16_t size;
         memcpy(&size, books->at, sizeof size);
         right &= mold_open(&packet, (struct span){books->at + 2, size});
         if (packet.count > 1)
             itch_prefetch(market, &packet);
         while (packet.count)
-            right &= itch_apply(market, mold_take(&packet), &event);
+            right &= itch_apply(market, run_take(&packet), &event);
         books->at += 2 + size;
     }
     bench_pause();

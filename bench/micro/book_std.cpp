@@ -2,7 +2,7 @@
  * is reserved beforehand, and an order remembers its level, so that only an add searches the map.
  */
 #include "day.h"
-#include "nasdaq/wire.h"
+#include "venues/nasdaq/wire.h"
 
 #include <map>
 #include <unordered_map>
@@ -96,7 +96,7 @@ void close_market(void *state)
     delete static_cast<market *>(state);
 }
 
-bool run(bench_round *round)
+bool run_round(bench_round *round)
 {
     market &all = *static_cast<market *>(round->state);
     const unsigned char *at = all.next_packet;
@@ -123,5 +123,5 @@ bool run(bench_round *round)
 
 BENCH_SUBJECTS
 {
-    add_book_subject("std", open_market, close_market, run);
+    add_book_subject("std", open_market, close_market, run_round);
 }

@@ -3,7 +3,7 @@ if(NOT TARGET hotpath::xdp)
     return()
 endif()
 get_target_property(template trading SOURCE_DIR)
-hotpath_sources(sources ${template} ${template}/* ${template}/../common)
+hotpath_sources(sources ${template} ${template}/* ${template}/venues/* ${template}/../common)
 
 foreach(memory pool malloc)
     add_library(template_on_${memory} OBJECT ${sources})

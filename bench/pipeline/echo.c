@@ -1,15 +1,16 @@
 /* The barest program that can stand in for the trader: it answers probes, and does nothing else.
  * Its echo, beside the trader's, shows whether the trader's loop has raised the floor.
  */
-#include "app/options.h"
 #include "common/report.h"
+#include "live/options.h"
 #include "measure/probe.h"
-#include "nasdaq/session.h"
+#include "venues/nasdaq/mold.h"
 
 #include <hotpath/affinity.h>
 
 static struct host host;
-static struct session session; /* all zero where answers go by UDP */
+static const struct order_protocol *protocol;
+static struct session *session;
 
 static uint64_t packets, messages; /* for the rig, which fails a run that lost any */
 
@@ -18,21 +19,23 @@ static int open_session(const struct options *options, struct hp_endpoint gatewa
 {
     static struct hp_arena arena;
     static struct hp_log log; /* nobody reads it */
-    const struct session_options chosen = {"session", options->user, "", gateway,
-                                           options->orders == ORDERS_BYPASS ? host.port : NULL};
-    int rc =
-        host_arena(&host, &arena, session_footprint() + hp_log_footprint(NULL), "the session", err);
+    const struct session_options chosen = {"session", options->user, gateway,
+                                           options->orders == ORDERS_BYPASS ? host.port : NULL,
+                                           &log};
+    protocol = order_protocols[options->venue];
+    int rc = host_arena(&host, &arena, protocol->footprint() + hp_log_footprint(NULL),
+                        "the session", err);
     if (!rc && !(rc = hp_log_init(&log, &arena, &host.clock, NULL, err)) &&
-        !(rc = session_open(&session, &arena, &chosen, &log, err)))
-        session_start(&session);
+        !(rc = protocol->open(&session, &arena, &chosen, err)))
+        protocol->start(session);
     return rc;
 }
 
 static void poll_session(void)
 {
     uint64_t now_ns = hp_clock_now_ns(&host.clock);
-    session_poll(&session, now_ns);
-    for (struct span message; session_next(&session, now_ns, &message);) {
+    hp_tcp_poll(session->tcp, now_ns);
+    for (struct reply reply; protocol->next(session, now_ns, &reply);) {
     }
 }
 
@@ -41,18 +44,21 @@ static void echo(struct hp_port *port)
 {
     for (bool ended = false; !ended && !cli_interrupted();) {
         struct hp_packet packet;
+        unsigned char answer[ANSWER_BYTES];
         if (!hp_port_receive(port, &packet, 1)) {
             hp_port_idle(port);
-            if (session.tcp)
-                poll_session();
+            poll_session();
             continue;
         }
-        struct span payload = {packet.data, packet.size_bytes};
-        if (is_probe(payload) && probe_wants_answer(payload))
-            probe_answer(session.tcp ? &session.port : port, probe_number(payload));
-        uint16_t count = payload.size < MOLD_HEADER_BYTES ? 0 : get16(payload.data + MOLD_COUNT);
+        if (is_probe(&packet) && packet.data[PROBE_FLAGS] & PROBE_ANSWER_ME)
+            protocol->send(
+                session, NULL,
+                (struct span){answer, probe_write_answer(answer, probe_number(&packet))});
+        uint16_t count =
+            packet.size_bytes < MOLD_HEADER_BYTES ? 0 : get16(packet.data + MOLD_COUNT);
         ended = count == MOLD_END_OF_SESSION;
-        packets += is_probe(payload) ? probe_is_counted(payload) : count && !ended;
+        packets +=
+            is_probe(&packet) ? !(packet.data[PROBE_FLAGS] & PROBE_UNCOUNTED) : count && !ended;
         messages += ended ? 0 : count;
         hp_port_release(port, &packet, 1);
     }
@@ -76,8 +82,8 @@ int main(int argc, char **argv)
     if (!rc && !(rc = hp_line_parse(&lines[1], options.line, &err)))
         rc = hp_endpoint_parse(&gateway, options.gateway, &err);
     if (!rc && !(rc = host_open(&host, &options.host, &err)))
-        rc = host_open_port(&host, (struct hp_routes){NULL, lines, 2, &gateway, 1, 0}, &err);
-    if (!rc && options.orders != ORDERS_UDP)
+        rc = host_open_port(&host, (struct hp_routes){NULL, lines, 2, NULL, 0, 0}, &err);
+    if (!rc)
         rc = open_session(&options, gateway, &err);
     if (!rc && !(rc = hp_thread_pin(host.cpu, &err)))
         rc = host_lock_thread(&host, &err);
@@ -90,7 +96,7 @@ int main(int argc, char **argv)
         json_object_update_new(report, REPORT_COUNTS({"packets", packets}, {"messages", messages}));
         rc = report_write(report, options.report, &err);
     }
-    hp_port_close(session.tcp ? &session.port : NULL);
+    hp_tcp_close(session ? session->tcp : NULL);
     host_close(&host);
     return cli_finish(rc, &err);
 }

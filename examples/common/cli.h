@@ -9,7 +9,7 @@
 enum {
     EXIT_USAGE = 2,
     CLI_MAX_OPTIONS = 64,
-    CLI_MAX_REPEATS = 2
+    CLI_MAX_REPEATS = 64
 };
 
 struct cli_list {

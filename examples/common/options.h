@@ -9,21 +9,14 @@
 #define DEFAULT_TRADER "127.0.0.1:26479"
 
 enum {
-    ORDERS_UDP,
     ORDERS_TCP,
     ORDERS_BYPASS
 };
 
-enum {
-    VENUE_OUCH42,
-    VENUE_OUCH50
-};
-
 /* clang-format off */
-#define ORDER_OPTIONS(orders, venue) \
-    {"orders", "udp|tcp|bypass", "datagrams, or SoupBinTCP on a kernel socket or through the port (udp)", \
-     .choice = (orders)}, \
-    {"venue", "ouch42|ouch50", "the order protocol (ouch42)", .choice = (venue)}
+#define ORDER_OPTIONS(orders, venue, venue_names) \
+    {"orders", "tcp|bypass", "TCP on a kernel socket, or through the port (tcp)", .choice = (orders)}, \
+    {"venue", venue_names, "the order protocol (the first)", .choice = (venue)}
 
 #define CAPACITY_OPTIONS(c) \
     {"max-symbols", "N", "books", .number = &(c)->symbols, .min = 1, .max = 65536}, \

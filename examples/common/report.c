@@ -49,7 +49,7 @@ int report_write(json_t *report, const char *path, struct hp_error *err)
     FILE *file;
     int rc = output_open(&file, path, err);
     if (!rc) {
-        json_dumpf(report, file ? file : stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+        json_dumpf(report, file ? file : stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
         fputc('\n', file ? file : stdout);
     }
     json_decref(report);

@@ -7,5 +7,6 @@
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS (1000 * NS_PER_US)
 #define NS_PER_S (1000 * NS_PER_MS)
+#define NS_PER_DAY (86400 * NS_PER_S)
 
 #endif

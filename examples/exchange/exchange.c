@@ -2,33 +2,39 @@
 #include "exchange.h"
 #include "common/options.h"
 #include "common/report.h"
+#include "measure/account_report.h"
 
 #include <hotpath/affinity.h>
 
-/* The ledger holds at least a second of packets, and at least this many. */
-#define MIN_LEDGER_ENTRIES 65536
+/* It remembers at least a second of packets, and at least this many. */
+#define MIN_SENT_PACKETS 65536
 
 static int take_memory(struct exchange *exchange, struct hp_error *err)
 {
     const struct exchange_options *options = exchange->options;
     struct hp_arena *arena = &exchange->arena;
-    size_t entries = MIN_LEDGER_ENTRIES;
+    size_t entries = MIN_SENT_PACKETS;
     while (entries < options->rate)
         entries *= 2;
-    size_t ledger_bytes = entries * sizeof(struct ledger_entry);
+    size_t sent_bytes = entries * sizeof(struct sent_packet);
     int rc = host_arena(&exchange->host, arena,
-                        ledger_bytes + 2 * (timing_footprint() + hp_hist_footprint(NULL)),
+                        sent_bytes + 2 * (timing_footprint() + hp_hist_footprint(NULL)),
                         "the measurements", err);
     if (rc)
         return rc;
-    exchange->ledger.entries = hp_arena_alloc(arena, ledger_bytes, sizeof(uint64_t));
-    exchange->ledger.mask = entries - 1;
+    exchange->sent.entries = hp_arena_alloc(arena, sent_bytes, sizeof(uint64_t));
+    exchange->sent.mask = entries - 1;
     rc = timing_init(&exchange->wire_to_wire, arena, &exchange->host.clock, options->trace, err);
     if (!rc)
         rc = timing_init(&exchange->echo, arena, &exchange->host.clock, options->echo_trace, err);
     if (!rc)
         rc = hp_hist_init(&exchange->lateness, arena, NULL, err);
     return rc ? rc : hp_hist_init(&exchange->window_wait, arena, NULL, err);
+}
+
+static void show_in_feed(void *publisher, struct span message)
+{
+    publisher_store(publisher, message);
 }
 
 /* Too large for a memlock limit of 8 MiB, and all but the latest of it is seldom touched. */
@@ -44,8 +50,11 @@ static int keep_history(struct exchange *exchange, struct hp_error *err)
         return rc;
     publisher_init(&exchange->publisher, arena, exchange->host.port, &options->faults,
                    options->source.seed + 1);
-    venue_init(&exchange->venue, arena, &options->venue, options->source.seed + 2);
-    return 0;
+    rc = venue_init(&exchange->venue, arena, &options->venue, &exchange->source.market,
+                    options->source.seed + 2, err);
+    exchange->venue.show = show_in_feed;
+    exchange->venue.feed = &exchange->publisher;
+    return rc;
 }
 
 /* As the trader does, it leaves snapshots to the kernel wherever the kernel has the link. */
@@ -55,10 +64,8 @@ static int open_servers(struct exchange *exchange, struct hp_endpoint gateway, u
     const struct exchange_options *options = exchange->options;
     struct hp_port *port = exchange->host.port;
     struct hp_endpoint snapshot;
-    int rc = options->orders == ORDERS_UDP
-                 ? 0
-                 : server_open(&exchange->server, &exchange->kept_arena, gateway,
-                               options->orders == ORDERS_BYPASS ? port : NULL, trader_ip, err);
+    int rc = server_open(&exchange->server, &exchange->kept_arena, gateway,
+                         options->orders == ORDERS_BYPASS ? port : NULL, trader_ip, err);
     if (rc || !options->snapshot || (rc = hp_endpoint_parse(&snapshot, options->snapshot, err)))
         return rc;
     bool has_kernel = options->host.port != PORT_DPDK || options->host.iface;
@@ -107,12 +114,14 @@ static json_t *count_faults(const struct publisher *publisher)
 
 static json_t *count_orders(const struct venue *venue, const struct server *server)
 {
-    return REPORT_COUNTS(
+    json_t *counts = REPORT_COUNTS(
         {"repeats", venue->repeats}, {"accepts", venue->accepts}, {"replaces", venue->replaces},
         {"fills", venue->fills}, {"changed_fills", venue->changed_fills},
         {"cancels", venue->cancels}, {"rejects", venue->rejects}, {"open", venue->live_count},
         {"cancel_requests", venue->cancel_requests}, {"shares_bought", venue->shares_bought},
         {"shares_sold", venue->shares_sold}, {"logins", server->logins});
+    json_object_set_new(counts, "cash", json_real(dollars_of(venue->cash)));
+    return counts;
 }
 
 static json_t *describe_load(const struct exchange_options *options)
@@ -139,24 +148,25 @@ static json_t *make_report(struct exchange *exchange)
              : json_sprintf("generated, seed %llu", (unsigned long long)options->source.seed);
     json_t *report = host_report(&exchange->host);
     json_object_update_new(
-        report, REPORT_COUNTS(
-                    {"rate", options->rate}, {"messages", exchange->publisher.published - 1},
-                    {"passes", exchange->source.passes},
-                    {"packets", exchange->publisher.packets + exchange->probes},
-                    {"packets_unsent", exchange->packets_planned > pacer->taken
-                                           ? exchange->packets_planned - pacer->taken
-                                           : 0},
-                    {"packets_since_answer", exchange->ledger.count - exchange->sent_when_answered},
-                    {"sends_late", pacer->late}, {"sends_dropped", pacer->dropped},
-                    {"stamps_dropped", hp_trace_dropped(&exchange->wire_to_wire.trace) +
-                                           hp_trace_dropped(&exchange->echo.trace)},
-                    {"packets_unknown", exchange->packets_unknown},
-                    {"orders_received", exchange->orders_received},
-                    {"orders_uncaused", exchange->orders_uncaused},
-                    {"orders_untimed", exchange->orders_untimed},
-                    {"orders_while_stale", exchange->orders_while_stale},
-                    {"answers_wanted", exchange->answers_wanted},
-                    {"answers_received", exchange->answers_received}));
+        report,
+        REPORT_COUNTS({"rate", options->rate}, {"messages", exchange->publisher.published - 1},
+                      {"source_messages", exchange->source.messages},
+                      {"passes", exchange->source.passes},
+                      {"packets", exchange->publisher.packets + exchange->probes},
+                      {"packets_unsent", exchange->packets_planned > pacer->taken
+                                             ? exchange->packets_planned - pacer->taken
+                                             : 0},
+                      {"packets_since_answer", exchange->sent.count - exchange->sent_when_answered},
+                      {"sends_late", pacer->late}, {"sends_dropped", pacer->dropped},
+                      {"stamps_dropped", hp_trace_dropped(&exchange->wire_to_wire.trace) +
+                                             hp_trace_dropped(&exchange->echo.trace)},
+                      {"packets_unknown", exchange->packets_unknown},
+                      {"orders_received", exchange->orders_received},
+                      {"orders_uncaused", exchange->orders_uncaused},
+                      {"orders_untimed", exchange->orders_untimed},
+                      {"orders_while_stale", exchange->orders_while_stale},
+                      {"answers_wanted", exchange->answers_wanted},
+                      {"answers_received", exchange->answers_received}));
     json_object_update_new(report,
                            json_pack("{sf so? so so so}", "seconds", options->seconds, "feed", feed,
                                      "wire_to_wire", report_summary(&exchange->wire_to_wire.hist),
@@ -186,6 +196,7 @@ int exchange_run(const struct exchange_options *options, struct hp_error *err)
     closed = hp_trace_close(&exchange.echo.trace, rc ? NULL : err);
     if (!(rc = rc ? rc : closed))
         rc = report_write(make_report(&exchange), options->report, err);
+    venue_close(&exchange.venue);
     server_close(&exchange.server);
     snapshot_close(&exchange.snapshot);
     hp_arena_destroy(&exchange.kept_arena);

@@ -7,7 +7,7 @@
 #include "feed/snapshot.h"
 #include "feed/source.h"
 #include "orders/outbox.h"
-#include "timing/ledger.h"
+#include "timing/sent.h"
 #include "timing/timing.h"
 
 #include <hotpath/hist.h>
@@ -37,7 +37,7 @@ struct exchange {
     const struct exchange_options *options;
     struct hp_arena arena, kept_arena;
     struct source source;
-    struct ledger ledger;
+    struct sent_packets sent;
     uint64_t random;
     uint64_t heard_ns; /* of the latest order or request */
     bool trader_seen;
@@ -49,16 +49,16 @@ struct exchange {
     uint64_t packets_done; /* by their receipts */
     uint64_t orders_received;
     uint64_t orders_uncaused;    /* by any tick, so there is nothing to time them from */
-    uint64_t orders_untimed;     /* their tick was never sent, or the ledger has forgotten it */
+    uint64_t orders_untimed;     /* their tick was never sent, or is too long ago */
     uint64_t orders_while_stale; /* they came while an earlier message had never been sent */
     uint64_t probes;
     uint64_t answers_wanted;
     uint64_t answers_received;
-    uint64_t sent_when_answered; /* the ledger's count at the latest order or answer */
+    uint64_t sent_when_answered; /* how many were sent by the latest order or answer */
     uint64_t packets_unknown;
     struct publisher publisher;
     struct venue venue;
-    struct server server; /* open only where orders come by TCP */
+    struct server server;
     uint64_t polled_ns;
     uint64_t cause; /* of the next order */
     uint64_t replies_sent;

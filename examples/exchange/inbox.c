@@ -11,14 +11,14 @@ static void on_order(struct exchange *exchange, uint64_t cause, enum hp_outcome 
                      uint64_t now_ns)
 {
     uint64_t sequence = cause & SEQUENCE_BITS;
-    struct ledger_entry *entry = NULL;
+    struct sent_packet *entry = NULL;
     exchange->orders_received++;
     if (!cause) {
         exchange->orders_uncaused++;
         return;
     }
     if (sequence < exchange->publisher.published) {
-        entry = ledger_find(&exchange->ledger, sequence);
+        entry = sent_find(&exchange->sent, sequence);
         exchange->orders_while_stale +=
             sequence >= exchange->publisher.whole && !exchange->snapshot.server.logins;
     }
@@ -27,7 +27,7 @@ static void on_order(struct exchange *exchange, uint64_t cause, enum hp_outcome 
         return;
     }
     entry->answered = true;
-    exchange->sent_when_answered = exchange->ledger.count;
+    exchange->sent_when_answered = exchange->sent.count;
     timing_record(&exchange->wire_to_wire, cause, entry, now_ns, outcome);
 }
 
@@ -35,16 +35,16 @@ static void on_answer(struct exchange *exchange, const unsigned char *text, uint
 {
     uint64_t number;
     exchange->trader_seen = true;
-    if (!ouch_read_token(text, &number))
+    if (!hex_read(text, &number))
         return;
     bool is_receipt = number - RECEIPT <= exchange->pacer.taken;
     for (; is_receipt && exchange->packets_done < number - RECEIPT; exchange->packets_done++)
         hp_pacer_finish(&exchange->pacer);
-    struct ledger_entry *entry = ledger_at(&exchange->ledger, number);
+    struct sent_packet *entry = sent_at(&exchange->sent, number);
     if (!entry || !entry->is_probe || entry->answered)
         return;
     entry->answered = true;
-    exchange->sent_when_answered = exchange->ledger.count;
+    exchange->sent_when_answered = exchange->sent.count;
     exchange->answers_received++;
     timing_record(&exchange->echo, number, entry, now_ns, HP_OUTCOME_COMPLETED);
 }
@@ -64,24 +64,21 @@ static void on_soup(struct exchange *exchange, const struct soup_packet *packet,
     else if (packet->type == '+' && packet->payload.size == ANSWER_BYTES)
         on_answer(exchange, packet->payload.data, now_ns);
     else if (packet->type == '+' && packet->payload.size == CAUSE_BYTES &&
-             ouch_read_token(packet->payload.data, &cause))
+             hex_read(packet->payload.data, &cause))
         exchange->cause = cause;
     else if (kind == UNKNOWN_REQUEST)
         exchange->packets_unknown++;
 }
 
-static void on_datagram(struct exchange *exchange, struct span rest, uint64_t now_ns)
+static void on_datagram(struct exchange *exchange, struct span request, uint64_t now_ns)
 {
-    if (rest.size == MOLD_HEADER_BYTES && !memcmp(rest.data, SESSION, MOLD_SESSION_BYTES)) {
-        exchange->heard_ns = now_ns;
-        publisher_serve(&exchange->publisher, rest);
+    if (request.size != MOLD_HEADER_BYTES ||
+        memcmp(request.data, SESSION, MOLD_SESSION_BYTES) != 0) {
+        exchange->packets_unknown++;
         return;
     }
-    for (struct soup_packet packet; !exchange->server.tcp && soup_parse(rest, &packet);) {
-        on_soup(exchange, &packet, now_ns);
-        rest = (struct span){rest.data + packet.size, rest.size - packet.size};
-    }
-    exchange->packets_unknown += rest.size > 0;
+    exchange->heard_ns = now_ns;
+    publisher_serve(&exchange->publisher, request);
 }
 
 /* What was read together arrived together, and gets one stamp. */
@@ -113,24 +110,19 @@ void exchange_poll(struct exchange *exchange, bool may_idle)
         on_datagram(exchange, (struct span){packets[i].data, packets[i].size_bytes}, now_ns);
     if (count)
         hp_port_release(port, packets, count);
-    if (exchange->server.tcp)
-        poll_session(exchange);
+    poll_session(exchange);
     if (!count && may_idle)
         hp_port_idle(port);
 }
 
 void exchange_reply(struct exchange *exchange, uint64_t now_ns)
 {
-    const struct venue *venue = &exchange->venue;
+    struct venue *venue = &exchange->venue;
     struct snapshot *snapshot = &exchange->snapshot;
-    if (exchange->server.tcp)
-        outbox_flush(venue, &exchange->replies_sent, &exchange->server, now_ns);
-    for (unsigned char packet[SOUP_HEADER_BYTES + MAX_REPLY_BYTES];
-         !exchange->server.tcp && exchange->replies_sent < venue->reply_count;)
-        publisher_send(&exchange->publisher, TO_TRADER, packet,
-                       outbox_take(venue, &exchange->replies_sent, packet));
+    venue_on_time(venue, now_ns);
+    outbox_flush(venue, &exchange->replies_sent, &exchange->server, now_ns);
     if (snapshot->server.tcp)
-        snapshot_poll(snapshot, &exchange->source.market, exchange->publisher.stored, now_ns);
+        snapshot_poll(snapshot, venue, exchange->publisher.stored, now_ns);
     if (snapshot->sent < snapshot->size)
         exchange->heard_ns = snapshot->server.sent_ns > exchange->heard_ns
                                  ? snapshot->server.sent_ns

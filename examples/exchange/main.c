@@ -1,14 +1,16 @@
 #include "common/options.h"
 #include "exchange.h"
+#include "venues/table.h"
 
 #include <hotpath/placement.h>
 
-static const char usage[] = "usage: exchange [OPTION...]\n"
-                            "       exchange write FILE [OPTION...]\n"
-                            "       exchange summarize FOLDER [OPTION...]\n"
-                            "       exchange cpus [OPTION...]\n\n"
-                            "Sends an ITCH 5.0 feed on a schedule, takes the trader's orders, and\n"
-                            "times each from when its tick was due.";
+static const char usage[] =
+    "usage: exchange [OPTION...]\n"
+    "       exchange write FILE [OPTION...]\n"
+    "       exchange summarize FOLDER [OPTION...]\n"
+    "       exchange cpus [OPTION...]\n\n"
+    "Sends an ITCH 5.0 feed on a schedule, matches the trader's orders, and\n"
+    "times each from when its tick was due.";
 
 static const char cpus_usage[] =
     "usage: exchange cpus [OPTION...]\n\n"
@@ -173,9 +175,9 @@ int main(int argc, char **argv)
         {"line", "IP:PORT", "where the feed goes", .text = &o.line},
         {"line-b", "IP:PORT", "where its second copy goes", .text = &o.line_b},
         {"gateway", "IP:PORT", "where orders and re-requests arrive", .text = &o.gateway},
-        {"trader", "IP:PORT", "where replies go", .text = &o.trader},
+        {"trader", "IP:PORT", "where the answers to re-requests go", .text = &o.trader},
         {"snapshot", "IP:PORT", "where to serve GLIMPSE snapshots", .text = &o.snapshot},
-        ORDER_OPTIONS(&o.orders, &o.venue.version),
+        ORDER_OPTIONS(&o.orders, &o.venue.version, order_protocol_names),
         {"rate", "N", "packets a second, probes included", .number = &o.rate, .min = 1, .max = 1e7},
         LOAD_OPTIONS(&o),
         {"seconds", "N", "how long", .real = &o.seconds, .min = 0.001, .max = 86400},

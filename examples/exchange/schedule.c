@@ -66,7 +66,7 @@ static size_t send_probe(struct exchange *exchange, uint64_t number, size_t size
                          unsigned char flags)
 {
     static unsigned char packet[MOLD_MAX_BYTES];
-    mold_write_header(packet, PROBE_SESSION, number, 0);
+    mold_write_header(packet, PROBE_MAGIC, number, 0);
     packet[PROBE_FLAGS] = flags;
     return broadcast(exchange, packet, size);
 }
@@ -76,27 +76,28 @@ static bool should_go_on(const struct exchange *exchange)
     return !cli_interrupted() && !exchange->publisher.error;
 }
 
-/* Stores the next packet's messages. Returns the packet's size, 0 if a pipe has ended, or -errno.
+/* Stores the next packet's messages, behind any about the trader's orders. While those fill half a
+ * packet, the source waits. Returns the packet's size, 0 if a pipe has ended, or -errno.
  */
 static int store_messages(struct exchange *exchange, struct hp_error *err)
 {
+    struct publisher *publisher = &exchange->publisher;
     uint32_t count = exchange->options->source.feed
                          ? 1
                          : 1 + random_below(&exchange->random, MAX_MESSAGES_PER_PACKET);
-    size_t size = MOLD_HEADER_BYTES;
-    while (count--) {
+    while (count-- && publisher_backlog_bytes(publisher) < MOLD_MAX_BYTES / 2) {
         struct span message;
         int rc = source_next(&exchange->source, &message, err);
         if (rc <= 0)
             return rc;
-        if ((size += 2 + message.size) > MOLD_MAX_BYTES)
+        if (MOLD_HEADER_BYTES + 2 + message.size > MOLD_MAX_BYTES)
             return hp_error_set(err, -EMSGSIZE, HP_CAUSE_FORMAT, NULL,
                                 "the feed has a message of %zu bytes, too long for a packet",
                                 message.size);
-        publisher_store(&exchange->publisher, message);
+        publisher_store(publisher, message);
+        venue_on_feed(&exchange->venue, message, &exchange->source.event);
     }
-    publisher_prepare(&exchange->publisher);
-    return (int)size;
+    return (int)publisher_prepare(publisher);
 }
 
 static int warm_up(struct exchange *exchange, struct hp_error *err)
@@ -108,7 +109,7 @@ static int warm_up(struct exchange *exchange, struct hp_error *err)
         if (poll_and_reply(exchange, now_ns(exchange) + gap_ns) > deadline_ns &&
             !exchange->trader_seen)
             return hp_error_set(err, -ETIMEDOUT, HP_CAUSE_ADDRESS,
-                                "start tick-to-trade first, with the same addresses, --orders and "
+                                "start tick-to-trade first, with the same addresses and "
                                 "password, and --probes",
                                 "no trader answered within %d s", TRADER_TIMEOUT_S);
     }
@@ -129,7 +130,7 @@ static uint64_t packets_left(const struct exchange *exchange)
 }
 
 /* Fills in the entry's two times. False if the run ends first. */
-static bool await_turn(struct exchange *exchange, struct ledger_entry *entry, uint64_t end_ns)
+static bool await_turn(struct exchange *exchange, struct sent_packet *entry, uint64_t end_ns)
 {
     struct hp_pacer *pacer = &exchange->pacer;
     uint64_t time_ns = poll_until(exchange, pacer->due_ns);
@@ -155,8 +156,7 @@ static int send_when_due(struct exchange *exchange, uint64_t end_ns, struct hp_e
 {
     uint64_t n = exchange->pacer.taken;
     uint64_t block = (exchange->options->rate + BLOCKS_PER_S - 1) / BLOCKS_PER_S;
-    const struct ledger_entry *model =
-        n / block % 2 ? ledger_at(&exchange->ledger, n - block) : NULL;
+    const struct sent_packet *model = n / block % 2 ? sent_at(&exchange->sent, n - block) : NULL;
     int size = model ? model->size_bytes : store_messages(exchange, err);
     if (!size)
         exchange->packets_planned -= packets_left(exchange);
@@ -164,10 +164,10 @@ static int send_when_due(struct exchange *exchange, uint64_t end_ns, struct hp_e
         return size;
 
     uint64_t every = exchange->options->answer_every;
-    ledger_add(&exchange->ledger, (struct ledger_entry){.sequence = exchange->publisher.published,
-                                                        .size_bytes = (uint16_t)size,
-                                                        .is_probe = model});
-    struct ledger_entry *entry = ledger_at(&exchange->ledger, n);
+    sent_add(&exchange->sent, (struct sent_packet){.sequence = exchange->publisher.published,
+                                                   .size_bytes = (uint16_t)size,
+                                                   .is_probe = model});
+    struct sent_packet *entry = sent_at(&exchange->sent, n);
     bool wants_answer = model && (every ? n % every == 0 : model->answered);
     uint64_t probes_next = (n + 1) % block ? 0 : block;
     if (!await_turn(exchange, entry, end_ns))
@@ -231,8 +231,8 @@ static int run_schedule(struct exchange *exchange, struct hp_error *err)
 
 static void time_out_probes(struct exchange *exchange)
 {
-    const struct ledger_entry *entry;
-    for (uint64_t n = exchange->ledger.count; (entry = ledger_at(&exchange->ledger, --n));) {
+    const struct sent_packet *entry;
+    for (uint64_t n = exchange->sent.count; (entry = sent_at(&exchange->sent, --n));) {
         if (!entry->wants_answer || entry->answered)
             continue;
         hp_trace_drain(&exchange->echo.trace);
@@ -245,6 +245,9 @@ static void end_session(struct exchange *exchange)
 {
     unsigned char packet[PROBE_MIN_BYTES] = {0};
     uint64_t start_ns = exchange->heard_ns = now_ns(exchange);
+    exchange->venue.show = NULL;
+    while (should_go_on(exchange) && exchange->publisher.published < exchange->publisher.stored)
+        publisher_publish(&exchange->publisher, start_ns, true);
     publisher_catch_up(&exchange->publisher, UINT64_MAX);
     mold_write_header(packet, SESSION, exchange->publisher.published, MOLD_END_OF_SESSION);
     for (uint64_t time_ns = start_ns; should_go_on(exchange) &&
@@ -270,5 +273,5 @@ int exchange_send_feed(struct exchange *exchange, struct hp_error *err)
     if (exchange->trader_seen)
         end_session(exchange);
     time_out_probes(exchange);
-    return rc;
+    return rc ? rc : matcher_check(&exchange->venue.matcher, err);
 }

@@ -1,7 +1,7 @@
 /* Another layout: two independent traders, each with its hot thread and all its memory on a
  * NUMA node of its own, and one housekeeping thread on the cores that neither uses.
  */
-#include "app/app.h"
+#include "live/app.h"
 
 #include <hotpath/placement.h>
 
@@ -55,6 +55,7 @@ int main(int argc, char **argv)
     struct options options[TRADERS] = {DEFAULT_OPTIONS, DEFAULT_OPTIONS};
     struct hp_error err;
     int split = 1;
+    options[1].journal = "trader-2.journal";
     while (split < argc && strcmp(argv[split], "--and") != 0)
         split++;
     cli_parse(split, argv, usage, NULL,

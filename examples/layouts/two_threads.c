@@ -4,25 +4,29 @@
  * thread needs a link of its own, so orders go by TCP. The strategy sees a book, and its halts,
  * as they were at each change, and can look up no other.
  */
-#include "app/app.h"
-#include "measure/probe.h"
-#include "nasdaq/itch.h"
+#include "live/app.h"
 
 #include <semaphore.h>
 
 #define CHANGES 4096
+#define NEWS 4096
 
 /* A copy of the book's top goes with each change, since the book itself moves on. */
 struct change {
     struct book book;
     struct market_event event;
     struct tick tick;
+    struct arrival arrival;
     bool is_probe; /* its number is the tick's sequence */
 };
 
 static struct app app;
+static struct feed_handler *const feeds = &app.trader.engine.feeds;
+static struct order_entry *const orders = &app.trader.engine.orders;
 static struct hp_ring changes;
+static struct hp_ring news; /* of our orders, back to the thread that keeps them out of the books */
 static struct book *copies; /* the second thread's, by index */
+static struct arrival arrival; /* the first thread's */
 static bool feed_ended;
 
 /* The second thread's set-up, which the first waits for. */
@@ -34,94 +38,127 @@ static struct {
 } setup;
 
 /* A change can wait long in the ring, so its own flags may be out of date. */
-static HP_ALIGNED(HP_APART_BYTES) struct feed_status latest;
+static HP_ALIGNED(HP_APART_BYTES) struct {
+    struct feed_status status;
+    uint64_t fresh_ns;
+} latest;
 
-static void publish_status(struct feed_status status)
+static void publish_status(struct feed_status status, uint64_t fresh_ns)
 {
-    __atomic_store_n(&latest.fresh_ns, status.fresh_ns, __ATOMIC_RELAXED);
-    __atomic_store_n(&latest.is_stale, status.is_stale, __ATOMIC_RELAXED);
-    __atomic_store_n(&latest.is_lost, status.is_lost, __ATOMIC_RELAXED);
-    __atomic_store_n(&latest.is_closed, status.is_closed, __ATOMIC_RELAXED);
+    __atomic_store_n(&latest.fresh_ns, fresh_ns, __ATOMIC_RELAXED);
+    __atomic_store_n(&latest.status.is_stale, status.is_stale, __ATOMIC_RELAXED);
+    __atomic_store_n(&latest.status.is_lost, status.is_lost, __ATOMIC_RELAXED);
+    __atomic_store_n(&latest.status.is_closed, status.is_closed, __ATOMIC_RELAXED);
 }
 
 static struct feed_status read_status(void)
 {
-    return (struct feed_status){__atomic_load_n(&latest.fresh_ns, __ATOMIC_RELAXED),
-                                __atomic_load_n(&latest.is_stale, __ATOMIC_RELAXED),
-                                __atomic_load_n(&latest.is_lost, __ATOMIC_RELAXED),
-                                __atomic_load_n(&latest.is_closed, __ATOMIC_RELAXED)};
+    return (struct feed_status){__atomic_load_n(&latest.status.is_stale, __ATOMIC_RELAXED),
+                                __atomic_load_n(&latest.status.is_lost, __ATOMIC_RELAXED),
+                                __atomic_load_n(&latest.status.is_closed, __ATOMIC_RELAXED)};
 }
 
+/* Waiting keeps every change, and a long wait shows up as lost packets. */
 static void pass_on(const struct change *change)
 {
-    /* Waiting keeps every change, and a long wait shows up as lost packets. */
     while (!hp_ring_push(&changes.producer, change, sizeof *change))
         hp_cpu_relax();
 }
 
-static void on_packet(struct trader *trader, const struct hp_packet *packet, uint64_t ticks)
+static void pass_on_event(void *unused, const struct market_event *event, const struct tick *tick)
 {
-    struct feed_handler *feeds = &trader->feeds;
-    struct span payload = {packet->data, packet->size_bytes};
-    struct change change = {
-        .is_probe = trader->answers_probes && is_probe(payload),
-        .tick = tick_of(feeds, packet, ticks, hp_clock_at_ns(trader->clock, ticks))};
-    if (change.is_probe) {
-        change.tick.sequence = probe_number(payload);
-        if (probe_wants_answer(payload))
-            pass_on(&change);
-        trader->probes += probe_is_counted(payload);
-        return;
-    }
-    feed_handler_accept(feeds, packet);
-    for (struct span message; feed_next(&feeds->feed, &message);) {
-        if (!itch_apply(&feeds->market, message, &change.event) || !change.event.book)
-            continue;
-        book_copy_top(&change.book, change.event.book);
-        change.tick.sequence = feeds->feed.run.sequence - 1;
-        change.tick.is_stale = feeds->feed.stale;
-        change.tick.is_closed = feeds->market.closed;
-        pass_on(&change);
-    }
+    struct change change = {.event = *event, .tick = *tick, .arrival = arrival};
+    (void)unused;
+    book_copy_top(&change.book, event->book);
+    pass_on(&change);
+}
+
+static void pass_on_probe(void *unused, uint64_t number)
+{
+    (void)unused;
+    pass_on(&(struct change){.tick.sequence = number, .is_probe = true});
+}
+
+static void take_snapshot_part(struct intake *intake, const struct input *input)
+{
+    (void)intake;
+    feed_handler_on_snapshot(feeds, input);
 }
 
 static void keep_books(struct trader *trader)
 {
-    struct feed_handler *feeds = &trader->feeds;
-    uint64_t published_ns = 0;
+    struct intake intake = {.take = take_snapshot_part};
+    struct hp_live_reader settings;
+    uint64_t upkeep_ns = 0;
+    hp_live_attach(&app.live, &settings);
     while (!feed_handler_is_done(feeds) && !__atomic_load_n(trader->stop, __ATOMIC_RELAXED)) {
         struct hp_packet packets[BURST];
-        size_t count = feed_handler_receive(feeds, packets);
+        size_t count = feed_link_receive(&trader->feed, packets);
         uint64_t ticks = hp_clock_ticks(trader->clock);
-        for (size_t i = 0; i < count; i++)
-            on_packet(trader, &packets[i], ticks);
-        hp_port_release(feeds->port, packets, count);
+        intake.now_ns = hp_clock_at_ns(trader->clock, ticks);
+        for (struct order_news item; hp_ring_pop(&news.consumer, &item, sizeof item);)
+            own_hear(&feeds->own, &item, intake.now_ns);
+        for (size_t i = 0; i < count; i++) {
+            struct input input = feed_link_input(&trader->feed, &packets[i], intake.now_ns);
+            arrival = arrival_of(&packets[i], ticks);
+            feed_handler_on_packet(feeds, &input);
+        }
+        hp_port_release(trader->feed.port, packets, count);
 
-        const struct settings *settings = hp_live_read(&trader->settings);
-        uint64_t now_ns = hp_clock_now_ns(trader->clock);
-        feed_handler_poll(feeds, now_ns, settings->silence_ms);
-        dashboard_show_feed(&trader->dashboard, now_ns, !count);
+        intake.now_ns = hp_clock_now_ns(trader->clock);
+        feeds->silence_ns =
+            ((const struct settings *)hp_live_read(&settings))->silence_ms * NS_PER_MS;
+        feed_link_poll(&trader->feed, &intake);
+        feed_handler_on_time(feeds, &(struct input){INPUT_TIME, .now_ns = intake.now_ns,
+                                                    .fresh_ns = trader->feed.fresh_ns});
         if (trader->recorder)
-            hp_recorder_turn(trader->recorder, now_ns, !count);
+            hp_recorder_turn(trader->recorder, intake.now_ns, !count);
         struct feed_status status = feed_handler_status(feeds);
-        if (status.is_stale != latest.is_stale || now_ns > published_ns + POLL_PERIOD_NS) {
-            publish_status(status);
-            published_ns = now_ns;
+        if (status.is_stale != latest.status.is_stale || intake.now_ns > upkeep_ns) {
+            publish_status(status, trader->feed.fresh_ns);
+            feed_link_keep_up(&trader->feed, intake.now_ns);
+            dashboard_show_feed(&trader->dashboard, intake.now_ns, !count);
+            upkeep_ns = intake.now_ns + UPKEEP_PERIOD_NS;
         }
     }
+    hp_live_detach(&settings);
 }
 
-static void on_change(struct order_entry *orders, struct change *change, bool is_stale)
+/* It cannot wait for room, since the first thread may be waiting for this one. */
+static void pass_back(void *unused, const struct order_news *item, uint64_t now_ns)
+{
+    (void)unused, (void)now_ns;
+    if (!hp_ring_push(&news.producer, item, sizeof *item) &&
+        !__atomic_load_n(&feed_ended, __ATOMIC_RELAXED))
+        gateway_halt(&orders->gateway, "the books' thread has fallen behind our orders");
+}
+
+/* The first thread must know of an order before the feed can show it. */
+static enum sending tell_and_send(struct order_driver *driver, const struct order *order)
+{
+    if (order->request != REQUEST_CANCEL) {
+        struct order_news item = gateway_news_of(&orders->gateway, order);
+        pass_back(NULL, &item, 0);
+    }
+    return order_link_driver.send(driver, order);
+}
+
+static void on_change(struct change *change)
 {
     if (change->is_probe) {
-        probe_answer(orders->gateway.port, change->tick.sequence);
+        order_link_answer_probe(&app.trader.orders, change->tick.sequence);
         return;
     }
     change->event.book = memcpy(&copies[change->book.index], &change->book, sizeof change->book);
-    orders->gateway.tick = change->tick;
-    orders->gateway.tick.is_stale |= is_stale;
-    if (context_wants(&orders->context, &change->event))
-        context_on_event(&orders->context, &change->event);
+    change->tick.is_stale |= read_status().is_stale;
+    app.trader.orders.stamps.arrival = change->arrival;
+    order_entry_on_event(orders, &change->event, &change->tick);
+}
+
+static void take_for_orders(struct intake *intake, const struct input *input)
+{
+    (void)intake;
+    order_entry_take(orders, input, read_status());
 }
 
 /* Beside NAME.events, which is the first thread's. */
@@ -131,57 +168,65 @@ static int record_second_thread(void)
     const char *first = app.options.events, *ending = strrchr(first, '.');
     snprintf(path, sizeof path, "%.*s-strategy.events",
              ending && !strcmp(ending, ".events") ? (int)(ending - first) : PATH_MAX, first);
-    app.trader.orders.gateway.receiver = &app.recorder.thread;
+    app.trader.orders.stamps.receiver = &app.recorder.thread;
     return app_record(&app, &app.order_recorder, setup.arena, path, setup.err);
 }
 
 static void *decide(void *argument)
 {
-    struct order_entry *orders = argument;
-    const struct hp_clock *clock = orders->gateway.clock;
-    struct hp_live_reader settings;
-    hp_live_attach(&app.live, &settings);
+    struct order_link *link = argument;
+    struct intake intake = {.take = take_for_orders};
     (void)!hp_resident_lock(NULL, &(struct hp_resident_opts){.allow = HP_ALLOW_UNLOCKED}, NULL);
     setup.rc = app.options.events ? record_second_thread() : 0;
     sem_post(&setup.done);
-    order_entry_use(orders, hp_live_read(&settings));
-    order_entry_start(orders, hp_clock_now_ns(clock));
-    for (uint64_t fresh_ns = 0;;) {
+    intake.now_ns = hp_clock_now_ns(link->clock);
+    order_link_start(link, &intake);
+    for (uint64_t upkeep_ns = 0;;) {
         struct change change;
         bool ended = __atomic_load_n(&feed_ended, __ATOMIC_ACQUIRE);
-        struct feed_status status = read_status();
+        uint64_t fresh_ns = __atomic_load_n(&latest.fresh_ns, __ATOMIC_RELAXED);
         bool idle = !hp_ring_pop(&changes.consumer, &change, sizeof change);
-        order_entry_use(orders, hp_live_read(&settings));
+        order_link_obey(link, &intake);
         if (!idle && !__atomic_load_n(&app.stop, __ATOMIC_RELAXED))
-            on_change(orders, &change, status.is_stale);
+            on_change(&change);
 
         /* The copies are as fresh as the last change that was read, unless none is waiting. */
-        uint64_t now_ns = hp_clock_now_ns(clock);
-        status.fresh_ns = fresh_ns = idle                              ? status.fresh_ns
-                                     : change.tick.fresh_ns > fresh_ns ? change.tick.fresh_ns
-                                                                       : fresh_ns;
-        order_entry_poll(orders, &status, now_ns);
-        dashboard_show_orders(&app.trader.dashboard, now_ns, idle);
+        fresh_ns = idle ? fresh_ns : change.tick.fresh_ns;
+        intake.fresh_ns = fresh_ns > intake.fresh_ns ? fresh_ns : intake.fresh_ns;
+        intake.now_ns = hp_clock_now_ns(link->clock);
+        order_link_poll(link, &intake);
+        intake_put(&intake, INPUT_TIME, 0, NULL, 0);
+        if (intake.now_ns > upkeep_ns) {
+            order_link_keep_up(link, &intake);
+            dashboard_show_orders(&app.trader.dashboard, intake.now_ns, idle);
+            upkeep_ns = intake.now_ns + UPKEEP_PERIOD_NS;
+        }
         if (app.order_recorder.thread)
-            hp_recorder_turn(&app.order_recorder, now_ns, idle);
-        if (ended && idle && order_entry_wind_down(orders, now_ns))
+            hp_recorder_turn(&app.order_recorder, intake.now_ns, idle);
+        if (ended && idle && order_link_wind_down(link, &intake))
             break;
     }
-    hp_live_detach(&settings);
+    dashboard_show_ledger(&app.trader.dashboard);
     return NULL;
 }
 
 static int run(uint64_t strategy_cpu, struct hp_arena *arena, struct hp_error *err)
 {
-    struct order_entry *orders = &app.trader.orders;
-    size_t copies_bytes = app.options.capacities.symbols * sizeof *copies;
-    size_t size_bytes = hp_ring_footprint(sizeof(struct change), CHANGES) + copies_bytes +
+    size_t copies_bytes = app.options.engine.capacities.symbols * sizeof *copies;
+    size_t size_bytes = hp_ring_footprint(sizeof(struct change), CHANGES) +
+                        hp_ring_footprint(sizeof(struct order_news), NEWS) + copies_bytes +
                         HP_CACHE_LINE_BYTES + hp_recorder_footprint(NULL);
     int rc = host_arena(&app.host, arena, size_bytes, "the second thread", err);
-    if (rc || (rc = hp_ring_init(&changes, arena, sizeof(struct change), CHANGES, err)))
+    if (rc || (rc = hp_ring_init(&changes, arena, sizeof(struct change), CHANGES, err)) ||
+        (rc = hp_ring_init(&news, arena, sizeof(struct order_news), NEWS, err)))
         return rc;
     copies = hp_arena_alloc(arena, copies_bytes, HP_CACHE_LINE_BYTES);
-    orders->gateway.log = orders->session.log = &app.order_log;
+    orders->gateway.log = app.trader.orders.session->log = &app.order_log;
+    orders->gateway.tell = pass_back;
+    app.trader.orders.driver.send = tell_and_send;
+    app.probe_port.answer = pass_on_probe;
+    feeds->on_event = pass_on_event;
+    feeds->holdings = NULL;
     orders->context.market = NULL;
 
     pthread_t thread;
@@ -189,7 +234,7 @@ static int run(uint64_t strategy_cpu, struct hp_arena *arena, struct hp_error *e
     setup.arena = arena;
     setup.err = err;
     sem_init(&setup.done, 0, 0);
-    if ((rc = hp_thread_start(&thread, (int)strategy_cpu, decide, orders, &opts, err)))
+    if ((rc = hp_thread_start(&thread, (int)strategy_cpu, decide, &app.trader.orders, &opts, err)))
         return rc;
     while (sem_wait(&setup.done)) {
     }
@@ -212,15 +257,15 @@ int main(int argc, char **argv)
         LIVE_OPTIONS(&options),
         {0},
     };
-    options.orders = ORDERS_TCP;
     cli_parse(argc, argv,
               "usage: two-threads [OPTION...]\n\ntick-to-trade with the books and the "
               "strategy on a hot thread each.",
               NULL, table);
     cli_catch_signals();
-    int rc = options.orders == ORDERS_TCP ? app_open(&app, &options, &err)
-                                          : hp_error_set(&err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
-                                                         "this layout needs --orders tcp");
+    int rc = options.orders == ORDERS_TCP && !options.inputs
+                 ? app_open(&app, &options, &err)
+                 : hp_error_set(&err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                                "this layout needs --orders tcp, and cannot record --inputs");
     if (!rc)
         rc = run(strategy_cpu, &arena, &err);
     rc = app_close(&app, rc, &err);

@@ -27,16 +27,12 @@ if(NOT PROJECT_NAME STREQUAL "hotpath")
     add_subdirectory(${COMMON_DIR} common)
 endif()
 
-# The wire formats and the books, which the exchange uses too.
-file(GLOB sources CONFIGURE_DEPENDS nasdaq/*.c book/*.c)
-add_library(market STATIC ${sources})
-target_include_directories(market PUBLIC .)
-target_link_libraries(market PUBLIC common)
-
-# All the rest but main, so that the other layouts and the tests can use the same code.
-file(GLOB sources CONFIGURE_DEPENDS orders/*.c measure/*.c app/*.c replay/*.c)
-add_library(trading STATIC trader.c feed_handler.c order_entry.c strategies/context.c ${sources})
-target_link_libraries(trading PUBLIC market hotpath::diag)
+# All but main and the strategies, so that the exchange, the layouts and the tests can use it too.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+    book/*.c orders/*.c engine/*.c venues/*.c measure/*.c live/*.c offline/*.c)
+add_library(trading STATIC strategies/context.c ${sources})
+target_include_directories(trading PUBLIC .)
+target_link_libraries(trading PUBLIC common hotpath::diag)
 
 # Nothing refers to a strategy by name, so each goes into the programs as an object file.
 file(GLOB sources CONFIGURE_DEPENDS strategies/*.c strategies/*.cpp)
@@ -46,7 +42,7 @@ if(sources MATCHES "\\.cpp(;|$)")
 endif()
 add_library(strategies OBJECT ${sources})
 set_target_properties(strategies PROPERTIES CXX_STANDARD 17)
-target_link_libraries(strategies PRIVATE market)
+target_link_libraries(strategies PRIVATE trading)
 
 add_executable(tick-to-trade main.c)
 target_link_libraries(tick-to-trade PRIVATE strategies trading)

@@ -1,6 +1,6 @@
 /* The template's trader, unchanged, with its whole loop inside a guard. */
-#include "app/app.h"
 #include "common/report.h"
+#include "live/app.h"
 
 #include <hotpath/guard.h>
 

@@ -2,7 +2,7 @@
 #ifndef FUZZ_H
 #define FUZZ_H
 
-#include "nasdaq/wire.h"
+#include "venues/nasdaq/wire.h"
 
 #include <hotpath/log.h>
 #include <hotpath/pool.h>

@@ -2,7 +2,7 @@
 #ifndef GENERATOR_H
 #define GENERATOR_H
 
-#include "nasdaq/itch.h"
+#include "venues/nasdaq/itch.h"
 
 #define MAX_MESSAGES_PER_PACKET 11
 #define GENERATOR_SYMBOLS 8000

@@ -76,9 +76,17 @@ static void build(struct publisher *publisher, struct range range)
     publisher->built_size = size;
 }
 
-void publisher_prepare(struct publisher *publisher)
+size_t publisher_backlog_bytes(const struct publisher *publisher)
+{
+    return MOLD_HEADER_BYTES + (size_t)(*offset_of(publisher, publisher->stored) -
+                                        *offset_of(publisher, publisher->published));
+}
+
+size_t publisher_prepare(struct publisher *publisher)
 {
     build(publisher, (struct range){publisher->published, publisher->stored});
+    publisher->prepared = publisher->built.end;
+    return publisher->built_size;
 }
 
 /* Returns the first of the range's messages that did not fit. */
@@ -128,9 +136,11 @@ static void send_with_faults(struct publisher *publisher, size_t destination, st
 
 void publisher_publish(struct publisher *publisher, uint64_t now_ns, bool is_last)
 {
-    struct range fresh = {publisher->published, publisher->stored};
+    struct range fresh = {publisher->published, publisher->prepared > publisher->published
+                                                    ? publisher->prepared
+                                                    : publisher->stored};
     bool has_line_b = publisher->port->destination_count > TO_LINE_B;
-    publisher->published = publisher->stored;
+    publisher->published = fresh.end;
     if ((is_last && publisher->faults.drop_last) ||
         happens(&publisher->random, publisher->faults.drop_both)) {
         publisher->dropped_on_both++;

@@ -2,8 +2,8 @@
 #ifndef PUBLISHER_H
 #define PUBLISHER_H
 
-#include "nasdaq/mold.h"
 #include "orders/server.h"
+#include "venues/nasdaq/mold.h"
 
 #include <hotpath/arena.h>
 #include <hotpath/port.h>
@@ -45,6 +45,7 @@ struct publisher {
 
     uint64_t stored;    /* the sequence number of the next message */
     uint64_t published; /* the first that is not due yet */
+    uint64_t prepared;  /* the first that is not in the next packet */
     uint64_t whole;     /* the first that has never been on the wire */
     uint64_t line_b_next;
     uint32_t *offsets; /* of each kept message's block, counted without wrapping */
@@ -73,11 +74,15 @@ void publisher_init(struct publisher *publisher, struct hp_arena *arena, struct 
 /* Numbers a message and keeps it. */
 void publisher_store(struct publisher *publisher, struct span message);
 
-/* Builds the next packet ahead of its time, so that sending it costs no more than sending a probe.
- */
-void publisher_prepare(struct publisher *publisher);
+/* The size of a packet with all that has been stored and not published, were there no limit. */
+size_t publisher_backlog_bytes(const struct publisher *publisher);
 
-/* Sends what has been stored since the last call, which must fit one packet. */
+/* Builds the next packet ahead of its time, so that sending it costs no more than sending a probe.
+ * Returns its size.
+ */
+size_t publisher_prepare(struct publisher *publisher);
+
+/* Sends the packet that was prepared, or if there is none, all that has been stored. */
 void publisher_publish(struct publisher *publisher, uint64_t now_ns, bool is_last);
 
 /* Sends the delayed packets that are due. UINT64_MAX sends all that was held back. */

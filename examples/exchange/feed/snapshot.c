@@ -1,6 +1,5 @@
 #include "feed/snapshot.h"
-#include "nasdaq/glimpse.h"
-#include "nasdaq/itch.h"
+#include "venues/nasdaq/itch.h"
 
 #include <stdlib.h>
 
@@ -53,8 +52,9 @@ static void put_order(FILE *out, const struct market_order *order)
     put(out, &message);
 }
 
-static bool take(struct snapshot *snapshot, const struct market *market, uint64_t next_sequence)
+static bool take(struct snapshot *snapshot, const struct venue *venue, uint64_t next_sequence)
 {
+    const struct market *market = venue->matcher.market;
     free(snapshot->packets);
     snapshot->packets = NULL;
     snapshot->size = snapshot->sent = 0;
@@ -69,6 +69,11 @@ static bool take(struct snapshot *snapshot, const struct market *market, uint64_
     struct market_order order;
     for (size_t cursor = 0; market_next_order(market, &cursor, &order);)
         put_order(out, &order);
+    for (uint32_t i = 0; i < venue->live_count; i++) {
+        const struct venue_order *own = &venue->orders[venue->live[i]];
+        put_order(out, &(struct market_order){own->reference, own->matched.book, own->matched.side,
+                                              own->price, own->shares, false});
+    }
     message.bytes[0] = 'G';
     soup_write_number(message.bytes + 1, next_sequence);
     put(out, &message);
@@ -76,13 +81,13 @@ static bool take(struct snapshot *snapshot, const struct market *market, uint64_
     return !fclose(out) && !failed;
 }
 
-void snapshot_poll(struct snapshot *snapshot, const struct market *market, uint64_t next_sequence,
+void snapshot_poll(struct snapshot *snapshot, const struct venue *venue, uint64_t next_sequence,
                    uint64_t now_ns)
 {
     struct server *server = &snapshot->server;
     server_poll(server, now_ns);
     for (enum server_event event; (event = server_next(server, now_ns));) {
-        if (event == SERVER_LOGIN && take(snapshot, market, next_sequence))
+        if (event == SERVER_LOGIN && take(snapshot, venue, next_sequence))
             server_accept(server, 1);
         else if (event == SERVER_LOGIN)
             server_hang_up(server);

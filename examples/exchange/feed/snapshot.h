@@ -2,8 +2,8 @@
 #ifndef SNAPSHOT_H
 #define SNAPSHOT_H
 
-#include "book/market.h"
 #include "orders/server.h"
+#include "orders/venue.h"
 
 struct snapshot {
     struct server server;
@@ -12,7 +12,7 @@ struct snapshot {
 };
 
 /* The market holds every message before next_sequence. */
-void snapshot_poll(struct snapshot *snapshot, const struct market *market, uint64_t next_sequence,
+void snapshot_poll(struct snapshot *snapshot, const struct venue *venue, uint64_t next_sequence,
                    uint64_t now_ns);
 void snapshot_close(struct snapshot *snapshot);
 

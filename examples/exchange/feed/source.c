@@ -1,4 +1,5 @@
 #include "feed/source.h"
+#include "venues/nasdaq/nasdaq.h"
 
 #include <sys/stat.h>
 
@@ -16,7 +17,8 @@ int source_open(struct source *source, const struct source_options *options, str
     struct stat status;
     source->repeats = options->feed && strcmp(options->feed, "-") != 0 &&
                       !stat(options->feed, &status) && S_ISREG(status.st_mode);
-    int rc = options->feed ? itch_file_open(&source->file, options->feed, NULL, err) : 0;
+    int rc =
+        options->feed ? feed_file_open(&source->file, &nasdaq_feed, options->feed, NULL, err) : 0;
     size_t references_bytes = source->repeats ? capacities.orders * sizeof(uint64_t) : 0;
     size_t total_bytes =
         references_bytes + market_footprint(&capacities) + generator_footprint(generated);
@@ -50,10 +52,19 @@ static bool next_deletion(struct source *source, struct span *message)
     return true;
 }
 
+static int read_message(struct source *source, struct span *message, struct hp_error *err)
+{
+    struct run run;
+    int rc = feed_file_next(&source->file, &run, 1, err);
+    if (rc > 0)
+        *message = run_take(&run);
+    return rc;
+}
+
 static int next_of_file(struct source *source, struct span *message, struct hp_error *err)
 {
     if (!source->deleting) {
-        int rc = itch_file_next(&source->file, message, err);
+        int rc = read_message(source, message, err);
         if (rc || !source->repeats)
             return rc;
         source->deleting = true;
@@ -64,9 +75,9 @@ static int next_of_file(struct source *source, struct span *message, struct hp_e
         return 1;
     source->deleting = false;
     source->reference_count = 0;
-    itch_file_close(&source->file);
-    int rc = itch_file_open(&source->file, source->options.feed, NULL, err);
-    return rc ? rc : itch_file_next(&source->file, message, err);
+    feed_file_close(&source->file);
+    int rc = feed_file_open(&source->file, &nasdaq_feed, source->options.feed, NULL, err);
+    return rc ? rc : read_message(source, message, err);
 }
 
 static void remember(struct source *source, struct span message)
@@ -86,8 +97,8 @@ int source_next(struct source *source, struct span *message, struct hp_error *er
     else
         *message = generator_next(&source->generator, &source->market);
 
-    struct market_event event;
-    if (rc > 0 && !itch_apply(&source->market, *message, &event))
+    source->messages += rc > 0;
+    if (rc > 0 && !itch_apply(&source->market, *message, &source->event))
         return market_explain_stop(&source->market, err);
     if (rc > 0 && source->repeats)
         remember(source, *message);
@@ -96,6 +107,6 @@ int source_next(struct source *source, struct span *message, struct hp_error *er
 
 void source_close(struct source *source)
 {
-    itch_file_close(&source->file);
+    feed_file_close(&source->file);
     hp_arena_destroy(&source->arena);
 }

@@ -5,7 +5,7 @@
 #define SOURCE_H
 
 #include "feed/generator.h"
-#include "nasdaq/itch_file.h"
+#include "offline/feed_file.h"
 
 struct source_options {
     const char *feed; /* NULL for the generator */
@@ -19,13 +19,14 @@ struct source {
     struct hp_arena arena;
     struct market market;
     struct generator generator;
-    struct itch_file file;
-    bool repeats; /* false for a pipe */
+    struct feed_file file;
+    struct market_event event; /* of the latest message */
+    bool repeats;              /* false for a pipe */
     bool deleting;
     uint64_t *references; /* of this pass, as many as the market has room for orders */
     size_t reference_count;
     size_t delete_cursor;
-    uint64_t passes;
+    uint64_t passes, messages;
     unsigned char deletion[19];
 };
 

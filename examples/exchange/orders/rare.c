@@ -1,22 +1,29 @@
 #include "orders/venue.h"
 #include "random.h"
 
-/* A fill comes again, is broken, or is corrected to fewer shares. */
+/* A fill comes again, is broken, or is corrected: to fewer shares, or to a price just above. */
 static void change_a_fill(struct venue *venue)
 {
     struct venue_fill *fill = &venue->recent_fills[random_below(&venue->random, KEPT_FILLS)];
     struct venue_order *order = &fill->order;
     char type = "EBF"[random_below(&venue->random, venue->version->replies['F'].size ? 3 : 2)];
+    const struct venue_order before = *order;
     if (!order->shares)
         return;
-    uint32_t shares = type == 'E'   ? order->shares
-                      : type == 'B' ? 0
-                                    : 1 + random_below(&venue->random, order->shares);
-    put64(venue_reply(venue, type, order, shares, 'E') + venue->version->replies[(int)type].match,
+    if (type == 'B')
+        order->shares = 0;
+    else if (type == 'F' && random_below(&venue->random, 2))
+        order->shares = 1 + random_below(&venue->random, order->shares);
+    else if (type == 'F')
+        order->price++;
+    unsigned char code = type == 'B' ? 'E' : order->is_shown ? 'A' : 'R';
+    put64(venue_reply(venue, type, order, order->shares, (char)code) +
+              venue->version->replies[(int)type].match,
           fill->match);
-    venue->changed_fills += shares != order->shares;
-    venue_trade(venue, order, (int64_t)shares - order->shares, false);
-    order->shares = shares;
+    venue->changed_fills += order->shares != before.shares || order->price != before.price;
+    venue_trade(venue, order, (int64_t)order->shares - before.shares,
+                (int64_t)order->shares * order->price - (int64_t)before.shares * before.price,
+                false);
 }
 
 void venue_stir(struct venue *venue, uint64_t now_ns)
@@ -36,12 +43,14 @@ void venue_stir(struct venue *venue, uint64_t now_ns)
     if (!venue->version->replies[(int)type].size)
         return;
     if (type == 'E' || type == 'G') {
-        venue_fill(venue, order, shares, type);
+        venue_fill(venue, order, shares, order->price, type);
     } else if (type == 'C' || type == 'D') {
         venue_cancel(venue, order, shares, type == 'D' ? 'Q' : 'S');
     } else {
-        if (type == 'M')
+        if (type == 'M') {
+            venue_show_cancel(venue, order, order->shares - shares);
             venue_resize(venue, order, shares);
+        }
         venue_reply(venue, type, order, order->shares, type == 'T' ? 'Y' : 'R');
     }
 }

@@ -2,8 +2,6 @@
 #include "orders/venue.h"
 #include "random.h"
 
-#define DAY_NS (86400 * NS_PER_S)
-
 /* An acceptance repeats the order's flags. All of ours are those of a plain displayed order. */
 static void write_flags(const struct venue *venue, unsigned char *reply,
                         const struct ouch_layout *at, const struct venue_order *order)
@@ -15,13 +13,11 @@ static void write_flags(const struct venue *venue, unsigned char *reply,
     if (venue->version == &ouch42) {
         put32(flags, order->time_in_force);
         memcpy(flags + 4, firm_and_display, sizeof firm_and_display);
-        put64(flags + 9, venue->order_count);
         memcpy(flags + 17, capacity_to_cross, sizeof capacity_to_cross);
         reply[at->size - 1] = ' ';
     } else {
         flags[0] = (unsigned char)order->time_in_force;
         flags[1] = 'Y';
-        put64(flags + 2, venue->order_count);
         memcpy(flags + 10, capacity_to_state, sizeof capacity_to_state);
         memset(flags + 14, ' ', 14); /* the client's order id */
     }
@@ -37,7 +33,7 @@ unsigned char *venue_reply(struct venue *venue, char type, const struct venue_or
     /* Nasdaq adds fields at the end without a word. */
     bool is_longer = happens(&venue->random, venue->options.rare);
     *kept = (struct kept_reply){(uint8_t)(at->size + is_longer * 5), {(unsigned char)type}};
-    put64(reply + 1, venue->now_ns % DAY_NS);
+    put64(reply + OUCH_TIME, venue->now_ns % NS_PER_DAY);
     if (at->id)
         memcpy(reply + at->id, order->id, version->id_bytes);
     if (at->side)
@@ -50,6 +46,8 @@ unsigned char *venue_reply(struct venue *venue, char type, const struct venue_or
         put32(reply + at->price + version->price_bytes - 4, order->price);
     if (at->time_in_force)
         write_flags(venue, reply, at, order);
+    if (at->reference)
+        put64(reply + at->reference, order->reference);
     if (at->state)
         reply[at->state] = shares ? 'L' : 'D';
     if (at->code)
@@ -67,32 +65,43 @@ void venue_resize(struct venue *venue, struct venue_order *order, uint32_t share
         venue->live[order->place] = last;
         venue->orders[last].place = order->place;
     }
-    order->shares = shares;
+    order->shares = order->matched.shares = shares;
+    if (!shares)
+        matcher_remove(&venue->matcher, &order->matched);
 }
 
-void venue_trade(struct venue *venue, const struct venue_order *order, int64_t shares, bool is_fill)
+/* shares and value are by how much the order's fills have grown. */
+void venue_trade(struct venue *venue, const struct venue_order *order, int64_t shares,
+                 int64_t value, bool is_fill)
 {
+    int64_t sign = order->side == 'B' ? 1 : -1;
     *(order->side == 'B' ? &venue->shares_bought : &venue->shares_sold) += (uint64_t)shares;
+    venue->cash -= sign * value;
     if (venue->on_trade)
-        venue->on_trade(order, order->side == 'B' ? shares : -shares, is_fill);
+        venue->on_trade(order, sign * shares, -sign * value, is_fill);
 }
 
-void venue_fill(struct venue *venue, struct venue_order *order, uint32_t shares, char type)
+void venue_fill(struct venue *venue, struct venue_order *order, uint32_t shares, uint32_t price,
+                char type)
 {
     struct venue_fill *fill = &venue->recent_fills[++venue->fills % KEPT_FILLS];
-    *fill = (struct venue_fill){*order, venue->fills};
+    *fill = (struct venue_fill){*order, FIRST_OWN_NUMBER + venue->fills};
     fill->order.shares = shares;
-    put64(venue_reply(venue, type, order, shares, 'R') + venue->version->replies[(int)type].match,
-          fill->match);
+    fill->order.price = price;
+    unsigned char *reply =
+        venue_reply(venue, type, &fill->order, shares, order->is_shown ? 'A' : 'R');
+    put64(reply + venue->version->replies[(int)type].match, fill->match);
+    venue_show_fill(venue, order, fill);
     order->done += shares;
     venue_resize(venue, order, order->shares - shares);
-    venue_trade(venue, order, shares, true);
+    venue_trade(venue, order, shares, (int64_t)shares * price, true);
 }
 
 /* The reason Q is self-match prevention, which has a reply of its own. */
 void venue_cancel(struct venue *venue, struct venue_order *order, uint32_t shares, char reason)
 {
     venue_reply(venue, reason == 'Q' ? 'D' : 'C', order, shares, reason);
+    venue_show_cancel(venue, order, shares);
     order->done += reason == 'Q' && venue->version == &ouch50 ? shares : 0;
     venue_resize(venue, order, order->shares - shares);
     venue->cancels++;

@@ -2,7 +2,7 @@
 #ifndef SERVER_H
 #define SERVER_H
 
-#include "nasdaq/soup.h"
+#include "venues/nasdaq/soup.h"
 
 #define SESSION "HOTPATH001"
 

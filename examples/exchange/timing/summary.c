@@ -73,7 +73,7 @@ static json_t *join(json_t *trader, json_t *exchange, const char *link, const ch
     copy(run, exchange, (const char *[]){"orders_received", NULL});
     json_object_update_new(run, count_missing(trader, exchange));
     copy(run, exchange, (const char *[]){"wire_to_wire", "echo", "lateness", "window_wait", NULL});
-    copy(run, trader, (const char *[]){"tick_to_order", "stages", "hot_thread", NULL});
+    copy(run, trader, (const char *[]){"tick_to_order", "stages", "hot_thread", "ledger", NULL});
     json_object_update_new(
         run, json_pack("{s{ss ss ss ss so? so?} sO sO}", "conditions", "link", link, "load",
                        text_of(exchange, "load"), "quantiles", "nearest rank, 3 digits, rounded up",
@@ -150,7 +150,7 @@ static void print_troubles(const json_t *trader, const json_t *exchange)
     print_nonzero("lines", json_object_get(trader, "feed"),
                   (const char *[]){"losses_a", "wins_b", "losses_b", "gaps", "requests",
                                    "recovered", "overflows", "silences", "malformed",
-                                   "other_session", "messages_missing", NULL});
+                                   "other_session", "messages_missing", "own_overflows", NULL});
     print_nonzero("refused", refused, refusals);
     print_nonzero("orders", orders,
                   (const char *[]){"unsent", "open", "unknown_replies", "cuts", NULL});
@@ -185,6 +185,12 @@ static void print_counts(const json_t *run, const json_t *trader, const json_t *
            text_of(orders, "over"), count_of(orders, "accepts"), count_of(orders, "fills"),
            count_of(orders, "cancels"), count_of(orders, "rejects"),
            count_of(orders, "shares_bought") - count_of(orders, "shares_sold"));
+    const json_t *ledger = json_object_get(run, "ledger");
+    if (ledger)
+        printf("ledger     profit %.2f before fees; %lld positions that cost %.2f; exposure %.2f\n",
+               json_number_value(json_object_get(ledger, "profit")), count_of(ledger, "positions"),
+               json_number_value(json_object_get(ledger, "cost")),
+               json_number_value(json_object_get(ledger, "exposure")));
     printf("feed       %s: %lld messages; %lld of %lld packets lost\n", text_of(exchange, "feed"),
            count_of(run, "messages"), count_of(run, "packets_lost"), count_of(exchange, "packets"));
     printf("hot thread %lld page faults, %lld voluntary and %lld involuntary switches\n",

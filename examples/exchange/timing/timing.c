@@ -22,7 +22,7 @@ int timing_init(struct timing *timing, struct hp_arena *arena, const struct hp_c
     return rc || !path ? rc : hp_trace_save(&timing->trace, path, err);
 }
 
-void timing_record(struct timing *timing, uint64_t id, const struct ledger_entry *entry,
+void timing_record(struct timing *timing, uint64_t id, const struct sent_packet *entry,
                    uint64_t answered_ns, enum hp_outcome outcome)
 {
     struct hp_request request;

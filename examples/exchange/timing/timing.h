@@ -2,7 +2,7 @@
 #ifndef TIMING_H
 #define TIMING_H
 
-#include "timing/ledger.h"
+#include "timing/sent.h"
 
 #include <hotpath/hist.h>
 #include <hotpath/trace.h>
@@ -19,7 +19,7 @@ int timing_init(struct timing *timing, struct hp_arena *arena, const struct hp_c
                 const char *path, struct hp_error *err);
 
 /* answered_ns is 0 for a packet that timed out. */
-void timing_record(struct timing *timing, uint64_t id, const struct ledger_entry *entry,
+void timing_record(struct timing *timing, uint64_t id, const struct sent_packet *entry,
                    uint64_t answered_ns, enum hp_outcome outcome);
 
 #endif

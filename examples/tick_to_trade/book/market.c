@@ -178,9 +178,10 @@ static bool describe(const struct market *market, struct order_place place,
         *order = (struct market_order){
             .reference = bucket->references[place.at],
             .book = market_book_at(market, bucket->books[place.at]),
-            .side = bucket->sides[place.at],
-            .price = price_of(bucket->sides[place.at], bucket->keys[place.at]),
+            .side = side_at(place),
+            .price = price_of(side_at(place), bucket->keys[place.at]),
             .shares = bucket->shares[place.at],
+            .is_concealed = bucket->sides[place.at] & CONCEALED,
         };
     return bucket;
 }
@@ -195,6 +196,49 @@ bool market_next_order(const struct market *market, size_t *cursor, struct marke
     return describe(market, order_index_next(&market->orders, cursor), order);
 }
 
+void market_conceal(struct market *market, uint64_t reference, bool conceals,
+                    struct market_event *event)
+{
+    struct order_place place = order_find(&market->orders, reference);
+    struct order_bucket *bucket = place.bucket;
+    *event = (struct market_event){0};
+    if (!bucket || (bool)(bucket->sides[place.at] & CONCEALED) == conceals ||
+        (!conceals && !has_room(market, 0)))
+        return;
+    struct book *book = hp_pool_at(&market->books, bucket->books[place.at]);
+    struct book_side *levels = &book->sides[side_at(place)];
+    int32_t key = bucket->keys[place.at];
+    uint32_t shares = bucket->shares[place.at];
+    bucket->sides[place.at] ^= CONCEALED;
+    book->orders = conceals ? book->orders - 1 : book->orders + 1;
+    event->book = book;
+    book->top_changes += event->top_changed =
+        conceals ? side_subtract(levels, &market->pages, key, shares)
+                 : side_add(levels, &market->pages, key, shares);
+}
+
+/* If the order replaced one that was in the book, that one's going may have changed the top. */
+void market_take_back_add(struct market *market, struct market_event *event)
+{
+    struct book *book = (struct book *)event->book;
+    struct market_event undoing;
+    market_conceal(market, event->added.reference, true, &undoing);
+    book->top_changes -= (uint64_t)event->top_changed + undoing.top_changed;
+    event->is_unseen = !event->reduced.shares || event->was_concealed;
+    book->top_changes += event->top_changed &= !event->is_unseen;
+    event->added.shares = 0;
+}
+
+void market_take_back_print(struct market_event *event)
+{
+    struct book *book = (struct book *)event->book;
+    book->volume -= event->print_shares;
+    book->last_price = book->prior_price;
+    book->prior_price = event->older_price;
+    event->print_shares = 0;
+    event->is_unseen |= !event->reduced.shares;
+}
+
 void market_reset(struct market *market)
 {
     order_index_clear(&market->orders);
@@ -207,7 +251,7 @@ void market_reset(struct market *market)
         ladder_free(&book->sides[ASK].deep, &market->pages);
         *book = empty;
     }
-    market->closed = false;
+    market->closed = market->after_hours = false;
 }
 
 int market_explain_stop(const struct market *market, struct hp_error *err)
@@ -220,16 +264,19 @@ int market_explain_stop(const struct market *market, struct hp_error *err)
         market_order_count(market), hp_pool_in_use(&market->pages));
 }
 
-void print_symbol(const char symbol[SYMBOL_BYTES], FILE *out)
+struct symbol_text text_of_symbol(const char symbol[SYMBOL_BYTES])
 {
+    struct symbol_text shown = {{0}};
     size_t length = SYMBOL_BYTES;
     while (length && symbol[length - 1] == ' ')
         length--;
     for (size_t i = 0; i < length; i++) {
         char c = symbol[i];
         bool plain = (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z');
-        fputc(plain || (i && c >= ' ' && c <= '~' && c != ',' && c != '"') ? c : '?', out);
+        shown.text[i] =
+            (char)(plain || (i && c >= ' ' && c <= '~' && c != ',' && c != '"') ? c : '?');
     }
+    return shown;
 }
 
 void market_print(const struct market *market, FILE *out)
@@ -240,8 +287,7 @@ void market_print(const struct market *market, FILE *out)
         const struct book *book = market_book_of(market, (uint16_t)locate);
         if (!book || !book->listed)
             continue;
-        fprintf(out, "%u,", locate);
-        print_symbol(book->named ? book->symbol : BLANK, out);
+        fprintf(out, "%u,%s", locate, text_of_symbol(book->named ? book->symbol : BLANK).text);
         fprintf(out, ",%u,%u,%" PRIu64 ",%u,%" PRIu64 ",", book->orders, best_price(book, BID),
                 best_shares(book, BID), best_price(book, ASK), best_shares(book, ASK));
         uint64_t high = (uint64_t)(book->volume / nineteen_digits);

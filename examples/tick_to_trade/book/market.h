@@ -21,7 +21,7 @@ struct capacities {
     uint64_t pages;
 };
 
-/* Twice the peak of a Nasdaq day. */
+/* Twice the peak of a day on the busiest US stock exchange. */
 #define DAY_CAPACITIES ((struct capacities){.symbols = 65536, .orders = 4000000, .pages = 600000})
 
 struct market {
@@ -35,6 +35,7 @@ struct market {
     struct capacities capacities;
     const char *exhausted; /* the option whose capacity was reached; NULL while all is well */
     bool closed;           /* the end of system hours has been announced */
+    bool after_hours;      /* the end of market hours has been announced */
     uint64_t messages;
     uint64_t skipped;   /* of an unknown type, or too short */
     uint64_t unwatched; /* the part of messages that market_watch() left out */
@@ -43,6 +44,12 @@ struct market {
 };
 
 #define UNWATCHED UINT32_MAX
+
+/* Shares that an order has gained or lost. They are 0 if no order has. */
+struct order_change {
+    uint64_t reference;
+    uint32_t price, shares;
+};
 
 /* What a message did. */
 struct market_event {
@@ -53,6 +60,15 @@ struct market_event {
     bool halt_changed;
     bool crossed; /* it was a cross with shares, at book->cross_price */
     bool named;   /* it gave the book its symbol */
+
+    /* The orders that it touched. A replacement both reduces one and adds one. */
+    uint8_t side;         /* of both */
+    bool is_removed;      /* the reduced order has no shares left */
+    bool was_concealed;   /* the reduced order was kept out of the book */
+    bool is_unseen;       /* it changed nothing that the book shows */
+    uint32_t older_price; /* the book's prior_price before the print */
+    uint64_t match;       /* the venue's number for the print */
+    struct order_change reduced, added;
 };
 
 size_t market_footprint(const struct capacities *capacities);
@@ -115,10 +131,24 @@ struct market_order {
     enum side side;
     uint32_t price;
     uint32_t shares;
+    bool is_concealed;
 };
 
 /* Hot. False if no such order rests. */
 bool market_find_order(const struct market *market, uint64_t reference, struct market_order *order);
+
+/* Hot. Takes a resting order out of its book's levels, or puts it back. The feed can still reduce
+ * a concealed order. Fills in the event's book and top_changed; the book is NULL if nothing was
+ * done.
+ */
+void market_conceal(struct market *market, uint64_t reference, bool conceals,
+                    struct market_event *event);
+
+/* Hot. These two undo a part of the latest event, in the book and in the event. The first conceals
+ * the order that it added, and the second forgets its print.
+ */
+void market_take_back_add(struct market *market, struct market_event *event);
+void market_take_back_print(struct market_event *event);
 
 /* Every resting order in turn, in no set order, from *cursor = 0 until it returns false. Orders may
  * be removed meanwhile, but not added.
@@ -153,8 +183,12 @@ static inline void market_prefetch_book(const struct market *market, uint16_t lo
 /* Once exhausted is set: says which capacity, and returns -ENOSPC. */
 int market_explain_stop(const struct market *market, struct hp_error *err);
 
+struct symbol_text {
+    char text[SYMBOL_BYTES + 1];
+};
+
 /* For CSV: without the padding, and with ? for what could break a row or start a formula. */
-void print_symbol(const char symbol[SYMBOL_BYTES], FILE *out);
+struct symbol_text text_of_symbol(const char symbol[SYMBOL_BYTES]);
 
 /* One CSV row a listed book, by rising locate. */
 void market_print(const struct market *market, FILE *out);

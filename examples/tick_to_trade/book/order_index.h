@@ -12,6 +12,7 @@
 HP_BEGIN_DECLS
 
 #define BUCKET_ORDERS 3
+#define CONCEALED 2
 #define BUCKET_FULL ((1u << BUCKET_ORDERS) - 1)
 
 struct order_bucket {
@@ -19,9 +20,9 @@ struct order_bucket {
     int32_t keys[BUCKET_ORDERS];
     uint32_t shares[BUCKET_ORDERS];
     uint16_t books[BUCKET_ORDERS]; /* indexes */
-    uint8_t sides[BUCKET_ORDERS];
-    uint8_t used;    /* a bit for each place */
-    uint32_t passed; /* orders that found it full, and rest further on */
+    uint8_t sides[BUCKET_ORDERS];  /* an enum side, plus CONCEALED */
+    uint8_t used;                  /* a bit for each place */
+    uint32_t passed;               /* orders that found it full, and rest further on */
 };
 
 struct order_index {

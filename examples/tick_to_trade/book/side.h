@@ -40,7 +40,7 @@ static inline unsigned place_in_top(const struct book_side *side, int32_t key)
     return (unsigned)__builtin_ctz(top_matches(side, key) | ~(unsigned)side->used << 16) % 16;
 }
 
-/* These two return whether the best price or its size changed. */
+/* These three return whether the best price or its size changed. */
 
 static inline bool top_add(struct book_side *side, unsigned at, int32_t key, uint64_t shares)
 {
@@ -50,6 +50,21 @@ static inline bool top_add(struct book_side *side, unsigned at, int32_t key, uin
     side->used |= (uint8_t)(1u << at);
     side->best = (uint8_t)(best ? at : side->best);
     return best;
+}
+
+static ALWAYS_INLINE bool side_add(struct book_side *side, struct hp_pool *pages, int32_t key,
+                                   uint32_t shares)
+{
+    if (!is_deep(side, key)) {
+        unsigned at = place_in_top(side, key);
+        if (HP_LIKELY(at < TOP_LEVELS))
+            return top_add(side, at, key, shares);
+        side_spill(side, pages, key);
+        if (!is_deep(side, key))
+            return top_add(side, place_in_top(side, key), key, shares);
+    }
+    ladder_add(&side->deep, pages, key, shares);
+    return false;
 }
 
 /* Needs a level with at least that many shares. */

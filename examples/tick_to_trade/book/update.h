@@ -58,44 +58,52 @@ static inline bool has_room(struct market *market, size_t new_orders)
     return false;
 }
 
-/* These two return whether the top of the book changed. */
+static inline enum side side_at(struct order_place place)
+{
+    return place.bucket->sides[place.at] & ASK;
+}
+
+/* These two note the order in the event, and return whether the top of the book changed. */
 
 static ALWAYS_INLINE bool rest_order(struct market *market, struct book *book,
-                                     struct order_bucket *home, uint64_t reference, enum side side,
-                                     uint32_t price, uint32_t shares)
+                                     struct order_bucket *home, enum side side,
+                                     struct order_change order, struct market_event *event)
 {
-    struct book_side *levels = &book->sides[side];
-    int32_t key = key_of(side, price);
+    int32_t key = key_of(side, order.price);
     struct order_place place = order_insert(&market->orders, home);
-    place.bucket->references[place.at] = reference;
+    place.bucket->references[place.at] = order.reference;
     place.bucket->keys[place.at] = key;
-    place.bucket->shares[place.at] = shares;
+    place.bucket->shares[place.at] = order.shares;
     place.bucket->books[place.at] = (uint16_t)book->index;
     place.bucket->sides[place.at] = (uint8_t)side;
     book->orders++;
-    if (!is_deep(levels, key)) {
-        unsigned at = place_in_top(levels, key);
-        if (HP_LIKELY(at < TOP_LEVELS))
-            return top_add(levels, at, key, shares);
-        side_spill(levels, &market->pages, key);
-        if (!is_deep(levels, key))
-            return top_add(levels, place_in_top(levels, key), key, shares);
-    }
-    ladder_add(&levels->deep, &market->pages, key, shares);
-    return false;
+    event->side = (uint8_t)side;
+    event->added = order;
+    event->is_unseen = false;
+    return side_add(&book->sides[side], &market->pages, key, order.shares);
 }
 
 static ALWAYS_INLINE bool reduce_order(struct market *market, struct book *book,
-                                       struct order_place place, uint32_t shares)
+                                       struct order_place place, uint32_t shares,
+                                       struct market_event *event)
 {
     uint32_t *resting = &place.bucket->shares[place.at];
+    enum side side = side_at(place);
+    int32_t key = place.bucket->keys[place.at];
     shares = shares < *resting ? shares : *resting;
-    if (HP_LIKELY(!(*resting -= shares))) {
+    bool is_removed = !(*resting -= shares);
+    event->side = (uint8_t)side;
+    event->is_removed = is_removed;
+    event->reduced =
+        (struct order_change){place.bucket->references[place.at], price_of(side, key), shares};
+    if (HP_LIKELY(is_removed))
         order_remove(&market->orders, place);
-        book->orders--;
+    if (HP_UNLIKELY(place.bucket->sides[place.at] & CONCEALED)) {
+        event->was_concealed = event->is_unseen = true;
+        return false;
     }
-    return side_subtract(&book->sides[place.bucket->sides[place.at]], &market->pages,
-                         place.bucket->keys[place.at], shares);
+    book->orders -= is_removed;
+    return side_subtract(&book->sides[side], &market->pages, key, shares);
 }
 
 /* An order of no shares, or with a reference that is in use, is counted and ignored. */
@@ -107,26 +115,24 @@ static ALWAYS_INLINE void market_add(struct market *market, struct book *book, u
     if (HP_UNLIKELY(place.bucket || !shares))
         market->ignored_adds++;
     else if (has_room(market, 1))
-        book->top_changes += event->top_changed =
-            rest_order(market, book, place.home, reference, side, price, shares);
+        book->top_changes += event->top_changed = rest_order(
+            market, book, place.home, side, (struct order_change){reference, price, shares}, event);
 }
 
 /* These two act on the order's own book. An unknown reference is counted and ignored. */
 
-/* Takes up to that many shares off an order, and returns its price. */
-static ALWAYS_INLINE uint32_t market_reduce(struct market *market, uint64_t reference,
-                                            uint32_t shares, struct market_event *event)
+/* Takes up to that many shares off an order. */
+static ALWAYS_INLINE void market_reduce(struct market *market, uint64_t reference, uint32_t shares,
+                                        struct market_event *event)
 {
     struct order_place place = order_find(&market->orders, reference);
     if (HP_UNLIKELY(!place.bucket)) {
         market->unknown_references++;
-        return 0;
+        return;
     }
     struct book *book = hp_pool_at(&market->books, place.bucket->books[place.at]);
-    uint32_t price = price_of(place.bucket->sides[place.at], place.bucket->keys[place.at]);
     event->book = book;
-    book->top_changes += event->top_changed = reduce_order(market, book, place, shares);
-    return price;
+    book->top_changes += event->top_changed = reduce_order(market, book, place, shares, event);
 }
 
 static inline void market_replace(struct market *market, uint64_t reference, uint64_t new_reference,
@@ -140,23 +146,27 @@ static inline void market_replace(struct market *market, uint64_t reference, uin
     if (!has_room(market, 0))
         return;
     struct book *book = hp_pool_at(&market->books, place.bucket->books[place.at]);
-    enum side side = place.bucket->sides[place.at];
+    enum side side = side_at(place);
     struct level before = {best_price(book, side), best_shares(book, side)};
-    reduce_order(market, book, place, UINT32_MAX);
+    reduce_order(market, book, place, UINT32_MAX, event);
     place = order_find(&market->orders, new_reference);
     if (HP_UNLIKELY(place.bucket || !shares))
         market->ignored_adds++;
     else
-        rest_order(market, book, place.home, new_reference, side, price, shares);
+        rest_order(market, book, place.home, side,
+                   (struct order_change){new_reference, price, shares}, event);
     event->book = book;
     book->top_changes += event->top_changed =
         best_price(book, side) != before.price || best_shares(book, side) != before.shares;
 }
 
 /* A trade on the continuous book that event->book names. */
-static inline void market_note_print(uint32_t price, uint32_t shares, struct market_event *event)
+static inline void market_note_print(uint32_t price, uint32_t shares, uint64_t match,
+                                     struct market_event *event)
 {
     struct book *book = (struct book *)event->book;
+    event->match = match;
+    event->older_price = book->prior_price;
     book->prior_price = book->last_price;
     book->last_price = event->print_price = price;
     event->print_shares = shares;

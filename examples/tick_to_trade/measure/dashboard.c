@@ -33,6 +33,11 @@ static void put(struct pass *pass, const char *name, enum hp_counter_kind kind, 
         hp_counter_set(counter, value);
 }
 
+static void put_dollars(struct pass *pass, const char *name, int64_t money)
+{
+    put(pass, name, HP_COUNTER_GAUGE, (uint64_t)(money / PRICE_PER_DOLLAR));
+}
+
 static void put_pool(struct pass *pass, const char *name, const struct hp_pool *pool)
 {
     struct hp_counter *counter = take(pass, name, HP_COUNTER_POOL);
@@ -40,8 +45,7 @@ static void put_pool(struct pass *pass, const char *name, const struct hp_pool *
         hp_counter_set_pool(counter, pool);
 }
 
-/* They lie in their index, and in no pool. A pool's counter has the same three words as a ring's.
- */
+/* For what has a capacity, and lies in no pool. */
 static void put_usage(struct pass *pass, const char *name, uint64_t in_use, uint64_t capacity,
                       uint64_t peak)
 {
@@ -53,8 +57,8 @@ static void put_usage(struct pass *pass, const char *name, uint64_t in_use, uint
 static void put_feed(struct pass *pass, const struct measured *measured,
                      const struct hp_port_counters *port_counts)
 {
-    const struct feed *feed = measured->feed;
-    const struct market *market = measured->market;
+    const struct feed *feed = &measured->feeds->feed;
+    const struct market *market = &measured->feeds->market;
     put(pass, "packets", HP_COUNTER_EVENTS, measured_packets(measured));
     put(pass, "messages", HP_COUNTER_EVENTS, measured_messages(measured));
     put(pass, "gaps", HP_COUNTER_ERRORS, feed->gaps);
@@ -64,12 +68,13 @@ static void put_feed(struct pass *pass, const struct measured *measured,
     put(pass, "other_session", HP_COUNTER_ERRORS, feed->other_session);
     put(pass, "unknown_references", HP_COUNTER_ERRORS, market->unknown_references);
     put(pass, "log_dropped", HP_COUNTER_ERRORS, hp_log_dropped(feed->log));
-    put(pass, "messages_missing", HP_COUNTER_GAUGE, feed->highest - feed->next);
+    put(pass, "messages_missing", HP_COUNTER_GAUGE, feed_missing(feed));
     put_usage(pass, "resting_orders", market_order_count(market), market->capacities.orders,
               market_peak_orders(market));
     put_pool(pass, "pages", &market->pages);
     put_pool(pass, "books", &market->books);
-    put_pool(pass, "held_packets", &feed->pool);
+    put_usage(pass, "held_packets", feed->sequencer.held_count, FEED_HELD_PACKETS,
+              feed->sequencer.peak_held);
     struct hp_counter *port = take(pass, "port", HP_COUNTER_PORT);
     if (port)
         hp_counter_set_port(port, measured->host->port, port_counts);
@@ -78,18 +83,21 @@ static void put_feed(struct pass *pass, const struct measured *measured,
 static void put_orders(struct pass *pass, const struct measured *measured)
 {
     const struct gateway *gateway = measured->gateway;
-    uint64_t refused = 0;
-    for (int verdict = ALLOWED + 1; verdict < VERDICT_COUNT; verdict++)
-        refused += gateway->verdicts[verdict];
+    const struct ledger *ledger = &gateway->account.ledger;
     put(pass, "orders_sent", HP_COUNTER_EVENTS, gateway->orders_sent);
-    put(pass, "orders_refused", HP_COUNTER_EVENTS, refused);
+    put(pass, "orders_refused", HP_COUNTER_EVENTS, gateway_refusals(gateway));
     put(pass, "fills", HP_COUNTER_EVENTS, gateway->account.fills.count);
     put(pass, "rejects", HP_COUNTER_EVENTS, gateway->account.rejects);
     put(pass, "orders_unsent", HP_COUNTER_ERRORS, gateway->orders_unsent);
     put(pass, "unknown_replies", HP_COUNTER_ERRORS, gateway->unknown_replies);
     put(pass, "session_cuts", HP_COUNTER_ERRORS, measured->session->cuts);
-    put(pass, "stamps_dropped", HP_COUNTER_ERRORS, hp_trace_dropped(gateway->trace));
+    put(pass, "stamps_dropped", HP_COUNTER_ERRORS, hp_trace_dropped(measured->trace));
     put(pass, "halted", HP_COUNTER_GAUGE, gateway->halted != NULL);
+    put(pass, "positions", HP_COUNTER_GAUGE, ledger->positions);
+    put(pass, "position_shares", HP_COUNTER_GAUGE, (uint64_t)ledger->shares);
+    put_dollars(pass, "cost_dollars", ledger->cost);
+    put_dollars(pass, "exposure_dollars", ledger->exposure);
+    put_dollars(pass, "profit_dollars", ledger_profit(ledger));
     put_usage(pass, "open_orders", gateway->account.open_count, MAX_OPEN_ORDERS,
               gateway->account.peak_open_count);
 
@@ -123,7 +131,7 @@ int dashboard_open(struct dashboard *dashboard, const struct measured *measured,
     for (int stage = 0; !pass.rc && stage < STAGE_COUNT; stage++)
         pass.rc = hp_counters_add_hist(&dashboard->published, stage_names[stage],
                                        &stages->hists[stage], NULL, err);
-    if (!pass.rc && measured->session->tcp)
+    if (!pass.rc)
         pass.rc = hp_tcp_publish(measured->session->tcp, &dashboard->published, "tcp", err);
     if (!pass.rc && !dashboard->published.memory.locked)
         host_go_without(measured->host, "locked memory", "the counters");
@@ -145,10 +153,21 @@ void dashboard_show_feed(struct dashboard *dashboard, uint64_t now_ns, bool idle
         put_feed(&(struct pass){.panel = &dashboard->feed}, dashboard->measured, NULL);
 }
 
+void dashboard_show_ledger(struct dashboard *dashboard)
+{
+    if (!dashboard->measured)
+        return;
+    const struct ledger *ledger = &dashboard->measured->gateway->account.ledger;
+    __atomic_store_n(&dashboard->profit, ledger_profit(ledger), __ATOMIC_RELAXED);
+    __atomic_store_n(&dashboard->exposure, ledger->exposure, __ATOMIC_RELAXED);
+}
+
 void dashboard_show_orders(struct dashboard *dashboard, uint64_t now_ns, bool idle)
 {
-    if (is_due(&dashboard->orders, now_ns, idle) && dashboard->measured)
-        put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->measured);
+    if (!is_due(&dashboard->orders, now_ns, idle) || !dashboard->measured)
+        return;
+    put_orders(&(struct pass){.panel = &dashboard->orders}, dashboard->measured);
+    dashboard_show_ledger(dashboard);
 }
 
 void dashboard_close(struct dashboard *dashboard)

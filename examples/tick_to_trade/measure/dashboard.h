@@ -18,6 +18,7 @@ struct dashboard {
         HP_ALIGNED(HP_APART_BYTES) uint64_t copied_ns;
         struct hp_counter *counters[DASHBOARD_PANEL_COUNTERS];
     } feed, orders;
+    int64_t profit, exposure; /* for the housekeeper, which reads them atomically */
     struct hp_counters published;
     const struct measured *measured; /* NULL unless it is open */
 };
@@ -29,8 +30,10 @@ int dashboard_open(struct dashboard *dashboard, const struct measured *measured,
 /* Hot, on the thread that owns the feed, the books and the port. */
 void dashboard_show_feed(struct dashboard *dashboard, uint64_t now_ns, bool idle);
 
-/* Hot, on the thread that owns the gateway. */
+/* Hot, on the thread that owns the gateway. The second updates only profit and exposure, at once.
+ */
 void dashboard_show_orders(struct dashboard *dashboard, uint64_t now_ns, bool idle);
+void dashboard_show_ledger(struct dashboard *dashboard);
 
 /* Once the hot threads have ended, and before the port closes. Leaves the final totals. */
 void dashboard_close(struct dashboard *dashboard);

@@ -3,33 +3,31 @@
 #define MEASURED_H
 
 #include "common/host.h"
-#include "nasdaq/feed.h"
-#include "nasdaq/glimpse.h"
-#include "orders/gateway.h"
+#include "engine/engine.h"
+
+#include <hotpath/trace.h>
 
 struct measured {
     struct host *host;
-    const struct feed *feed;
-    const struct market *market;
+    const struct feed_handler *feeds;
     const struct gateway *gateway;
-    const struct session *session; /* all zero where orders go by UDP */
-    const struct glimpse *glimpse;
+    const struct session *session;
+    const char *session_link; /* what carries it */
+    const struct hp_trace *trace;
     const struct hp_ring *decisions;
-    const uint64_t *probes; /* how many have come */
+    const uint64_t *probes, *rerequests; /* how many have come, and how many have left */
 };
 
 static inline uint64_t measured_packets(const struct measured *measured)
 {
-    uint64_t packets = *measured->probes;
-    for (int line = LINE_A; line < LINE_COUNT; line++)
-        packets += measured->feed->lines[line].wins + measured->feed->lines[line].losses;
-    return packets;
+    const struct feed *feed = &measured->feeds->feed;
+    return *measured->probes + feed->lines[LINE_A].packets + feed->lines[LINE_B].packets;
 }
 
 /* How far the books are in the feed, which after a snapshot is more than they have read. */
 static inline uint64_t measured_messages(const struct measured *measured)
 {
-    return measured->feed->next - 1 - measured->feed->run.count;
+    return measured->feeds->feed.sequencer.next - 1;
 }
 
 #endif

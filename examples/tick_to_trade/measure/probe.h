@@ -1,72 +1,75 @@
 /* The exchange's probes, which measure the floor: the path of a tick with no work on it.
  *
- * A probe has the size of a feed packet and looks like a Mold heartbeat of a session of its own,
- * whose sequence number is the probe's. Its answer has the size of an order and is a Soup debug
- * packet. Another debug packet goes in front of each order, and tells the exchange which tick
- * caused it. The trader does none of this without --probes.
+ * A probe has the size of a feed packet. Its answer is a note of an order's size, which takes the
+ * path that orders take. Another note goes in front of each order, and tells the exchange which
+ * tick caused it. The trader does none of this without --probes.
  */
 #ifndef PROBE_H
 #define PROBE_H
 
-#include "nasdaq/mold.h"
-#include "nasdaq/ouch.h"
+#include "common/hex.h"
 
 #include <hotpath/port.h>
 
-#define PROBE_SESSION "~~~PROBE~~"
+#define PROBE_MAGIC "~~~PROBE~~"
 
+/* To a packet analyser a probe looks like a heartbeat, of a session that is named by the magic. */
 enum {
-    PROBE_FLAGS = MOLD_HEADER_BYTES,
+    PROBE_NUMBER = sizeof PROBE_MAGIC - 1, /* 8 bytes, high first */
+    PROBE_FLAGS = 20,
     PROBE_MIN_BYTES = PROBE_FLAGS + 1,
     PROBE_ANSWER_ME = 1,
     PROBE_UNCOUNTED = 2, /* no part of the load: it warms up, or asks how far the trader is */
 
-    /* The payloads of the two debug packets. Each begins with a number, written as a token. */
-    CAUSE_BYTES = OUCH_TOKEN_BYTES,
-    ANSWER_BYTES = SOUP_HEADER_BYTES + CAUSE_BYTES + 49,
+    /* Each note begins with a number, written by hex_write(). */
+    CAUSE_BYTES = HEX_BYTES,
+    ANSWER_BYTES = 66,
 };
 
-static inline bool is_probe(struct span packet)
+static inline bool is_probe(const struct hp_packet *packet)
 {
-    return packet.size >= PROBE_MIN_BYTES &&
-           !memcmp(packet.data, PROBE_SESSION, MOLD_SESSION_BYTES);
+    return packet->size_bytes >= PROBE_MIN_BYTES &&
+           !memcmp(packet->data, PROBE_MAGIC, PROBE_NUMBER);
 }
 
-static inline bool probe_wants_answer(struct span probe)
+static inline uint64_t probe_number(const struct hp_packet *probe)
 {
-    return probe.data[PROBE_FLAGS] & PROBE_ANSWER_ME;
+    uint64_t number;
+    memcpy(&number, probe->data + PROBE_NUMBER, sizeof number);
+    return be64toh(number);
 }
 
-static inline bool probe_is_counted(struct span probe)
+/* These two return the note's size. */
+
+static inline size_t probe_write_answer(unsigned char *note, uint64_t number)
 {
-    return !(probe.data[PROBE_FLAGS] & PROBE_UNCOUNTED);
+    memset(note, ' ', ANSWER_BYTES);
+    hex_write(note, number);
+    return ANSWER_BYTES;
 }
 
-static inline uint64_t probe_number(struct span probe)
+static inline size_t probe_write_cause(unsigned char *note, uint64_t trace_id)
 {
-    return get64(probe.data + MOLD_SEQUENCE);
+    hex_write(note, trace_id);
+    return CAUSE_BYTES;
 }
 
-static inline size_t probe_write_answer(unsigned char *answer, uint64_t number)
-{
-    unsigned char *text = soup_begin(answer, '+', ANSWER_BYTES);
-    memset(text, ' ', ANSWER_BYTES);
-    ouch_write_token(text, number);
-    return SOUP_HEADER_BYTES + ANSWER_BYTES;
-}
+#define PROBE_PORT_BURST 16
 
-static inline size_t probe_write_cause(unsigned char *packet, uint64_t trace_id)
-{
-    ouch_write_token(soup_begin(packet, '+', CAUSE_BYTES), trace_id);
-    return SOUP_HEADER_BYTES + CAUSE_BYTES;
-}
+/* A port that answers the probes of another, and passes the other packets on. It only receives.
+ * A probe is answered once the packets that came before it have been taken.
+ */
+struct probe_port {
+    struct hp_port port;
+    struct hp_port *inner;
+    void (*answer)(void *context, uint64_t number);
+    void *context;
+    uint64_t probes; /* that were part of the load */
+    size_t taken, count;
+    struct hp_packet packets[PROBE_PORT_BURST];
+};
 
-/* Hot. Answers on the path that orders take. The exchange counts the answers that fail to come. */
-static inline void probe_answer(struct hp_port *orders, uint64_t number)
-{
-    unsigned char *packet = hp_port_reserve(orders);
-    if (packet)
-        (void)!hp_port_commit(orders, 0, probe_write_answer(packet, number));
-}
+struct hp_port *probe_port_wrap(struct probe_port *wrapper, struct hp_port *inner,
+                                void (*answer)(void *context, uint64_t number), void *context);
 
 #endif

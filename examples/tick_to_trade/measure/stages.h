@@ -2,7 +2,7 @@
 #ifndef STAGES_H
 #define STAGES_H
 
-#include "orders/gateway.h"
+#include "measure/stamps.h"
 
 #include <hotpath/hist.h>
 

@@ -68,7 +68,7 @@ static uint16_t *link_to(const struct account *account, uint64_t id)
     return link;
 }
 
-static struct open_order *find(const struct account *account, uint64_t id)
+struct open_order *account_find(const struct account *account, uint64_t id)
 {
     uint16_t link = *link_to(account, id);
     return link ? &account->orders[link - 1] : NULL;
@@ -92,13 +92,14 @@ static void resize(struct open_order *order, uint32_t shares, uint32_t extra_sha
 struct open_order *account_open(struct account *account, struct holding *holding,
                                 const struct book *book, const struct order *order)
 {
-    size_t index = account->first_free - 1u;
-    struct open_order *open = &account->orders[index];
+    order_handle handle = account_next_handle(account);
+    struct open_order *open = &account->orders[handle % MAX_OPEN_ORDERS];
+    account->handles++;
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table is never NULL */
     account->first_free = open->next;
     if (++account->open_count > account->peak_open_count)
         account->peak_open_count = account->open_count;
-    *open = (struct open_order){.handle = ++account->handles * MAX_OPEN_ORDERS + index,
+    *open = (struct open_order){.handle = handle,
                                 .book = book,
                                 .holding = holding,
                                 .price = order->price,
@@ -153,7 +154,7 @@ static enum booking book_foreign(struct account *account, const struct reply *re
                                 .shares = reply->shares,
                                 .price = reply->price,
                                 .time_in_force_s = SYSTEM_HOURS,
-                                .side = (uint8_t)reply->side};
+                                .side = reply->side};
     struct open_order *open = account_open(account, holding, NULL, &order);
     open->is_accepted = open->is_unwanted = true;
     return BOOKED_FOREIGN;
@@ -164,7 +165,7 @@ static enum booking book_acceptance(struct account *account, const struct reply 
                                     struct fate *fate)
 {
     bool replaces = reply->kind == REPLY_REPLACED;
-    struct open_order *order = find(account, replaces ? reply->old_id : reply->id);
+    struct open_order *order = account_find(account, replaces ? reply->old_id : reply->id);
     if (order && order->is_accepted && !replaces)
         return BOOKED_NOTHING;
     ++*(replaces ? &account->replaces : &account->accepts);
@@ -188,7 +189,7 @@ static enum booking book_acceptance(struct account *account, const struct reply 
 
 static enum booking book_rejection(struct account *account, uint64_t id, struct fate *fate)
 {
-    struct open_order *order = find(account, id);
+    struct open_order *order = account_find(account, id);
     account->rejects++;
     if (order && !order->is_accepted) {
         resize(order, 0, 0);
@@ -209,7 +210,7 @@ static enum booking book_rejection(struct account *account, uint64_t id, struct 
 static enum booking book_cancel(struct account *account, const struct reply *reply,
                                 struct fate *fate)
 {
-    struct open_order *order = find(account, reply->id);
+    struct open_order *order = account_find(account, reply->id);
     account->cancels += reply->kind != REPLY_RESIZED;
     if (!order)
         return BOOKED_NOTHING;
@@ -223,10 +224,23 @@ static enum booking book_cancel(struct account *account, const struct reply *rep
     return tell(account, order, fate, fate->shares ? CANCELED : REPLACED);
 }
 
-static void trade(struct account *account, struct holding *holding, enum side side, int64_t shares)
+static int64_t signed_shares(const struct fill *fill)
 {
-    holding->position += side == BID ? shares : -shares;
-    *(side == BID ? &account->shares_bought : &account->shares_sold) += (uint64_t)shares;
+    return fill->side == BID ? fill->shares : -(int64_t)fill->shares;
+}
+
+static uint64_t *volume_of(struct account *account, const struct fill *fill)
+{
+    return fill->side == BID ? &account->shares_bought : &account->shares_sold;
+}
+
+static void trade(struct account *account, struct fill *fill)
+{
+    *volume_of(account, fill) += fill->shares;
+    fill->cost_change = ledger_trade(&account->ledger, &account->holdings[fill->holding],
+                                     signed_shares(fill), fill->price);
+    if (fill->book)
+        account_mark(account, fill->book);
 }
 
 static enum booking book_fill(struct account *account, const struct reply *reply, struct fate *fate)
@@ -235,17 +249,18 @@ static enum booking book_fill(struct account *account, const struct reply *reply
         account->repeated_fills++;
         return BOOKED_NOTHING;
     }
-    struct open_order *order = find(account, reply->id);
+    struct open_order *order = account_find(account, reply->id);
     if (!order)
         return NOT_BOOKED;
-    fills_add(&account->fills,
-              (struct fill){.id = reply->id,
-                            .match = reply->match,
-                            .book = order->book,
-                            .holding = (uint32_t)(order->holding - account->holdings),
-                            .shares = reply->shares,
-                            .side = order->side});
-    trade(account, order->holding, order->side, reply->shares);
+    struct fill fill = {.id = reply->id,
+                        .match = reply->match,
+                        .book = order->book,
+                        .holding = (uint32_t)(order->holding - account->holdings),
+                        .shares = reply->shares,
+                        .price = reply->price,
+                        .side = order->side};
+    trade(account, &fill);
+    fills_add(&account->fills, fill);
     bool overfills = reply->shares > order->shares;
     order->filled += reply->shares;
     order->is_accepted = true;
@@ -261,15 +276,30 @@ static enum booking book_correction(struct account *account, const struct reply 
     struct fill *fill = fills_find(&account->fills, reply->id, reply->match);
     if (!fill)
         return NOT_BOOKED;
-    uint32_t shares = reply->kind == REPLY_BROKEN ? 0 : reply->shares;
-    if (!fill->shares || fill->shares == shares)
+    bool breaks = reply->kind == REPLY_BROKEN;
+    if (!fill->shares || (!breaks && fill->shares == reply->shares && fill->price == reply->price))
         return BOOKED_NOTHING;
-    trade(account, &account->holdings[fill->holding], fill->side, (int64_t)shares - fill->shares);
-    fill->shares = shares;
+    *volume_of(account, fill) -= fill->shares;
+    ledger_undo(&account->ledger, &account->holdings[fill->holding], signed_shares(fill),
+                fill->price, fill->cost_change);
+    fill->shares = breaks ? 0 : reply->shares;
+    fill->price = breaks ? fill->price : reply->price;
+    trade(account, fill);
     account->changed_fills++;
-    *fate = (struct fate){FILL_CHANGED, .book = fill->book, .side = fill->side, .shares = shares,
-                          .price = reply->price};
+    *fate = (struct fate){FILL_CHANGED, .book = fill->book, .side = fill->side,
+                          .shares = fill->shares, .price = fill->price};
     return fill->book ? BOOKED : BOOKED_NOTHING;
+}
+
+void account_describe(const struct account *account, struct reply *reply)
+{
+    const struct open_order *order = account_find(account, reply->id);
+    const struct fill *fill = order ? NULL : fills_find(&account->fills, reply->id, reply->match);
+    if (reply->symbol[0] || reply->kind == REPLY_NEXT_ID || (!order && !fill))
+        return;
+    memcpy(reply->symbol, order ? order->holding->symbol : account->holdings[fill->holding].symbol,
+           SYMBOL_BYTES);
+    reply->side = order ? order->side : (uint8_t)fill->side;
 }
 
 enum booking account_book(struct account *account, const struct reply *reply, struct fate *fate)

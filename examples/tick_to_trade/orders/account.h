@@ -7,18 +7,12 @@
 #define ACCOUNT_H
 
 #include "orders/fills.h"
-#include "orders/order.h"
+#include "orders/ledger.h"
+#include "orders/messages.h"
 
 #include <string.h>
 
 #define MAX_OPEN_ORDERS 4096
-
-struct holding {
-    char symbol[SYMBOL_BYTES]; /* all zero for a free place */
-    int64_t position;
-    uint32_t open[2];                  /* shares, by side */
-    uint32_t trusted_price, trusted_s; /* the collar's: see risk.c */
-};
 
 struct open_order {
     order_handle handle; /* 0 for a free place */
@@ -50,6 +44,7 @@ struct account {
     struct open_order *orders;
     uint16_t *buckets; /* by id */
     struct fills fills;
+    struct ledger ledger;
     uint64_t highest_id; /* that a reply has named */
     uint64_t accepts, replaces, cancels, rejects, repeated_fills, changed_fills;
     uint64_t shares_bought, shares_sold;
@@ -74,6 +69,20 @@ static inline struct holding *account_holding(struct account *account, const str
                : account_find_or_add(account, book->symbol, book);
 }
 
+/* Values the position in this symbol, if there is one, at the book's present prices. */
+static inline void account_mark(struct account *account, const struct book *book)
+{
+    struct holding *holding = account->ledger.positions ? account_holding(account, book) : NULL;
+    if (holding && holding->position)
+        ledger_mark(&account->ledger, holding, book);
+}
+
+/* The handle that account_open() will give out next. */
+static inline order_handle account_next_handle(const struct account *account)
+{
+    return (account->handles + 1) * MAX_OPEN_ORDERS + account->first_free - 1;
+}
+
 /* NULL once the order is closed. */
 static inline struct open_order *account_order(const struct account *account, order_handle handle)
 {
@@ -81,10 +90,16 @@ static inline struct open_order *account_order(const struct account *account, or
     return handle && order->handle == handle ? order : NULL;
 }
 
+/* By its present id. NULL if no such order is open. */
+struct open_order *account_find(const struct account *account, uint64_t id);
+
 /* Needs open_count < MAX_OPEN_ORDERS. */
 struct open_order *account_open(struct account *account, struct holding *holding,
                                 const struct book *book, const struct order *order);
 void account_note_replace(struct open_order *open, const struct order *replacement);
+
+/* Before it is booked: gives a reply the symbol and side of its order, where it has none. */
+void account_describe(const struct account *account, struct reply *reply);
 
 enum booking {
     BOOKED,         /* and the fate is filled in */

@@ -5,7 +5,6 @@
 
 void decisions_write(FILE *file, const struct order *order)
 {
-    fprintf(file, "%" PRIu64 ",", order->cause);
-    print_symbol(order->symbol, file);
-    fprintf(file, ",%c,%u,%u\n", order->side == BID ? 'B' : 'S', order->shares, order->price);
+    fprintf(file, "%" PRIu64 ",%s,%c,%u,%u\n", order->cause, text_of_symbol(order->symbol).text,
+            order->side == BID ? 'B' : 'S', order->shares, order->price);
 }

@@ -2,7 +2,7 @@
 #ifndef DECISIONS_H
 #define DECISIONS_H
 
-#include "orders/order.h"
+#include "orders/messages.h"
 
 #include <stdio.h>
 

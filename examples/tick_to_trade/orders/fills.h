@@ -10,8 +10,9 @@ struct fill {
     uint64_t id, match;      /* both sides of a trade have one match number, so it takes both */
     const struct book *book; /* NULL if an earlier run placed the order */
     uint64_t older;          /* the number of the fill before it in its bucket */
+    int64_t cost_change;     /* what the ledger said of it */
     uint32_t holding;
-    uint32_t shares;
+    uint32_t shares, price;
     enum side side;
 };
 

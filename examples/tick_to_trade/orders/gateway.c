@@ -3,13 +3,8 @@
 
 #include <inttypes.h>
 
-/* A queued order cannot be recalled, and will leave however late. So no more may join it. */
-#define STALL_NS (50 * NS_PER_MS)
-
-/* A cancel that is too late gets no reply, and a repeated one does no harm. */
-#define RESEND_CANCELS_NS (100 * NS_PER_MS)
-
-const char *const mark_names[] = {"link", "rx", "decide", "tx", NULL};
+/* How soon to try again with cancels that the connection did not take. */
+#define RETRY_CANCELS_NS (100 * NS_PER_US)
 
 static void mark_unwanted(struct gateway *gateway, bool only_resting)
 {
@@ -37,17 +32,10 @@ void gateway_cancel_resting(struct gateway *gateway, const char *reason)
     mark_unwanted(gateway, true);
 }
 
-static void check_kill_switch(struct gateway *gateway)
-{
-    if (HP_UNLIKELY(__atomic_load_n(gateway->kill_switch, __ATOMIC_RELAXED)))
-        gateway_halt(gateway, "the kill switch was set");
-}
-
 static inline enum verdict check(const struct gateway *gateway, const struct book *book,
                                  const struct holding *holding, const struct order *order,
                                  const struct open_order *replaced)
 {
-    const struct codec *codec = gateway->codec;
     if (gateway->halted)
         return REFUSED_HALTED;
     if (gateway->phase != READY)
@@ -59,12 +47,12 @@ static inline enum verdict check(const struct gateway *gateway, const struct boo
     if (book->halts)
         return REFUSED_SYMBOL_HALTED;
     if (!holding || order->side > ASK || !order->shares || !order->price ||
-        order->price > codec->max_price || order->time_in_force_s > SYSTEM_HOURS)
+        order->price > gateway->bounds.max_price || order->time_in_force_s > SYSTEM_HOURS)
         return REFUSED_MALFORMED;
-    if ((uint64_t)order->shares + order->filled + order->prevented > codec->max_shares)
+    if ((uint64_t)order->shares + order->filled + order->prevented > gateway->bounds.max_shares)
         return REFUSED_SIZE;
     enum verdict verdict =
-        risk_check(gateway->limits, book, holding, order, replaced, gateway->tick.received_ns);
+        risk_check(gateway->limits, book, holding, order, replaced, gateway->tick.now_ns);
     return verdict || replaced || gateway->account.open_count < MAX_OPEN_ORDERS
                ? verdict
                : REFUSED_OPEN_ORDERS;
@@ -79,62 +67,38 @@ static inline enum verdict check_time(struct gateway *gateway, uint64_t now_ns)
                                                                                 : REFUSED_RATE;
 }
 
-static uint64_t trace_id(const struct tick *tick)
+/* An order that the account could not hold is refused even where no risk check applies. */
+static enum verdict check_room(const struct gateway *gateway, const struct holding *holding,
+                               const struct order *order)
 {
-    return tick->sequence | (uint64_t)tick->orders << TRACE_ORDINAL_SHIFT;
+    if (!holding || !order->shares)
+        return REFUSED_MALFORMED;
+    return order->old_id || gateway->account.open_count < MAX_OPEN_ORDERS ? ALLOWED
+                                                                          : REFUSED_OPEN_ORDERS;
 }
 
-/* After the send, so that the order does not wait for it. An arrival stamp on any other clock is
- * left out, since its offset from ours is unknown; so is one from the future.
- */
-static void trace(struct gateway *gateway, uint64_t decided_ticks, enum hp_outcome outcome)
+struct order_news gateway_news_of(const struct gateway *gateway, const struct order *order)
 {
-    struct tick *tick = &gateway->tick;
-    if (!tick->sequence || !gateway->trace)
-        return;
-    struct hp_request request;
-    uint64_t sent_ticks = outcome == HP_OUTCOME_COMPLETED ? hp_clock_ticks(gateway->clock) : 0;
-    hp_request_begin(&request, trace_id(tick));
-    tick->orders++;
-    bool is_wall = tick->arrival_clock == HP_STAMP_WALL;
-    uint64_t arrival_ns = is_wall ? tick->arrival_ns - hp_clock_to_wall_ns(gateway->clock, 0)
-                                  : hp_clock_from_system_ns(gateway->clock, tick->arrival_ns);
-    if ((is_wall || tick->arrival_clock == HP_STAMP_MONOTONIC) && arrival_ns <= tick->received_ns)
-        hp_request_mark_ns(&request, LINK, arrival_ns);
-    hp_request_mark(&request, RX, tick->received_ticks);
-    if (gateway->receiver)
-        request.threads[RX] = *gateway->receiver;
-    hp_request_mark(&request, DECIDE, decided_ticks);
-    hp_request_mark(&request, TX, sent_ticks);
-    hp_trace_end(gateway->trace, &request, outcome);
+    struct order_news news = {.kind = NEWS_SENT,
+                              .handle = order->old_id
+                                            ? account_find(&gateway->account, order->old_id)->handle
+                                            : account_next_handle(&gateway->account),
+                              .id = order->id,
+                              .price = order->price,
+                              .shares = order->shares,
+                              .side = order->side,
+                              .may_rest = order->time_in_force_s != IMMEDIATE_OR_CANCEL};
+    memcpy(news.symbol, order->symbol, SYMBOL_BYTES);
+    return news;
 }
 
-static inline size_t encode(const struct gateway *gateway, unsigned char *bytes,
-                            const struct order *order)
+HP_COLD static void note_unsent(struct gateway *gateway, const struct order *order,
+                                enum sending sending)
 {
-    size_t size = gateway->write_cause && order->cause
-                      ? gateway->write_cause(bytes, trace_id(&gateway->tick))
-                      : 0;
-    return size + (order->old_id ? gateway->codec->write_replace
-                                 : gateway->codec->write_enter)(bytes + size, order);
-}
-
-/* An id is used up once it is in the journal, whether or not the order then leaves. */
-static inline bool transmit(struct gateway *gateway, struct order *order, uint64_t now_ns)
-{
-    if (HP_UNLIKELY(gateway->next_id > gateway->codec->max_id)) {
-        gateway_halt(gateway, "the venue's order ids are used up");
-        return false;
-    }
-    order->id = gateway->next_id++;
-    if (gateway->audit && !audit_record(gateway->audit, order->old_id ? 'U' : 'O', order,
-                                        hp_clock_to_wall_ns(gateway->clock, now_ns))) {
+    gateway->orders_unsent++;
+    HP_LOG(gateway->log, "order %" PRIu64 " for %.8s was not sent", order->id, order->symbol);
+    if (sending == NOT_JOURNALED)
         gateway_halt(gateway, "the journal is full");
-        return false;
-    }
-    unsigned char *bytes = hp_port_reserve(gateway->port);
-    return bytes &&
-           hp_port_commit(gateway->port, 0, encode(gateway, bytes, order)) <= HP_SEND_QUEUED;
 }
 
 HP_COLD static void note_refusal(struct gateway *gateway, const struct order *order,
@@ -146,34 +110,38 @@ HP_COLD static void note_refusal(struct gateway *gateway, const struct order *or
                verdict_names[verdict]);
 }
 
+/* An id is used up whether or not the order then leaves, since the journal may have it. */
 static bool submit(struct gateway *gateway, const struct book *book, const struct holding *holding,
                    struct order *order, const struct open_order *replaced)
 {
-    check_kill_switch(gateway);
+    struct order_driver *driver = gateway->driver;
+    if (HP_UNLIKELY(gateway->next_id > gateway->bounds.max_id))
+        gateway_halt(gateway, "the venue's order ids are used up");
     order->cause = gateway->tick.sequence;
-    enum verdict verdict = check(gateway, book, holding, order, replaced);
-    uint64_t decided_ticks = hp_clock_ticks(gateway->clock);
-    uint64_t now_ns = hp_clock_at_ns(gateway->clock, decided_ticks);
-    if (HP_LIKELY(!verdict))
+    enum verdict verdict = HP_UNLIKELY(gateway->is_unchecked)
+                               ? check_room(gateway, holding, order)
+                               : check(gateway, book, holding, order, replaced);
+    uint64_t now_ns = driver->now_ns(driver);
+    if (HP_LIKELY(!verdict && !gateway->is_unchecked))
         verdict = check_time(gateway, now_ns);
     if (HP_UNLIKELY(verdict)) {
-        trace(gateway, decided_ticks, HP_OUTCOME_REJECTED);
+        driver->refused(driver, order);
         note_refusal(gateway, order, verdict);
         return false;
     }
 
-    if (HP_UNLIKELY(!transmit(gateway, order, now_ns))) {
-        trace(gateway, decided_ticks, HP_OUTCOME_ERROR);
-        gateway->orders_unsent++;
-        HP_LOG(gateway->log, "order %" PRIu64 " for %.8s was not sent (last error %d)", order->id,
-               order->symbol, -gateway->port->last_error);
+    order->id = gateway->next_id++;
+    enum sending sending = driver->send(driver, order);
+    if (HP_UNLIKELY(sending != SENT)) {
+        note_unsent(gateway, order, sending);
         return false;
     }
-    trace(gateway, decided_ticks, HP_OUTCOME_COMPLETED);
     gateway->orders_sent++;
     rate_count(&gateway->rate);
-    /* A full ring counts the refusal, and the report shows it. */
-    (void)!hp_ring_push(gateway->decisions, order, sizeof *order);
+    if (gateway->tell) {
+        struct order_news news = gateway_news_of(gateway, order);
+        gateway->tell(gateway->listener, &news, now_ns);
+    }
     return true;
 }
 
@@ -195,9 +163,11 @@ order_handle gateway_place(struct gateway *gateway, const struct book *book, enu
 bool gateway_replace(struct gateway *gateway, order_handle handle, uint32_t shares, uint32_t price)
 {
     struct open_order *open = account_order(&gateway->account, handle);
-    if (!open || !open->book || open->next_id || open->is_unwanted)
+    if (!open || !open->book || open->next_id || open->is_unwanted ||
+        open->time_in_force_s == IMMEDIATE_OR_CANCEL)
         return false;
-    struct order order = {.old_id = open->id,
+    struct order order = {.request = REQUEST_REPLACE,
+                          .old_id = open->id,
                           .shares = shares,
                           .price = price,
                           .time_in_force_s = open->time_in_force_s,
@@ -212,29 +182,25 @@ bool gateway_replace(struct gateway *gateway, order_handle handle, uint32_t shar
     return true;
 }
 
-/* A full journal stops no cancel. */
-bool gateway_send_cancel(struct gateway *gateway, uint64_t id, const char *symbol)
+static bool send_cancel(struct gateway *gateway, const struct open_order *open, uint64_t id)
 {
-    unsigned char *bytes = hp_port_reserve(gateway->port);
-    if (!bytes)
-        return false;
-    struct order order = {.id = id};
-    memcpy(order.symbol, symbol, SYMBOL_BYTES);
-    if (gateway->audit)
-        audit_record(gateway->audit, 'X', &order, hp_clock_wall_ns(gateway->clock));
-    bool sent =
-        hp_port_commit(gateway->port, 0, gateway->codec->write_cancel(bytes, id)) <= HP_SEND_QUEUED;
-    gateway->cancels_sent += sent;
-    return sent;
+    struct order order = {.request = REQUEST_CANCEL,
+                          .id = id,
+                          .shares = open->shares,
+                          .price = open->price,
+                          .side = open->side,
+                          .is_short = open->is_short};
+    memcpy(order.symbol, open->holding->symbol, SYMBOL_BYTES);
+    bool is_sent = gateway->driver->send(gateway->driver, &order) == SENT;
+    gateway->cancels_sent += is_sent;
+    return is_sent;
 }
 
 /* While a replacement is on its way, the order may be under either id. */
 static bool send_cancels(struct gateway *gateway, struct open_order *open)
 {
-    const char *symbol = open->holding->symbol;
-    open->cancel_is_sent = gateway->phase == READY &&
-                           gateway_send_cancel(gateway, open->id, symbol) &&
-                           (!open->next_id || gateway_send_cancel(gateway, open->next_id, symbol));
+    open->cancel_is_sent = gateway->phase == READY && send_cancel(gateway, open, open->id) &&
+                           (!open->next_id || send_cancel(gateway, open, open->next_id));
     return open->cancel_is_sent;
 }
 
@@ -244,53 +210,29 @@ void gateway_cancel(struct gateway *gateway, order_handle handle)
     if (!open || open->is_unwanted)
         return;
     open->is_unwanted = true;
-    if (!send_cancels(gateway, open) || (gateway->is_lossy && !gateway->sweep_ns))
+    if (!send_cancels(gateway, open))
         gateway->sweep_ns = 1;
 }
 
-void gateway_rehearse(struct gateway *gateway, const struct book *book)
+struct order gateway_rehearse(struct gateway *gateway, const struct book *book)
 {
-    const struct holding *holding = &gateway->account.holdings[book->index];
     struct order order = {.cause = 1, .shares = 1, .price = best_price(book, BID)};
-    bool flows = gateway->phase == READY && !gateway->port->queued;
-    unsigned char *bytes = flows ? hp_port_reserve(gateway->port) : NULL;
-    order.id = check(gateway, book, holding, &order, NULL);
-    if (bytes) {
-        encode(gateway, bytes, &order);
-        hp_port_abort(gateway->port);
-    }
+    order.id = check(gateway, book, &gateway->account.holdings[book->index], &order, NULL);
     gateway->rehearsals++;
+    return order;
 }
 
-/* Where the port is full, the next poll goes on. */
-static void sweep(struct gateway *gateway, uint64_t now_ns)
+bool gateway_poll(struct gateway *gateway, uint64_t now_ns)
 {
     struct open_order *orders = gateway->account.orders;
-    bool any = false;
-    for (struct open_order *open = orders; open < orders + MAX_OPEN_ORDERS; open++)
+    rate_at(&gateway->rate, now_ns); /* so that an order seldom has to move the window */
+    if (HP_LIKELY(!gateway->sweep_ns) || now_ns < gateway->sweep_ns || gateway->phase != READY)
+        return false;
+    gateway->sweep_ns = 0;
+    for (struct open_order *open = orders; !gateway->sweep_ns && open < orders + MAX_OPEN_ORDERS;
+         open++)
         if (open->handle && open->is_unwanted && !open->cancel_is_sent &&
             !send_cancels(gateway, open))
-            return;
-    for (struct open_order *open = orders; gateway->is_lossy && open < orders + MAX_OPEN_ORDERS;
-         open++) {
-        any |= open->handle && open->is_unwanted;
-        open->cancel_is_sent = false;
-    }
-    gateway->sweep_ns = any ? now_ns + RESEND_CANCELS_NS : 0;
-}
-
-void gateway_poll(struct gateway *gateway, uint64_t now_ns)
-{
-    /* Retried here too, so that a pause of this thread is not taken for a stall of the port. */
-    if (gateway->port->queued)
-        hp_port_idle(gateway->port);
-    if (!gateway->port->queued || !gateway->flowing_ns)
-        gateway->flowing_ns = now_ns;
-    else if (now_ns - gateway->flowing_ns > STALL_NS)
-        gateway_halt(gateway, "sends have stalled");
-
-    check_kill_switch(gateway);
-    rate_at(&gateway->rate, now_ns);
-    if (gateway->sweep_ns && now_ns >= gateway->sweep_ns && gateway->phase == READY)
-        sweep(gateway, now_ns);
+            gateway->sweep_ns = now_ns + RETRY_CANCELS_NS;
+    return true;
 }

@@ -1,7 +1,6 @@
 #include "orders/risk.h"
 #include "common/units.h"
 
-#define PRICE_PER_DOLLAR 10000
 #define BPS 10000
 #define TENTH_NS (NS_PER_S / 10)
 
@@ -90,6 +89,7 @@ enum verdict risk_check(const struct limits *limits, const struct book *book,
     return ALLOWED;
 }
 
+/* The tenths are those of the clock, so it makes no difference how often this is called. */
 void rate_move_on(struct rate *rate, uint64_t now_ns)
 {
     for (int step = 0; step < RATE_TENTHS && now_ns >= rate->next_tenth_ns; step++) {
@@ -99,5 +99,5 @@ void rate_move_on(struct rate *rate, uint64_t now_ns)
         rate->next_tenth_ns += TENTH_NS;
     }
     if (now_ns >= rate->next_tenth_ns)
-        rate->next_tenth_ns = now_ns + TENTH_NS;
+        rate->next_tenth_ns = now_ns - now_ns % TENTH_NS + TENTH_NS;
 }

@@ -1,5 +1,7 @@
 #include "strategies/context.h"
 
+#include <errno.h>
+
 #define MAX_STRATEGIES 256
 
 static const struct strategy *strategies[MAX_STRATEGIES];
@@ -75,8 +77,7 @@ int context_init(struct context *context, struct hp_arena *arena, const struct s
     unsigned char *states = hp_arena_alloc(arena, size_bytes, HP_CACHE_LINE_BYTES);
     if (!states)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for the strategy");
-    *context = (struct context){.calls = {gateway_place, gateway_replace, gateway_cancel},
-                                .strategy = *strategy,
+    *context = (struct context){.strategy = *strategy,
                                 .state = memset(states, 0, size_bytes),
                                 .book_states = states + own_state_bytes(strategy)};
     return hp_timers_init(&context->timers, arena, timer_count(strategy), 0, err);
@@ -102,6 +103,8 @@ void context_on_event(struct context *context, const struct market_event *event)
     const struct strategy *strategy = &context->strategy;
     const struct book *book = event->book;
     struct gateway *gateway = context->gateway;
+    if (event->top_changed || event->print_shares)
+        account_mark(&gateway->account, book);
     if (event->print_shares && strategy->on_trade)
         strategy->on_trade(context, book, event->print_price, event->print_shares);
     if (strategy->on_book && (event->top_changed || event->halt_changed || strategy->wants_depth))
@@ -116,10 +119,10 @@ void context_on_event(struct context *context, const struct market_event *event)
                         strategy_now_ns(context));
 }
 
-void context_on_reply(struct context *context, const unsigned char *bytes, size_t size)
+void context_on_reply(struct context *context, const struct reply *reply)
 {
     struct fate fate;
-    if (gateway_on_reply(context->gateway, bytes, size, &fate) && context->strategy.on_fate)
+    if (gateway_on_reply(context->gateway, reply, &fate) && context->strategy.on_fate)
         context->strategy.on_fate(context, &fate);
 }
 
@@ -149,25 +152,44 @@ int64_t strategy_position(const struct context *context, const struct book *book
     return holding ? holding->position : 0;
 }
 
+int64_t strategy_cost(const struct context *context, const struct book *book)
+{
+    struct account *account = &context->gateway->account;
+    if (!book)
+        return account->ledger.cost;
+    const struct holding *holding = account_holding(account, book);
+    return holding ? holding->cost : 0;
+}
+
+int64_t strategy_profit(const struct context *context, const struct book *book)
+{
+    struct account *account = &context->gateway->account;
+    if (!book)
+        return ledger_profit(&account->ledger);
+    account_mark(account, book);
+    const struct holding *holding = account_holding(account, book);
+    return holding ? holding_profit(holding) : 0;
+}
+
 order_handle strategy_place(struct context *context, const struct book *book, enum side side,
                             uint32_t shares, uint32_t price, uint32_t time_in_force_s)
 {
-    return context->calls.place(context->gateway, book, side, shares, price, time_in_force_s);
+    return gateway_place(context->gateway, book, side, shares, price, time_in_force_s);
 }
 
 bool strategy_replace(struct context *context, order_handle order, uint32_t shares, uint32_t price)
 {
-    return context->calls.replace(context->gateway, order, shares, price);
+    return gateway_replace(context->gateway, order, shares, price);
 }
 
 void strategy_cancel(struct context *context, order_handle order)
 {
-    context->calls.cancel(context->gateway, order);
+    gateway_cancel(context->gateway, order);
 }
 
 uint64_t strategy_now_ns(const struct context *context)
 {
-    return context->gateway->tick.received_ns;
+    return context->gateway->tick.now_ns;
 }
 
 bool strategy_set_timer(struct context *context, uint64_t delay_ns, uint64_t word,

@@ -6,15 +6,7 @@
 #include "orders/gateway.h"
 #include "strategies/strategy.h"
 
-/* Where orders go: to the gateway, or in a replay to nobody. */
-struct order_calls {
-    __typeof__(gateway_place) *place;
-    __typeof__(gateway_replace) *replace;
-    __typeof__(gateway_cancel) *cancel;
-};
-
 struct context {
-    struct order_calls calls;
     struct strategy strategy;
     const uint64_t *settings;
     struct gateway *gateway;
@@ -39,17 +31,9 @@ int context_watch(const struct context *context, struct market *market, struct h
 
 void context_start(struct context *context);
 
-static inline bool context_wants(const struct context *context, const struct market_event *event)
-{
-    return event->print_shares || event->crossed ||
-           (context->strategy.on_book && (event->top_changed || event->halt_changed ||
-                                          (event->book && context->strategy.wants_depth)));
-}
-
-/* For an event that context_wants(). */
 void context_on_event(struct context *context, const struct market_event *event);
 
-void context_on_reply(struct context *context, const unsigned char *bytes, size_t size);
+void context_on_reply(struct context *context, const struct reply *reply);
 
 /* One timer at a time, so that a strategy cannot keep the loop here. False if none was due. */
 static inline bool context_run_timer(struct context *context, uint64_t now_ns)

@@ -2,8 +2,8 @@
  * in STRATEGY(), and run it with --strategy NAME.
  *
  * Every call, either way, is on the hot thread: do not allocate, block or throw. A strategy sees
- * only what really happened, and can send only through the risk checks. Prices have four implied
- * decimals.
+ * only what really happened, and can send only through the risk checks. Its books and trades leave
+ * out its own orders and executions. Prices and money have four implied decimals.
  */
 #ifndef STRATEGY_H
 #define STRATEGY_H
@@ -72,21 +72,28 @@ const struct book *strategy_find_book(const struct context *context, const char 
 /* In shares; negative if short. It includes what earlier runs traded today. */
 int64_t strategy_position(const struct context *context, const struct book *book);
 
+/* Both are before fees, include what earlier runs traded today, and are the sums over all symbols
+ * if book is NULL. The cost is that of the position at its average price, and is negative if short.
+ * The profit is realised and unrealised together.
+ */
+int64_t strategy_cost(const struct context *context, const struct book *book);
+int64_t strategy_profit(const struct context *context, const struct book *book);
+
 /* Sends at once, and marks a short sale. Returns 0 if the order was refused or could not be sent,
  * which is counted and logged. Otherwise on_fate() tells what becomes of it.
  */
 order_handle strategy_place(struct context *context, const struct book *book, enum side side,
                             uint32_t shares, uint32_t price, uint32_t time_in_force_s);
 
-/* shares is how many should be open. False if it was refused, or the order is closed, being
- * cancelled, or still waiting for the fate of another replacement.
+/* shares is how many should be open. False if it was refused, or the order is immediate, closed,
+ * being cancelled, or still waiting for the fate of another replacement.
  */
 bool strategy_replace(struct context *context, order_handle order, uint32_t shares, uint32_t price);
 
 /* Never refused. The order can still fill until its fate says that it is closed. */
 void strategy_cancel(struct context *context, order_handle order);
 
-/* Monotonic. In a replay it is the feed's own time. */
+/* Monotonic. On a recorded feed it is the feed's own time. */
 uint64_t strategy_now_ns(const struct context *context);
 
 /* on_timer() gets word, no sooner than that. timer may be NULL. False if too many are set. */

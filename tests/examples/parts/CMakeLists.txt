@@ -6,7 +6,8 @@ target_compile_definitions(example_settings PRIVATE
     SAMPLE="${PROJECT_SOURCE_DIR}/examples/tick_to_trade/settings.ini")
 
 set(template examples/tick_to_trade)
-fuzzer(mold ${template}/nasdaq/feed.c)
-fuzzer(itch ${template}/nasdaq/itch.c ${template}/book/market.c ${template}/book/ladder.c
+fuzzer(mold ${template}/engine/feed.c ${template}/engine/sequencer.c)
+fuzzer(itch ${template}/venues/nasdaq/itch.c ${template}/book/market.c ${template}/book/ladder.c
     ${template}/book/side.c ${template}/book/order_index.c)
-fuzzer(soup ${template}/nasdaq/codecs.c ${template}/nasdaq/session.c ${template}/orders/account.c)
+fuzzer(soup ${template}/venues/nasdaq/codecs.c ${template}/venues/nasdaq/soup_client.c
+    ${template}/orders/account.c ${template}/orders/ledger.c)

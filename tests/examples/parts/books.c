@@ -241,16 +241,16 @@ TEST(messages_that_may_be_reordered_give_the_same_books)
             open_market(&market, (struct capacities){4, round % 800 ? 100 : 9, 200});
             open_market(&reordered, market.capacities);
         }
-        struct mold run = {.next = packet, .count = 3};
+        struct run run = {.next = packet, .count = 3};
         for (size_t i = 0, at = 0; i < run.count; i++)
             at = mold_append(packet, at, random_message(4));
         bool may = itch_may_reorder(&reordered, &run);
         allowed += may;
-        for (struct mold rest = run; rest.count;)
-            itch_apply(&market, mold_take(&rest), &event);
+        for (struct run rest = run; rest.count;)
+            itch_apply(&market, run_take(&rest), &event);
         for (int turn = 0; turn < 2; turn++)
-            for (struct mold rest = run; rest.count;) {
-                struct span message = mold_take(&rest);
+            for (struct run rest = run; rest.count;) {
+                struct span message = run_take(&rest);
                 if ((may && itch_locate(message) % 2) == turn)
                     itch_apply(&reordered, message, &event);
             }

@@ -2,7 +2,7 @@
 /* clang-format off */
 #include "test.h"
 
-#include "nasdaq/codecs.h"
+#include "venues/nasdaq/codecs.h"
 
 #define TIME "\0\0\0\0\0\0\0\1"
 #define SHARES "\0\0\1\x2C"      /* 300 */

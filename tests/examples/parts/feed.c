@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "nasdaq/feed.h"
+#include "engine/feed.h"
 
 #define SILENCE_NS (3000 * MS)
 

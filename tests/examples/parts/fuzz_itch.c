@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "nasdaq/itch.h"
+#include "venues/nasdaq/itch.h"
 
 static void check_book(const struct book *book)
 {

@@ -1,5 +1,5 @@
+#include "engine/feed.h"
 #include "fuzz.h"
-#include "nasdaq/feed.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

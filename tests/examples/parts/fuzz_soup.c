@@ -1,8 +1,8 @@
 #include "../../library/tcp/fake_port.h"
 #include "fuzz.h"
-#include "nasdaq/codecs.h"
-#include "nasdaq/session.h"
 #include "orders/account.h"
+#include "venues/nasdaq/codecs.h"
+#include "venues/nasdaq/soup_client.h"
 
 static void drop(struct fake_port *port, const unsigned char *frame, size_t size_bytes)
 {

@@ -3,8 +3,8 @@
 #include "virtual_clock.h"
 
 #include "book/update.h"
-#include "nasdaq/codecs.h"
 #include "orders/gateway.h"
+#include "venues/nasdaq/codecs.h"
 
 #define DOLLAR 10000
 
@@ -154,7 +154,7 @@ static uint64_t last_id(void)
 static void put_id(unsigned char *at, uint64_t id)
 {
     if (version == &ouch42)
-        ouch_write_token(at, id);
+        hex_write(at, id);
     else
         put32(at, (uint32_t)id);
 }

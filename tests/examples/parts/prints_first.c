@@ -1,4 +1,4 @@
-#include "nasdaq/prints_first.h"
+#include "venues/nasdaq/prints_first.h"
 #include "test.h"
 
 #define PACKETS 20000
@@ -84,7 +84,7 @@ TEST(prints_and_books_are_those_of_the_feeds_order)
     open_reader(&plain);
     open_reader(&planned);
     for (int i = 0; i < PACKETS; i++) {
-        struct mold run = {.next = packet, .count = (uint32_t)(1 + random_under(MOST_MESSAGES))};
+        struct run run = {.next = packet, .count = (uint32_t)(1 + random_under(MOST_MESSAGES))};
         plain.count = planned.count = 0;
         for (size_t at = 0, size = 0; at < run.count; at++) {
             struct span message = random_message(bytes);
@@ -99,7 +99,7 @@ TEST(prints_and_books_are_those_of_the_feeds_order)
             apply(&planned, plan.messages[at], at);
         }
         while (run.count) {
-            struct span message = mold_take(&run);
+            struct span message = run_take(&run);
             apply(&planned, message, run.sequence - 1);
         }
         assert_int_equal(planned.count, plain.count);

@@ -2,8 +2,8 @@
 #include "fixture.h"
 #include "net.h"
 
-#include "nasdaq/session.h"
 #include "net/udp.h"
+#include "venues/nasdaq/soup_client.h"
 
 #include <netinet/tcp.h>
 #include <unistd.h>

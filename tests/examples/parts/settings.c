@@ -1,6 +1,6 @@
 #include "test.h"
 
-#include "app/settings_file.h"
+#include "engine/settings_file.h"
 #include "strategies/context.h"
 
 static struct settings settings, initial;

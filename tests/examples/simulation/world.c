@@ -2,8 +2,8 @@
 #include "../../library/tcp/fake_port.h"
 #include "../parts/virtual_clock.h"
 
-#include "app/settings_file.h"
-#include "nasdaq/itch.h"
+#include "engine/settings_file.h"
+#include "venues/nasdaq/itch.h"
 
 #define MAX_WAITING 4096
 #define MAX_MESSAGES 65536
@@ -256,7 +256,7 @@ bool world_is_quiet(void)
 static uint64_t id_of(const struct venue_order *order)
 {
     uint64_t id = get32(order->id);
-    assert_true(world.venue.version == &ouch50 || ouch_read_token(order->id, &id));
+    assert_true(world.venue.version == &ouch50 || hex_read(order->id, &id));
     return id;
 }
 

@@ -4,9 +4,9 @@
 #ifndef WORLD_H
 #define WORLD_H
 
-#include "app/app.h"
 #include "feed/publisher.h"
 #include "feed/snapshot.h"
+#include "live/app.h"
 #include "orders/outbox.h"
 
 #define SYMBOLS 4

@@ -16,7 +16,7 @@ endforeach()
 add_library(first_ten OBJECT EXCLUDE_FROM_ALL first_ten.cpp)
 hotpath_own_target(first_ten)
 set_target_properties(first_ten PROPERTIES CXX_STANDARD 17)
-target_link_libraries(first_ten PRIVATE market)
+target_link_libraries(first_ten PRIVATE trading)
 
 foreach(name deb partial programs shared template)
     script(install ${name} ${name}.sh)

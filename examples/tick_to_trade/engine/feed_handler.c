@@ -1,0 +1,152 @@
+#include "engine/feed_handler.h"
+
+#include <inttypes.h>
+
+/* The index of the next message: the first that the earliest waiting print must come after. */
+static inline unsigned plan_next(struct plan *plan)
+{
+    uint64_t candidates = plan->waiting;
+    uint64_t prints = plan->prints & candidates;
+    if (prints) {
+        uint16_t locate = plan->locates[__builtin_ctzll(prints)];
+        while (plan->locates[__builtin_ctzll(candidates)] != locate)
+            candidates &= candidates - 1;
+    }
+    plan->waiting ^= candidates & -candidates;
+    return (unsigned)__builtin_ctzll(candidates);
+}
+
+/* Applies each print as early as it can: after the messages of its own symbol, and before those of
+ * the others. Prints keep their order, and the books end up as in the feed's order.
+ */
+static void apply_prints_first(struct feed_handler *handler)
+{
+    struct feed *feed = &handler->feed;
+    uint64_t first = feed->run.sequence;
+    struct market_event event;
+    struct plan plan;
+    if (!feed->format->plan(&plan, &handler->market, &feed->run, handler->holdings,
+                            sizeof *handler->holdings))
+        return;
+    while (plan.waiting) {
+        unsigned at = plan_next(&plan);
+        feed_handler_apply(handler, plan.messages[at], first + at, &event);
+    }
+}
+
+static void apply_run(struct feed_handler *handler)
+{
+    struct feed *feed = &handler->feed;
+    handler->tick.is_stale = feed->stale;
+    if (handler->holdings)
+        apply_prints_first(handler);
+    feed->format->prefetch(&handler->market, &feed->run);
+    for (struct market_event event; feed->run.count;) {
+        uint64_t sequence = feed->run.sequence;
+        feed_handler_apply(handler, run_take(&feed->run), sequence, &event);
+    }
+}
+
+static void begin(struct feed_handler *handler, const struct input *input)
+{
+    handler->tick.now_ns = input->now_ns;
+    handler->tick.fresh_ns = input->fresh_ns;
+}
+
+void feed_handler_on_packet(struct feed_handler *handler, const struct input *input)
+{
+    begin(handler, input);
+    feed_accept(&handler->feed, input->bytes, input->detail, input->now_ns);
+    do
+        apply_run(handler);
+    while (feed_resume(&handler->feed));
+}
+
+static void fail(struct feed_handler *handler, const char *failure)
+{
+    if (!handler->failure)
+        HP_LOG(handler->feed.log, "the books are lost: %s", failure);
+    handler->failure = failure;
+}
+
+static void apply_silently(struct feed_handler *handler, struct span message)
+{
+    struct market_event event;
+    if (handler->feed.format->apply(&handler->market, message, &event))
+        own_screen(&handler->own, &event, &(struct tick){0});
+}
+
+static void resume_after_snapshot(struct feed_handler *handler, uint64_t sequence)
+{
+    struct feed *feed = &handler->feed;
+    HP_LOG(feed->log, "took a snapshot, up to message %" PRIu64, sequence);
+    handler->snapshots++;
+    feed_resume_at(feed, sequence);
+    while (feed_resume(feed))
+        while (feed->run.count)
+            apply_silently(handler, run_take(&feed->run));
+}
+
+void feed_handler_on_snapshot(struct feed_handler *handler, const struct input *input)
+{
+    uint64_t sequence;
+    if (input->detail == SNAPSHOT_BEGUN) {
+        market_reset(&handler->market);
+        handler->own.held_count = 0;
+    } else if (input->detail == SNAPSHOT_MESSAGE) {
+        apply_silently(handler, input->bytes);
+    } else if (input->detail == SNAPSHOT_ENDED) {
+        memcpy(&sequence, input->bytes.data, sizeof sequence);
+        resume_after_snapshot(handler, sequence);
+    } else {
+        fail(handler, "no snapshot could be taken");
+    }
+}
+
+/* A print is still as old as its tick, and its wait counts towards the latency of any order. */
+static void tell_released(void *listener, const struct market_event *event, const struct tick *held)
+{
+    struct feed_handler *handler = listener;
+    struct feed_status status = feed_handler_status(handler);
+    struct tick tick = {
+        0, handler->tick.now_ns, 0, handler->tick.fresh_ns, status.is_stale, status.is_closed};
+    if (held) {
+        tick.sequence = held->sequence;
+        tick.waited_ns = tick.now_ns - held->now_ns;
+        tick.fresh_ns = held->fresh_ns;
+        tick.is_stale |= held->is_stale;
+    }
+    if (event->print_shares || event->top_changed || handler->wants_depth)
+        handler->on_event(handler->listener, event, &tick);
+}
+
+static void fill_gap(struct feed_handler *handler, uint64_t now_ns)
+{
+    struct feed *feed = &handler->feed;
+    uint64_t next = feed->sequencer.next;
+    if (handler->has_snapshots && (next == 1 || feed_gap_is_lost(feed))) {
+        feed->awaits_snapshot = true;
+        handler->driver->take_snapshot(handler->driver, now_ns);
+    } else if (feed_gap_is_lost(feed)) {
+        fail(handler, "a gap in the feed was not filled");
+    } else {
+        handler->driver->ask_again(handler->driver, &feed->session, next,
+                                   sequencer_gap_end(&feed->sequencer) - next);
+    }
+}
+
+bool feed_handler_on_time(struct feed_handler *handler, const struct input *input)
+{
+    enum feed_finding finding = feed_check(&handler->feed, input->now_ns, handler->silence_ns);
+    if (HP_UNLIKELY(finding == FEED_ASKS))
+        fill_gap(handler, input->now_ns);
+    bool has_restarted = handler->feed.restarted && !handler->failure;
+    if (HP_UNLIKELY(has_restarted))
+        fail(handler, "the feed has started again under the same session name");
+    bool releases = own_poll(&handler->own, input->now_ns);
+    if (HP_UNLIKELY(releases)) {
+        begin(handler, input);
+        own_release(&handler->own, tell_released, handler);
+    }
+    return finding || has_restarted || releases;
+}

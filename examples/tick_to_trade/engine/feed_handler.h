@@ -1,0 +1,81 @@
+/* The engine's first half: from packets to books, and to events for the second half. */
+#ifndef FEED_HANDLER_H
+#define FEED_HANDLER_H
+
+#include "engine/feed.h"
+#include "engine/input.h"
+#include "engine/own.h"
+
+/* What the first half knows of the books, for orders that no tick causes. */
+struct feed_status {
+    bool is_stale; /* for a moment, perhaps */
+    bool is_lost;  /* for longer than the other line takes to fill a gap */
+    bool is_closed;
+};
+
+/* The requests that the feed's side makes of whatever runs the engine. */
+struct feed_driver {
+    void (*ask_again)(struct feed_driver *driver, const struct session_name *session,
+                      uint64_t first, uint64_t count);
+    void (*take_snapshot)(struct feed_driver *driver, uint64_t now_ns);
+};
+
+struct feed_handler {
+    /* Told of each print, cross, halt and change to the top; with wants_depth, of every change. */
+    void (*on_event)(void *listener, const struct market_event *event, const struct tick *tick);
+    void *listener;
+    bool wants_depth;
+    const struct holding *holdings; /* if set, a packet's prints come first, and fetch these */
+    struct tick tick;
+    struct own own;
+    struct market market;
+
+    struct feed_driver *driver;
+    bool has_snapshots;
+    uint64_t silence_ns;
+    uint64_t snapshots;
+    const char *failure; /* why the books can no longer be right */
+    struct feed feed;
+};
+
+/* All hot. */
+
+/* One message that is already in order, as from a file. Set the tick's times first. Returns false
+ * once the market has reached a capacity.
+ */
+static inline bool feed_handler_apply(struct feed_handler *handler, struct span message,
+                                      uint64_t sequence, struct market_event *event)
+{
+    if (!handler->feed.format->apply(&handler->market, message, event))
+        return false;
+    handler->tick.sequence = sequence;
+    own_screen(&handler->own, event, &handler->tick);
+    if (event->print_shares | event->top_changed | event->halt_changed | event->crossed ||
+        (handler->wants_depth && event->book && !event->is_unseen)) {
+        handler->tick.is_closed = handler->market.closed;
+        handler->on_event(handler->listener, event, &handler->tick);
+    }
+    return true;
+}
+
+void feed_handler_on_packet(struct feed_handler *handler, const struct input *input);
+void feed_handler_on_snapshot(struct feed_handler *handler, const struct input *input);
+
+/* Returns whether the input changed anything. */
+bool feed_handler_on_time(struct feed_handler *handler, const struct input *input);
+
+static inline struct feed_status feed_handler_status(const struct feed_handler *handler)
+{
+    const struct feed *feed = &handler->feed;
+    return (struct feed_status){.is_stale = !feed_is_whole(feed) || feed->restarted,
+                                .is_lost =
+                                    feed->requested_from || feed->silent || feed->awaits_snapshot,
+                                .is_closed = handler->market.closed};
+}
+
+static inline bool feed_handler_is_done(const struct feed_handler *handler)
+{
+    return feed_is_over(&handler->feed) || handler->failure || handler->market.exhausted;
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* All that the engine ever hears. The same inputs give the same requests.
+ *
+ * The numbers of the enums here are stored in files, so add new ones at the end.
+ */
+#ifndef INPUT_H
+#define INPUT_H
+
+#include "venues/venue.h"
+
+enum input_kind {
+    INPUT_START,    /* after the first settings, and before all else */
+    INPUT_TIME,     /* time has passed: timers may be due, or a gap or a silence may have lasted */
+    INPUT_PACKET,   /* of the feed; detail is an enum feed_line */
+    INPUT_SNAPSHOT, /* detail is an enum snapshot_event; bytes is a message, or at the end a
+                       uint64_t */
+    INPUT_REPLY,    /* bytes is a struct reply */
+    INPUT_SESSION,  /* detail is an enum session_event */
+    INPUT_SETTINGS, /* bytes is a struct settings */
+    INPUT_HALT,     /* detail is an enum halt */
+    INPUT_KINDS
+};
+
+/* The commands of an operator, and the faults that only the driver can see. */
+enum halt {
+    HALT_STOP,
+    HALT_KILL,
+    HALT_LINK_DOWN,
+    HALT_STALLED,
+    HALT_SESSION_FAILED,
+    HALT_JOURNAL_FULL,
+    HALT_KINDS
+};
+
+struct input {
+    uint8_t kind; /* an enum input_kind */
+    uint8_t detail;
+    uint64_t now_ns;   /* never less than that of the input before */
+    uint64_t fresh_ns; /* every packet that arrived before this time has been input */
+    struct span bytes; /* they need last only for the call */
+};
+
+#endif

@@ -1,0 +1,23 @@
+/* The settings' built-in values, and their INI file. */
+#ifndef SETTINGS_FILE_H
+#define SETTINGS_FILE_H
+
+#include "common/cli.h"
+#include "engine/settings.h"
+
+struct settings settings_initial(const struct strategy *strategy);
+
+/* Reads the files in turn. Changes the keys that they have, or on any error nothing; err then names
+ * the line. Then it applies the assignments, each of which is SECTION.NAME=VALUE.
+ */
+int settings_load(struct settings *settings, const struct strategy *strategy,
+                  const struct cli_list *paths, const struct cli_list *assignments,
+                  struct hp_error *err);
+
+#define SETTINGS_WORDS (sizeof(struct settings) / sizeof(uint64_t))
+#define SETTING_NAME_BYTES 256
+
+/* Writes the SECTION.NAME of that word of the settings. False if the strategy leaves it unused. */
+bool settings_name(const struct strategy *strategy, size_t word, char name[SETTING_NAME_BYTES]);
+
+#endif

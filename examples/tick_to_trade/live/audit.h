@@ -1,0 +1,85 @@
+/* The trader's journal: every request before it leaves, and every reply as it comes. */
+#ifndef AUDIT_H
+#define AUDIT_H
+
+#include "common/units.h"
+#include "orders/account.h"
+
+#include <hotpath/journal.h>
+
+#define REQUEST_MAGIC "HPRQ"
+#define REPLY_MAGIC "HPRP"
+#define AUDIT_VERSION 1
+
+/* The two kinds of record, in the host's byte order: see docs/reference/formats.md. */
+struct request_record {
+    char magic[4];
+    uint8_t version;
+    char request; /* O enter, U replace or X cancel */
+    char side;    /* B, S or T for a short sale; 0 for a cancel */
+    uint8_t reserved;
+    uint64_t wall_ns;
+    uint64_t id, old_id;
+    uint64_t cause;
+    char symbol[SYMBOL_BYTES];
+    uint32_t shares, price, time_in_force_s, padding;
+};
+
+struct reply_record {
+    char magic[4];
+    uint8_t version;
+    uint8_t reserved[3];
+    uint64_t wall_ns;
+    struct reply reply;
+};
+
+union audit_record {
+    struct request_record request;
+    struct reply_record reply;
+};
+
+struct audit {
+    struct hp_journal journal;
+
+    /* After a restart the venue sends its session's replies again. The first one tells whether the
+     * journal already has that session, and then it needs only those after the last that it has.
+     */
+    struct reply first_reply;
+    uint64_t replies;
+    bool lacks_a_reply; /* so no later one is recorded, and the next run records them all */
+
+    /* The latest orders that earlier runs sent on this trading day. */
+    uint64_t earlier_count;
+    uint64_t earlier_ids[MAX_OPEN_ORDERS];
+};
+
+/* How long the trading day has lasted. One ends at 05:00 UTC, which is night in New York. */
+static inline uint64_t time_of_trading_day_ns(uint64_t wall_ns)
+{
+    return (wall_ns - 5 * 3600 * NS_PER_S) % NS_PER_DAY;
+}
+
+/* Sets the size of a record in opts itself. */
+int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opts, uint64_t wall_ns,
+               struct hp_error *err);
+
+/* Hot. These two return false if the journal is full. */
+bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns);
+bool audit_reply(struct audit *audit, const struct reply *reply, uint64_t wall_ns);
+
+/* Hot. */
+bool audit_has_room(struct audit *audit);
+
+/* Returns 1 with the next record, 0 at the end, or -errno. */
+int audit_read(struct hp_journal_reader *reader, const char *path, union audit_record *record,
+               struct hp_error *err);
+
+static inline bool is_reply_record(const union audit_record *record)
+{
+    return !memcmp(record->reply.magic, REPLY_MAGIC, sizeof record->reply.magic);
+}
+
+/* audit_csv.c */
+int audit_print(const char *path, FILE *out, struct hp_error *err);
+
+#endif

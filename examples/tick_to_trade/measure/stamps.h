@@ -1,0 +1,55 @@
+/* The times of an order's stages, from its tick's arrival to its send. */
+#ifndef STAMPS_H
+#define STAMPS_H
+
+#include "orders/gateway.h"
+
+#include <hotpath/port.h>
+#include <hotpath/trace.h>
+
+/* The marks of an order's trace, each named after the stage that it ends. */
+enum mark {
+    LINK,
+    RX,
+    DECIDE,
+    TX,
+    MARK_COUNT
+};
+extern const char *const mark_names[MARK_COUNT + 1];
+
+/* A trace's id is the tick's sequence number. Above it, a tick's later orders count from 1. */
+#define TRACE_ORDINAL_SHIFT 48
+
+struct arrival {
+    uint64_t received_ticks;
+    uint64_t stamp_ns;
+    enum hp_stamp stamp_clock;
+};
+
+struct stamps {
+    struct arrival arrival; /* of the packet that the engine is taking */
+    uint64_t decided_ticks, decided_ns;
+    uint64_t cause; /* of the latest order */
+    uint8_t orders; /* that it has caused so far */
+    struct hp_trace *trace;
+    const uint32_t *receiver; /* the recorded thread that receives the ticks, if that is another */
+};
+
+/* All hot. */
+
+static inline struct arrival arrival_of(const struct hp_packet *packet, uint64_t received_ticks)
+{
+    return (struct arrival){received_ticks, packet->stamp_ns, (enum hp_stamp)packet->stamp_clock};
+}
+
+static inline uint64_t stamps_trace_id(const struct stamps *stamps, uint64_t cause)
+{
+    return cause | (uint64_t)(cause == stamps->cause ? stamps->orders : 0) << TRACE_ORDINAL_SHIFT;
+}
+
+/* Right after the send, so that the order does not wait for it. It does nothing without a tick.
+ */
+void stamps_trace(struct stamps *stamps, const struct hp_clock *clock, const struct tick *tick,
+                  enum hp_outcome outcome);
+
+#endif

@@ -1,0 +1,71 @@
+/* Requests and replies as the trader means them. A venue gives them its own bytes. */
+#ifndef MESSAGES_H
+#define MESSAGES_H
+
+#include "orders/order.h"
+
+enum request {
+    REQUEST_ENTER,
+    REQUEST_REPLACE,
+    REQUEST_CANCEL,
+    REQUEST_KINDS
+};
+
+/* A request. A cancel describes the order that it cancels. */
+struct order {
+    uint64_t id;
+    uint64_t old_id; /* 0 unless it is a replacement */
+    uint64_t cause;  /* the sequence number of the tick that led to it, or 0 */
+    char symbol[SYMBOL_BYTES];
+    uint32_t shares; /* that are to be open */
+    uint32_t price;
+    uint32_t time_in_force_s;
+    uint32_t filled, prevented; /* shares of the orders that it replaces */
+    uint8_t side;               /* an enum side */
+    uint8_t request;            /* an enum request */
+    bool is_short;
+};
+
+/* The most that a venue's protocol can carry. */
+struct order_bounds {
+    uint64_t max_id;
+    uint32_t max_shares, max_price;
+};
+
+/* These numbers are stored in files, so add new kinds at the end. */
+enum reply_kind {
+    REPLY_NOTICE, /* changes no quantity */
+    REPLY_ACCEPTED,
+    REPLY_REPLACED,
+    REPLY_REJECTED,
+    REPLY_FILLED,
+    REPLY_CANCELED,
+    REPLY_PREVENTED, /* cancelled, so as not to trade with ourselves */
+    REPLY_RESIZED,
+    REPLY_BROKEN,
+    REPLY_CORRECTED,
+    REPLY_NEXT_ID,
+    REPLY_DAY_OVER,
+    REPLY_UNREADABLE,
+    REPLY_KINDS
+};
+
+/* It is stored in files as it is: see docs/reference/formats.md. A field that the venue's message
+ * lacks is 0.
+ */
+struct reply {
+    uint8_t kind;     /* an enum reply_kind */
+    uint8_t side;     /* an enum side */
+    uint8_t is_maker; /* the fill is of an order that was resting */
+    uint8_t reserved[5];
+    uint32_t shares; /* now open, if accepted, replaced or resized; else those that it is about */
+    uint32_t price;
+    uint64_t id, old_id;
+    uint64_t reference; /* the order's name in the venue's feed */
+    uint64_t match;     /* the fill's name in the venue's feed */
+    char symbol[SYMBOL_BYTES];
+    uint64_t number; /* among the replies of the venue's session, from 1 */
+    uint64_t venue_ns;
+};
+
+#endif

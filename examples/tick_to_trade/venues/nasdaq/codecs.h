@@ -1,0 +1,24 @@
+/* Orders and replies in OUCH's bytes. A request is a whole Soup packet, and a reply is a payload.
+ */
+#ifndef CODECS_H
+#define CODECS_H
+
+#include "venues/nasdaq/ouch.h"
+
+/* Each writer returns how many bytes it wrote. */
+struct codec {
+    const struct ouch_version *version;
+    size_t (*write[REQUEST_KINDS])(unsigned char *bytes, const struct order *order);
+    size_t (*write_query)(unsigned char *bytes); /* for REPLY_NEXT_ID; NULL if there is none */
+};
+extern const struct codec ouch42_codec, ouch50_codec;
+
+static inline unsigned char ouch_side(const struct order *order)
+{
+    return order->side == BID ? 'B' : order->is_short ? 'T' : 'S';
+}
+
+/* False for a reply that it does not understand. */
+bool ouch_read_reply(const struct ouch_version *version, struct span message, struct reply *reply);
+
+#endif

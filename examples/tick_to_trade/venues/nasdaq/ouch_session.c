@@ -1,0 +1,159 @@
+/* An order session in OUCH 4.2 or 5.0, over SoupBinTCP. */
+#include "venues/nasdaq/codecs.h"
+#include "venues/nasdaq/nasdaq.h"
+#include "venues/nasdaq/soup_client.h"
+
+struct ouch_session {
+    struct soup_client client;
+    const struct codec *codec;
+    enum {
+        CURRENT,
+        REPLAYING,
+        ASKING, /* for the next id */
+        ANSWERED,
+    } phase;
+    bool has_failed_to_read;
+};
+
+static struct ouch_session *ouch_of(struct session *session)
+{
+    return (struct ouch_session *)session;
+}
+
+static size_t footprint(void)
+{
+    return soup_client_footprint(sizeof(struct ouch_session));
+}
+
+static int open_with(const struct codec *codec, struct session **session, struct hp_arena *arena,
+                     const struct session_options *options, struct hp_error *err)
+{
+    int rc = soup_client_open(session, sizeof(struct ouch_session), arena, options, err);
+    if (!rc)
+        ouch_of(*session)->codec = codec;
+    return rc;
+}
+
+static int open_42(struct session **session, struct hp_arena *arena,
+                   const struct session_options *options, struct hp_error *err)
+{
+    return open_with(&ouch42_codec, session, arena, options, err);
+}
+
+static int open_50(struct session **session, struct hp_arena *arena,
+                   const struct session_options *options, struct hp_error *err)
+{
+    return open_with(&ouch50_codec, session, arena, options, err);
+}
+
+static void start(struct session *session)
+{
+    soup_client_start(&ouch_of(session)->client);
+}
+
+static void read_reply(struct ouch_session *ouch, struct span message, struct reply *reply)
+{
+    if (HP_UNLIKELY(!ouch_read_reply(ouch->codec->version, message, reply))) {
+        if (!ouch->has_failed_to_read)
+            HP_LOG(ouch->client.session.log, "cannot read a reply of type %c and %zu bytes",
+                   message.size ? message.data[0] : '?', message.size);
+        ouch->has_failed_to_read = true;
+        *reply = (struct reply){.kind = REPLY_UNREADABLE};
+    }
+    reply->number = ouch->client.wanted - 1;
+    if (reply->kind == REPLY_NEXT_ID && ouch->phase == ASKING)
+        ouch->phase = ANSWERED;
+}
+
+/* A heartbeat confirms that the replay has ended, and silence only suggests it. The answer to a
+ * query settles the matter. The replay holds the answers to earlier runs' queries too, so our query
+ * waits for one of those signs.
+ */
+static void on_lull(struct ouch_session *ouch, bool is_heartbeat)
+{
+    if (ouch->phase != REPLAYING)
+        return;
+    if (!ouch->codec->write_query) {
+        ouch->phase = is_heartbeat ? ANSWERED : REPLAYING;
+        return;
+    }
+    unsigned char *bytes = soup_client_reserve(&ouch->client);
+    if (bytes && soup_client_commit(&ouch->client, ouch->codec->write_query(bytes)))
+        ouch->phase = ASKING;
+}
+
+static enum session_event next(struct session *session, uint64_t now_ns, struct reply *reply)
+{
+    struct ouch_session *ouch = ouch_of(session);
+    while (HP_LIKELY(ouch->phase != ANSWERED)) {
+        struct span message;
+        enum soup_event event = soup_client_next(&ouch->client, now_ns, &message);
+        switch (event) {
+        case SOUP_NO_EVENT:
+            return SESSION_NO_EVENT;
+        case SOUP_MESSAGE:
+            read_reply(ouch, message, reply);
+            return SESSION_REPLY;
+        case SOUP_LOGGED_IN:
+            ouch->phase = REPLAYING;
+            return SESSION_LOGGED_IN;
+        case SOUP_HEARTBEAT:
+        case SOUP_QUIET:
+            on_lull(ouch, event == SOUP_HEARTBEAT);
+            break;
+        case SOUP_CUT:
+            return SESSION_CUT;
+        case SOUP_ENDED:
+            return SESSION_ENDED;
+        }
+    }
+    ouch->phase = CURRENT;
+    return SESSION_CAUGHT_UP;
+}
+
+/* A note travels as a debug packet. */
+static bool send_request(struct session *session, const struct order *order, struct span note)
+{
+    struct ouch_session *ouch = ouch_of(session);
+    unsigned char *bytes = soup_client_reserve(&ouch->client);
+    size_t size = note.size ? SOUP_HEADER_BYTES + note.size : 0;
+    if (HP_UNLIKELY(!bytes))
+        return false;
+    if (size)
+        memcpy(soup_begin(bytes, '+', note.size), note.data, note.size);
+    if (HP_LIKELY(order))
+        size += ouch->codec->write[order->request](bytes + size, order);
+    return soup_client_commit(&ouch->client, size);
+}
+
+static void rehearse(struct session *session, const struct order *order)
+{
+    struct ouch_session *ouch = ouch_of(session);
+    unsigned char *bytes = ouch->client.is_backed_up ? NULL : soup_client_reserve(&ouch->client);
+    if (bytes)
+        ouch->codec->write[order->request](bytes, order);
+}
+
+/* It looks again, so that a pause of this thread is not taken for a stall of the connection. */
+static bool is_backed_up(struct session *session)
+{
+    struct soup_client *client = &ouch_of(session)->client;
+    if (client->is_backed_up)
+        soup_client_note_queued(client);
+    return client->is_backed_up;
+}
+
+static bool stop(struct session *session)
+{
+    return soup_client_stop(&ouch_of(session)->client);
+}
+
+#define OUCH_PROTOCOL(name, max_id, open)                                                          \
+    {                                                                                              \
+        name, {max_id, OUCH_MAX_SHARES, OUCH_MAX_PRICE}, footprint, open, start, next,             \
+            send_request, rehearse, is_backed_up, stop                                             \
+    }
+
+const struct order_protocol ouch42_protocol =
+    OUCH_PROTOCOL("ouch42", (UINT64_C(1) << 56) - 1, open_42);
+const struct order_protocol ouch50_protocol = OUCH_PROTOCOL("ouch50", UINT32_MAX, open_50);
