@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+static struct app app;
 static struct hp_guard *guard;
 static bool allows_port;
 static uint64_t recalibrations;
@@ -18,18 +19,27 @@ static uint64_t recalibrations_of(const struct hp_clock *clock)
 
 static void run_guarded(struct trader *trader)
 {
-    static struct hp_guard_port wrapper;
-    hp_port_read_counters(trader->feeds.port, &before);
-    if (allows_port)
-        trader->feeds.port = trader->orders.gateway.port =
-            hp_guard_allow_port(&wrapper, trader->feeds.port);
+    hp_port_read_counters(app.host.port, &before);
     hp_guard_enter(guard);
     uint64_t at_start = recalibrations_of(trader->clock);
     trader_run(trader);
     recalibrations = recalibrations_of(trader->clock) - at_start;
     hp_guard_leave(guard);
-    hp_port_read_counters(trader->feeds.port, &after);
+    hp_port_read_counters(app.host.port, &after);
 }
+
+/* The linker dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
+__typeof__(app_build_trader) __real_app_build_trader, __wrap_app_build_trader;
+
+/* The session and the feed both get the wrapper, since they are built on the host's port. */
+int __wrap_app_build_trader(struct app *built, struct hp_error *err)
+{
+    static struct hp_guard_port wrapper;
+    if (allows_port)
+        built->host.port = hp_guard_allow_port(&wrapper, built->host.port);
+    return __real_app_build_trader(built, err);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static int write_findings(const char *path, struct hp_error *err)
 {
@@ -63,7 +73,6 @@ static int write_pid(const char *path, struct hp_error *err)
 
 int main(int argc, char **argv)
 {
-    static struct app app;
     struct options options = DEFAULT_OPTIONS;
     struct hp_error err;
     const char *findings = NULL, *pid_file = NULL;

@@ -22,7 +22,7 @@ has_reloaded() {
     (($(grep -c "reloaded trader.ini" out/trader.log) == $1))
 }
 
-# run PORT MESSAGES [TRADER_OPTIONS [ORDERS]]: the feed comes through a pipe, a fifth after each reload, and
+# run PORT MESSAGES [TRADER_OPTIONS]: the feed comes through a pipe, a fifth after each reload, and
 # the loop is closed. So the run ends at that count of messages, however fast the host is.
 run() {
     local runner round feed
@@ -31,8 +31,8 @@ run() {
     "$bin/exchange" write day --messages "$2" "${small[@]}"
     reload_with_limit 1000
     rig_start setpriv --pdeathsig TERM "$root/examples/run.sh" --bin guarded --out out \
-        --port "$1" --orders "${4:-bypass}" --seconds 500 --rate 200000 --exchange "--feed feed --window 64 --drop-both 0.1 --reject 5 --rare-replies 5" \
-        --trader "--config trader.ini --journal $1${4:-}.journal --findings guard.json --pid-file pid ${3:-}"
+        --port "$1" --orders bypass --seconds 500 --rate 200000 --exchange "--feed feed --window 64 --drop-both 0.1 --reject 5 --rare-replies 5" \
+        --trader "--config trader.ini --inputs out/inputs --findings guard.json --pid-file pid ${3:-}"
     runner=$rig_pid
     exec {feed}>feed
     split --number 1/5 day >&"$feed"
@@ -44,7 +44,7 @@ run() {
     done
     exec {feed}>&-
     rig_wait "$runner"
-    holds out/run.json ".messages == $2 and .window_wait.count > 0"
+    holds out/run.json ".exchange.source_messages == $2 and .window_wait.count > 0"
     jq -c '.trader | {feed_packets: .feed.wins_a, messages, gaps: .feed.gaps, rejects: .orders.rejects,
         refused: (.orders.refused | add), reloads}' out/run.json
     jq -c 'del(.sources)' guard.json
@@ -62,6 +62,6 @@ if [[ $2 == dpdk ]]; then
 else
     run xdp 200000
     holds guard.json '.syscalls > 100 and .syscalls >= .send_kicks and (.sources | all(test("lib/net/xdp/io.c:")))'
-    run xdp 200000 --allow-port udp
+    run xdp 200000 --allow-port
     holds guard.json '.syscalls == 0 and .send_kicks > 100 and .allowed_syscalls >= .send_kicks'
 fi

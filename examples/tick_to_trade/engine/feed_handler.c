@@ -2,20 +2,6 @@
 
 #include <inttypes.h>
 
-/* The index of the next message: the first that the earliest waiting print must come after. */
-static inline unsigned plan_next(struct plan *plan)
-{
-    uint64_t candidates = plan->waiting;
-    uint64_t prints = plan->prints & candidates;
-    if (prints) {
-        uint16_t locate = plan->locates[__builtin_ctzll(prints)];
-        while (plan->locates[__builtin_ctzll(candidates)] != locate)
-            candidates &= candidates - 1;
-    }
-    plan->waiting ^= candidates & -candidates;
-    return (unsigned)__builtin_ctzll(candidates);
-}
-
 /* Applies each print as early as it can: after the messages of its own symbol, and before those of
  * the others. Prints keep their order, and the books end up as in the feed's order.
  */

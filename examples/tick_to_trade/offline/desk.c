@@ -6,7 +6,7 @@
 
 int desk_open(struct desk *desk, struct engine_parts parts, struct hp_error *err)
 {
-    /* Nothing is timed here, so any memory and any clock will do. */
+    /* Nothing is timed here, so any memory will do. */
     const struct hp_arena_opts memory = {.pages = HP_PAGES_TRANSPARENT,
                                          .allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES};
     size_t size_bytes =
@@ -14,9 +14,8 @@ int desk_open(struct desk *desk, struct engine_parts parts, struct hp_error *err
     parts.order_driver = &desk->driver;
     parts.log = &desk->log;
     hp_arena_destroy(&desk->arena);
-    int rc = hp_clock_init(&desk->clock, &(struct hp_clock_opts){.use_system = true}, err);
-    if (!rc)
-        rc = hp_arena_create(&desk->arena, size_bytes, &memory, err);
+    desk->clock.source = HP_CLOCK_SYSTEM;
+    int rc = hp_arena_create(&desk->arena, size_bytes, &memory, err);
     if (!rc)
         rc = hp_log_init(&desk->log, &desk->arena, &desk->clock, NULL, err);
     return rc ? rc : engine_init(&desk->engine, &desk->arena, &desk->arena, &parts, err);

@@ -9,7 +9,7 @@ struct desk {
     FILE *decisions;            /* or NULL */
     uint64_t decision_count;
     struct hp_arena arena;
-    struct hp_clock clock; /* only for the log, which nobody reads */
+    struct hp_clock clock; /* never calibrated, since it only stamps a log that nobody reads */
     struct hp_log log;
     struct engine engine;
 };

@@ -264,7 +264,7 @@ int replay_inputs(const struct engine_options *options, const char *path, struct
     static struct rerun rerun;
     const struct engine *engine = &rerun.desk.engine;
     struct hp_journal_reader reader = {0};
-    rerun.desk.driver = (struct order_driver){read_time, send_request, note_refused};
+    rerun = (struct rerun){.desk.driver = {read_time, send_request, note_refused}};
     rerun.path = path;
     rerun.strategy = options->strategy;
     rerun.setting_places = json_array();

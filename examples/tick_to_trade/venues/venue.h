@@ -54,6 +54,22 @@ struct plan {
     struct span messages[PLANNED_MESSAGES];
 };
 
+/* The index of the next message: the first that the earliest waiting print must come after.
+ * Needs plan->waiting.
+ */
+static inline unsigned plan_next(struct plan *plan)
+{
+    uint64_t candidates = plan->waiting;
+    uint64_t prints = plan->prints & candidates;
+    if (prints) {
+        uint16_t locate = plan->locates[__builtin_ctzll(prints)];
+        while (plan->locates[__builtin_ctzll(candidates)] != locate)
+            candidates &= candidates - 1;
+    }
+    plan->waiting ^= candidates & -candidates;
+    return (unsigned)__builtin_ctzll(candidates);
+}
+
 /* What a TCP session needs. It takes its password from the environment. */
 struct session_options {
     const char *name; /* for the log */

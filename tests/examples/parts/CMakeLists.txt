@@ -1,7 +1,6 @@
 foreach(name books codecs feed gateway prints_first session settings)
     suite(example ${name} LINK strategies trading simulation)
 endforeach()
-target_link_options(example_gateway PRIVATE LINKER:--wrap=clock_gettime)
 target_compile_definitions(example_settings PRIVATE
     SAMPLE="${PROJECT_SOURCE_DIR}/examples/tick_to_trade/settings.ini")
 

@@ -19,7 +19,7 @@
 
 static const struct order order = {.id = 0xAB, .old_id = 0xAA, .symbol = "AAPL    ", .shares = 100, .price = 1000000,
                                    .filled = 200, .prevented = 1, .side = ASK, .is_short = true};
-static unsigned char packet[MAX_REQUEST_BYTES];
+static unsigned char packet[128];
 
 static void expect_request(size_t size, struct span wanted)
 {
@@ -31,20 +31,20 @@ static void expect_request(size_t size, struct span wanted)
 TEST(requests_have_the_venues_bytes)
 {
     struct order timed = order;
-    expect_request(ouch42_codec.write_enter(packet, &order),
+    expect_request(ouch42_codec.write[REQUEST_ENTER](packet, &order),
                    BYTES("O" TOKEN "T" "\0\0\0\x64" "AAPL    " PRICE "\0\0\0\0" "    " "YPN" "\0\0\0\0" "NN"));
-    expect_request(ouch42_codec.write_replace(packet, &order), BYTES("U" OLD_TOKEN TOKEN SHARES PRICE "\0\0\0\0" "YN" "\0\0\0\0"));
-    expect_request(ouch42_codec.write_cancel(packet, 0xAB), BYTES("X" TOKEN "\0\0\0\0"));
+    expect_request(ouch42_codec.write[REQUEST_REPLACE](packet, &order), BYTES("U" OLD_TOKEN TOKEN SHARES PRICE "\0\0\0\0" "YN" "\0\0\0\0"));
+    expect_request(ouch42_codec.write[REQUEST_CANCEL](packet, &order), BYTES("X" TOKEN "\0\0\0\0"));
 
-    expect_request(ouch50_codec.write_enter(packet, &order), BYTES("O" NUMBER "T" "\0\0\0\x64" "AAPL    " WIDE_PRICE "3YPNN" CLIENT_ID "\0\0"));
+    expect_request(ouch50_codec.write[REQUEST_ENTER](packet, &order), BYTES("O" NUMBER "T" "\0\0\0\x64" "AAPL    " WIDE_PRICE "3YPNN" CLIENT_ID "\0\0"));
     timed.time_in_force_s = 60;
-    expect_request(ouch50_codec.write_replace(packet, &timed),
+    expect_request(ouch50_codec.write[REQUEST_REPLACE](packet, &timed),
                    BYTES("U" OLD_NUMBER NUMBER "\0\0\1\x2D" WIDE_PRICE "6YN" CLIENT_ID "\0\6" "\5\x0F\0\0\0\x3C"));
     for (timed.time_in_force_s = MARKET_HOURS; timed.time_in_force_s <= SYSTEM_HOURS; timed.time_in_force_s++) {
-        ouch50_codec.write_enter(packet, &timed);
+        ouch50_codec.write[REQUEST_ENTER](packet, &timed);
         assert_int_equal(packet[SOUP_HEADER_BYTES + 26], timed.time_in_force_s == MARKET_HOURS ? '0' : '5');
     }
-    expect_request(ouch50_codec.write_cancel(packet, 0xAB), BYTES("X" NUMBER "\0\0\0\0"));
+    expect_request(ouch50_codec.write[REQUEST_CANCEL](packet, &order), BYTES("X" NUMBER "\0\0\0\0"));
     expect_request(ouch50_codec.write_query(packet), BYTES("Q"));
 }
 
@@ -54,13 +54,16 @@ static void expect_reply(const struct codec *codec, struct span bytes, struct re
     unsigned char longer[128] = {0};
     struct reply got;
     memcpy(longer, bytes.data, bytes.size);
-    assert_false(codec->read_reply(longer, bytes.size - 1, &got));
+    assert_false(ouch_read_reply(codec->version, (struct span){longer, bytes.size - 1}, &got));
     for (size_t more = 0; more < 10; more += 9) {
-        assert_true(codec->read_reply(longer, bytes.size + more, &got));
+        assert_true(ouch_read_reply(codec->version, (struct span){longer, bytes.size + more}, &got));
         assert_int_equal(got.kind, wanted.kind);
         assert_int_equal(got.id, bytes.data[0] == 'S' ? 0 : 0xAB);
         assert_int_equal(got.old_id, wanted.old_id);
         assert_int_equal(got.match, wanted.match);
+        assert_int_equal(got.reference, wanted.reference);
+        assert_int_equal(got.is_maker, wanted.is_maker);
+        assert_int_equal(got.venue_ns, 1);
         assert_int_equal(got.side, wanted.side);
         assert_int_equal(got.shares, wanted.shares);
         assert_int_equal(got.price, wanted.price);
@@ -68,7 +71,7 @@ static void expect_reply(const struct codec *codec, struct span bytes, struct re
     }
 }
 
-#define LIVE(what, ...) ((struct reply){what, __VA_ARGS__, .symbol = "AAPL    ", .side = ASK, .price = 1000000})
+#define LIVE(what, ...) ((struct reply){what, __VA_ARGS__, .symbol = "AAPL    ", .side = ASK, .price = 1000000, .reference = 7})
 #define FILL(what) ((struct reply){what, .match = 9, .shares = 300, .price = 1000000})
 
 TEST(every_reply_of_ouch_42_is_read)
@@ -79,6 +82,7 @@ TEST(every_reply_of_ouch_42_is_read)
     expect_reply(codec, BYTES("A" ORDER_42 "D "), LIVE(REPLY_ACCEPTED, .shares = 0));
     expect_reply(codec, BYTES("U" ORDER_42 "L" OLD_TOKEN " "), LIVE(REPLY_REPLACED, .old_id = 0xAA, .shares = 300));
     expect_reply(codec, BYTES("E" TIME TOKEN SHARES PRICE "R" MATCH), FILL(REPLY_FILLED));
+    expect_reply(codec, BYTES("E" TIME TOKEN SHARES PRICE "A" MATCH), (struct reply){REPLY_FILLED, .is_maker = true, .match = 9, .shares = 300, .price = 1000000});
     expect_reply(codec, BYTES("G" TIME TOKEN SHARES PRICE "R" MATCH "\0\0\0\1" "I"), FILL(REPLY_FILLED));
     expect_reply(codec, BYTES("F" TIME TOKEN SHARES PRICE "R" MATCH "N"), FILL(REPLY_CORRECTED));
     expect_reply(codec, BYTES("B" TIME TOKEN MATCH "E"), (struct reply){REPLY_BROKEN, .match = 9});
@@ -88,14 +92,14 @@ TEST(every_reply_of_ouch_42_is_read)
     expect_reply(codec, BYTES("J" TIME TOKEN "X"), (struct reply){.kind = REPLY_REJECTED});
     expect_reply(codec, BYTES("P" TIME TOKEN), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("I" TIME TOKEN), (struct reply){.kind = REPLY_NOTICE});
-    expect_reply(codec, BYTES("T" TIME TOKEN PRICE "Y" REFERENCE), (struct reply){REPLY_NOTICE, .price = 1000000});
+    expect_reply(codec, BYTES("T" TIME TOKEN PRICE "Y" REFERENCE), (struct reply){REPLY_NOTICE, .price = 1000000, .reference = 7});
     expect_reply(codec, BYTES("S" TIME "S"), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("S" TIME "E"), (struct reply){.kind = REPLY_DAY_OVER});
 
     struct reply got;
     const struct span strange[] = {BYTES("A" ORDER_42 "? "), BYTES("J" TIME "somebody else X"), BYTES("\xC1" ORDER_42 "L ")};
     for (size_t i = 0; i < 3; i++)
-        assert_false(codec->read_reply(strange[i].data, strange[i].size, &got));
+        assert_false(ouch_read_reply(codec->version, (struct span){strange[i].data, strange[i].size}, &got));
 }
 
 TEST(every_reply_of_ouch_50_is_read)
@@ -112,7 +116,7 @@ TEST(every_reply_of_ouch_50_is_read)
     expect_reply(codec, BYTES("J" TIME NUMBER "\0\x17" CLIENT_ID), (struct reply){.kind = REPLY_REJECTED});
     expect_reply(codec, BYTES("P" TIME NUMBER), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("I" TIME NUMBER), (struct reply){.kind = REPLY_NOTICE});
-    expect_reply(codec, BYTES("T" TIME NUMBER WIDE_PRICE "Y" REFERENCE), (struct reply){REPLY_NOTICE, .price = 1000000});
+    expect_reply(codec, BYTES("T" TIME NUMBER WIDE_PRICE "Y" REFERENCE), (struct reply){REPLY_NOTICE, .price = 1000000, .reference = 7});
     expect_reply(codec, BYTES("R" TIME NUMBER "R" "\0\0"), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("Q" TIME NUMBER), (struct reply){.kind = REPLY_NEXT_ID});
     expect_reply(codec, BYTES("S" TIME "E"), (struct reply){.kind = REPLY_DAY_OVER});

@@ -1,18 +1,20 @@
 #include "fixture.h"
 
 #include "engine/feed.h"
+#include "venues/nasdaq/mold.h"
+#include "venues/nasdaq/nasdaq.h"
 
 #define SILENCE_NS (3000 * MS)
 
 static struct feed feed;
-static uint64_t delivered, tradable;
+static uint64_t delivered, tradable, checked_ns;
 static unsigned char packet[MOLD_MAX_BYTES];
 static unsigned char request[MOLD_HEADER_BYTES];
 
 static void start(void)
 {
-    assert_ok(feed_init(&feed, test_arena(feed_footprint()), make_log(), &err));
-    delivered = tradable = 0;
+    assert_ok(feed_init(&feed, test_arena(feed_footprint()), &nasdaq_feed, make_log(), &err));
+    delivered = tradable = checked_ns = 0;
 }
 
 /* Each message is its own number. */
@@ -28,12 +30,21 @@ static size_t build(uint64_t first, uint16_t count)
 
 static void accept_built(size_t size, enum feed_line line)
 {
-    feed_accept(&feed, (struct span){packet, size}, line);
-    for (struct span message; feed_next(&feed, &message); tradable += !feed.stale) {
-        delivered++;
-        assert_memory_equal(message.data, &delivered, 8);
-        assert_int_equal(feed.run.sequence - 1, delivered);
+    feed_accept(&feed, (struct span){packet, size}, line, checked_ns);
+    for (; feed.run.count || feed_resume(&feed); tradable += !feed.stale) {
+        assert_int_equal(feed.run.sequence, ++delivered);
+        assert_memory_equal(run_take(&feed.run).data, &delivered, 8);
     }
+}
+
+/* Returns whether it asks, and then fills in the request. */
+static bool check(uint64_t now_ns)
+{
+    uint64_t next = feed.sequencer.next;
+    if (feed_check(&feed, checked_ns = now_ns, SILENCE_NS) != FEED_ASKS)
+        return false;
+    return nasdaq_feed.write_rerequest(request, &feed.session, next,
+                                       sequencer_gap_end(&feed.sequencer) - next);
 }
 
 static void arrive(enum feed_line line, uint64_t first, uint16_t count)
@@ -43,7 +54,7 @@ static void arrive(enum feed_line line, uint64_t first, uint16_t count)
 
 static void expect_request(uint64_t now_ns, uint64_t first, uint16_t count)
 {
-    assert_true(feed_check(&feed, now_ns, SILENCE_NS, request));
+    assert_true(check(now_ns));
     assert_memory_equal(request, "SESSION001", MOLD_SESSION_BYTES);
     assert_int_equal(get64(request + MOLD_SEQUENCE), first);
     assert_int_equal(get16(request + MOLD_COUNT), count);
@@ -59,9 +70,9 @@ TEST(the_first_copy_wins_however_the_lines_pack_it)
     arrive(LINE_A, 6, 2);
     assert_int_equal(tradable, 7);
     assert_int_equal(feed.lines[LINE_A].wins, 2);
-    assert_int_equal(feed.lines[LINE_A].losses, 1);
+    assert_int_equal(feed.lines[LINE_A].packets, 3);
     assert_int_equal(feed.lines[LINE_B].wins, 1);
-    assert_int_equal(feed.lines[LINE_B].losses, 1);
+    assert_int_equal(feed.lines[LINE_B].packets, 2);
 }
 
 TEST(a_gap_is_stale_until_filled_and_is_asked_for_until_answered)
@@ -69,16 +80,16 @@ TEST(a_gap_is_stale_until_filled_and_is_asked_for_until_answered)
     start();
     arrive(LINE_A, 1, 2);
     arrive(LINE_A, 10, 2);
-    assert_false(feed_check(&feed, MS, SILENCE_NS, request));
+    assert_false(check(MS));
     expect_request(2 * MS, 3, 7);
-    assert_false(feed_check(&feed, 3 * MS, SILENCE_NS, request));
+    assert_false(check(3 * MS));
     expect_request(20 * MS, 3, 7);
     arrive(LINE_RECOVERY, 3, 4);
     expect_request(20 * MS, 7, 3);
     arrive(LINE_B, 7, 3);
     assert_int_equal(delivered, 11);
     assert_int_equal(tradable, 2);
-    assert_false(feed_check(&feed, 90 * MS, SILENCE_NS, request));
+    assert_false(check(90 * MS));
     assert_true(was_logged(feed.log, "7 messages from 3 are missing") &&
                 was_logged(feed.log, "whole again"));
     arrive(LINE_A, 12, 1);
@@ -89,7 +100,7 @@ TEST(a_late_start_a_heartbeat_and_the_end_each_reveal_a_gap)
 {
     start();
     arrive(LINE_A, 100000, 0);
-    feed_check(&feed, MS, SILENCE_NS, request);
+    check(MS);
     expect_request(2 * MS, 1, 65534);
 
     start();
@@ -105,10 +116,10 @@ TEST(silence_makes_it_stale_up_to_the_first_packet_after)
 {
     start();
     arrive(LINE_A, 1, 1);
-    feed_check(&feed, MS, SILENCE_NS, request);
-    feed_check(&feed, SILENCE_NS, SILENCE_NS, request);
+    check(MS);
+    check(SILENCE_NS);
     assert_false(feed.stale);
-    feed_check(&feed, SILENCE_NS + 2 * MS, SILENCE_NS, request);
+    check(SILENCE_NS + 2 * MS);
     assert_true(feed.stale && was_logged(feed.log, "silent"));
     arrive(LINE_A, 2, 1);
     arrive(LINE_A, 3, 1);
@@ -144,13 +155,13 @@ TEST(any_mix_of_loss_and_disorder_gives_each_message_once_in_order)
         sent = first + count > sent ? first + count : sent;
         if (random_under(10))
             arrive(LINE_A + (enum feed_line)random_under(2), first, count);
-        assert_true(tradable == before || delivered + 1 == feed.highest);
-        if (feed_check(&feed, now_ns += MS, SILENCE_NS, request) && answering && random_under(5))
+        assert_true(tradable == before || delivered + 1 == feed.sequencer.highest);
+        if (check(now_ns += MS) && answering && random_under(5))
             arrive(LINE_RECOVERY, get64(request + MOLD_SEQUENCE),
                    get16(request + MOLD_COUNT) < 100 ? get16(request + MOLD_COUNT) : 100);
     }
     assert_true(feed.overflows > 0 && feed.gaps > 100 && tradable > 1000);
-    assert_int_equal(hp_pool_in_use(&feed.pool), 0);
+    assert_int_equal(feed.sequencer.held_bytes, 0);
 }
 
 TEST(stray_datagrams_change_nothing)
@@ -177,7 +188,7 @@ TEST(a_sender_that_starts_again_under_the_same_name_is_noticed)
         for (uint64_t number = 1; number < 1000; number++) {
             arrive(LINE_A, number, 1);
             arrive(LINE_B, number > 700 ? number - 700 : 1, number > 700);
-            feed_check(&feed, way < 2 && number > 700 ? number * 10 * MS : 0, SILENCE_NS, request);
+            check(way < 2 && number > 700 ? number * 10 * MS : 0);
         }
         assert_false(feed.restarted);
         size_t size = build(way == 1 ? 400 : 1, 2);
@@ -196,7 +207,7 @@ TEST(a_gap_that_nobody_fills_is_lost_and_a_snapshot_resumes_past_it)
     arrive(LINE_A, 5, 1);
     uint64_t now_ns = MS;
     for (; !feed_gap_is_lost(&feed); now_ns += MS)
-        feed_check(&feed, now_ns, SILENCE_NS, request);
+        check(now_ns);
     assert_in_range(now_ns, 2000 * MS, 2100 * MS);
 
     feed.awaits_snapshot = true;

@@ -13,7 +13,7 @@ static void book(struct account *account, const struct codec *codec, struct span
 {
     struct reply reply;
     struct fate fate;
-    if (codec->read_reply(bytes.data, bytes.size, &reply))
+    if (ouch_read_reply(codec->version, bytes, &reply))
         account_book(account, &reply, &fate);
 }
 
@@ -32,30 +32,31 @@ static void check_open_shares(const struct account *account)
 /* Each piece is one segment's bytes, and also a reply by itself. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct session session;
+    struct session *session;
     static struct fake_port port;
     const struct codec *codec = size % 2 ? &ouch42_codec : &ouch50_codec;
-    const struct session_options options = {"session", "", "", {1, 9000}, &port.port};
     struct hp_arena *arena = fresh_arena();
+    const struct session_options options = {"session", "", {1, 9000}, &port.port, fresh_log(arena)};
     struct span input = {data, size}, piece, message;
     struct account account;
     fake_port_init(&port, 2, 1500, drop);
     require(!account_init(&account, arena, 1, 4, NULL) &&
-            !session_open(&session, arena, &options, fresh_log(arena), NULL));
+            !soup_client_open(&session, sizeof(struct soup_client), arena, &options, NULL));
+    struct soup_client *client = (struct soup_client *)session;
     account_note_replace(account_open(&account, account_find_or_add(&account, "AAPL    ", NULL),
                                       NULL, &(struct order){.shares = 100}),
                          &(struct order){.id = 1, .shares = 200});
-    session_start(&session);
-    session_next(&session, 0, &message);
-    session_poll(&session, 0);
-    struct segment segment = {options.server, session.tcp->local,
-                              .ack = ((struct bypass *)session.tcp)->snd_max, .window = 9000,
-                              .flags = SYN | ACK};
+    soup_client_start(client);
+    soup_client_next(client, 0, &message);
+    hp_tcp_poll(client->session.tcp, 0);
+    struct segment segment = {options.server, client->session.tcp->local,
+                              .ack = ((struct bypass *)client->session.tcp)->snd_max,
+                              .window = 9000, .flags = SYN | ACK};
     fake_port_inject(&port, &segment);
-    session_next(&session, 0, &message);
-    require(session.state == SESSION_LOGGING_IN);
-    session.state = size % 4 > 1 ? SESSION_UP : SESSION_LOGGING_IN;
-    session.arriving = session.wanted;
+    soup_client_next(client, 0, &message);
+    require(client->state == SOUP_LOGGING_IN);
+    client->state = size % 4 > 1 ? SOUP_UP : SOUP_LOGGING_IN;
+    client->arriving = client->wanted;
 
     /* The clock stands still, so it never comes to a reconnect. */
     for (segment.seq = 1, segment.flags = ACK; next_piece(&input, &piece);
@@ -63,12 +64,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         segment.payload = piece.data;
         segment.payload_bytes = (uint32_t)piece.size;
         fake_port_inject(&port, &segment);
-        for (enum session_event event; (event = session_next(&session, 0, &message));)
-            if (event == SESSION_MESSAGE)
+        for (enum soup_event event; (event = soup_client_next(client, 0, &message));)
+            if (event == SOUP_MESSAGE)
                 book(&account, codec, message);
         book(&account, codec, piece);
     }
     check_open_shares(&account);
-    hp_port_close(&session.port);
+    hp_tcp_close(client->session.tcp);
     return 0;
 }

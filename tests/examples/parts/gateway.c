@@ -1,58 +1,55 @@
-/* The risk checks, the account and the gateway, on a mock port and a clock that the test turns. */
+/* The risk checks, the account and the gateway, on a mock driver whose clock the test turns. */
 #include "fixture.h"
-#include "virtual_clock.h"
 
 #include "book/update.h"
 #include "orders/gateway.h"
 #include "venues/nasdaq/codecs.h"
+#include "venues/nasdaq/nasdaq.h"
 
 #define DOLLAR 10000
 
 static struct {
-    struct hp_port port;
+    struct order_driver driver;
     unsigned char room[128];
-    bool full;
-    enum hp_send answer;
-    int orders, cancels, queries, aborts;
+    enum sending answer;
+    int orders, cancels, refusals;
 } mock;
 
 static struct gateway gateway;
-static struct hp_ring sent;
-static struct hp_trace trace;
 static struct limits limits;
 static struct market market;
 static const struct book *book;
+static const struct codec *codec;
 static const struct ouch_version *version;
 static struct fate fate;
-static bool kill_switch;
-static uint64_t references;
+static uint64_t references, virtual_ns = 1000000 * MS;
+static uint32_t reply_price;
 
-static void *mock_reserve(struct hp_port *port)
+static uint64_t mock_now_ns(struct order_driver *driver)
 {
-    (void)port;
-    return mock.full ? NULL : mock.room;
+    (void)driver;
+    return virtual_ns;
 }
 
-static enum hp_send mock_commit(struct hp_port *port, size_t destination, size_t size_bytes)
+static enum sending mock_send(struct order_driver *driver, const struct order *order)
 {
-    (void)destination, (void)size_bytes;
-    unsigned char type = mock.room[SOUP_HEADER_BYTES];
-    if (mock.answer <= HP_SEND_QUEUED)
-        ++*(type == 'X' ? &mock.cancels : type == 'Q' ? &mock.queries : &mock.orders);
-    port->queued += mock.answer == HP_SEND_QUEUED;
+    (void)driver;
+    codec->write[order->request](mock.room, order);
+    if (mock.answer == SENT)
+        ++*(order->request == REQUEST_CANCEL ? &mock.cancels : &mock.orders);
     return mock.answer;
 }
 
-static void mock_abort(struct hp_port *port)
+static void mock_refused(struct order_driver *driver, const struct order *order)
 {
-    (void)port;
-    mock.aborts++;
+    (void)driver, (void)order;
+    mock.refusals++;
 }
 
 static void pass(uint64_t ms)
 {
     virtual_ns += ms * MS;
-    gateway.tick = (struct tick){.sequence = 1, .fresh_ns = virtual_ns, .received_ns = virtual_ns};
+    gateway.tick = (struct tick){.sequence = 1, .now_ns = virtual_ns, .fresh_ns = virtual_ns};
     gateway_poll(&gateway, virtual_ns);
 }
 
@@ -65,44 +62,35 @@ static void set_book(uint32_t bid, uint32_t ask)
     market_add(&market, (struct book *)book, ++references, ASK, ask, ask ? 100 : 0, &event);
 }
 
-static void log_in(const struct codec *codec)
+static void log_in(bool is_50)
 {
-    static const struct hp_port_ops ops = {
-        .reserve = mock_reserve, .commit = mock_commit, .abort = mock_abort};
     const struct capacities capacities = {2, 64, 64};
-    struct hp_arena *arena =
-        test_arena(account_footprint(2, 16) + market_footprint(&capacities) +
-                   hp_ring_footprint(sizeof(struct order), 2) + hp_trace_footprint(NULL));
+    struct hp_arena *arena = test_arena(account_footprint(2, 16) + market_footprint(&capacities));
     struct market_event event = {0};
     memset(&mock, 0, sizeof mock);
-    mock.port = (struct hp_port){.ops = &ops, .destination_count = 1, .max_payload_bytes = 128};
+    mock.driver = (struct order_driver){mock_now_ns, mock_send, mock_refused};
     gateway = (struct gateway){.limits = &limits,
-                               .codec = codec,
-                               .port = &mock.port,
-                               .clock = virtual_clock(),
-                               .kill_switch = &kill_switch,
-                               .trace = &trace,
-                               .decisions = &sent.producer,
+                               .bounds = (is_50 ? ouch50_protocol : ouch42_protocol).bounds,
+                               .driver = &mock.driver,
                                .log = make_log()};
-    version = codec == &ouch42_codec ? &ouch42 : &ouch50;
+    codec = is_50 ? &ouch50_codec : &ouch42_codec;
+    version = codec->version;
+    reply_price = 0;
     assert_ok(account_init(&gateway.account, arena, 2, 16, &err));
-    assert_ok(hp_ring_init(&sent, arena, sizeof(struct order), 2, &err));
-    assert_ok(hp_trace_init(&trace, arena, gateway.clock, mark_names, NULL, &err));
     assert_ok(market_init(&market, arena, &capacities, &err));
     struct book *opened = market_open_book(&market, 1, "AAPL    ");
     market_halt(&market, opened, "AAPL    ", NOT_TRADING, false, &event);
     book = opened;
     set_book(99 * DOLLAR, 101 * DOLLAR);
     limits = (struct limits){1000, 50000, 500, 100000000, 1000000000, 100000, 100, 250};
-    kill_switch = false;
     pass(0);
     gateway_on_login(&gateway);
 }
 
 static void start(void)
 {
-    log_in(&ouch42_codec);
-    gateway_on_replay_end(&gateway, true);
+    log_in(false);
+    gateway_on_caught_up(&gateway);
 }
 
 static order_handle last_handle;
@@ -115,12 +103,7 @@ static enum verdict verdict_since(const struct gateway *before, int orders)
         verdict--;
     assert_int_equal(mock.orders - orders,
                      !verdict && gateway.orders_unsent == before->orders_unsent);
-    struct hp_trace_record record;
-    assert_true(hp_trace_read(&trace, &record));
-    assert_int_equal(record.id, 1 | (uint64_t)before->tick.orders << TRACE_ORDINAL_SHIFT);
-    assert_int_equal(record.outcome, verdict                 ? HP_OUTCOME_REJECTED
-                                     : mock.orders == orders ? HP_OUTCOME_ERROR
-                                                             : HP_OUTCOME_COMPLETED);
+    assert_int_equal(mock.refusals, gateway_refusals(&gateway));
     return verdict;
 }
 
@@ -172,11 +155,15 @@ static bool reply(char type, uint64_t id, uint32_t shares, uint64_t other)
         put_id(bytes + at->old_id, other);
     if (at->id)
         put_id(bytes + at->id, id);
+    if (at->price)
+        put32(bytes + at->price + version->price_bytes - 4, reply_price);
     bytes[at->side] = 'B';
     bytes[at->state] = shares ? 'L' : 'D';
     bytes[at->code] = 'E';
     bytes[0] = (unsigned char)type;
-    return gateway_on_reply(&gateway, bytes, at->size + 7u, &fate);
+    struct reply read;
+    assert_true(ouch_read_reply(version, (struct span){bytes, at->size + 7u}, &read));
+    return gateway_on_reply(&gateway, &read, &fate);
 }
 
 static struct holding *holding(void)
@@ -341,11 +328,11 @@ TEST(every_kind_of_reply_is_booked_once)
 
 TEST(a_reply_that_cannot_be_booked_halts_trading)
 {
-    for (int kind = 0; kind < 7; kind++) {
+    for (int kind = 2; kind < 7; kind++) {
         start();
         buy(10);
         if (kind < 3)
-            gateway_on_reply(&gateway, (const unsigned char *)(kind ? "E" : "z"), kind < 2, &fate);
+            gateway_on_reply(&gateway, &(struct reply){.kind = REPLY_UNREADABLE}, &fate);
         else
             reply("EBAE"[kind - 3], last_id() + (kind < 6), 11, 1);
         assert_int_equal(buy(1), REFUSED_HALTED);
@@ -359,55 +346,21 @@ TEST(a_replay_rebuilds_the_account_before_any_order_leaves)
 {
     for (int is_50 = 0; is_50 < 2; is_50++) {
         const uint64_t id = 4000000000;
-        log_in(is_50 ? &ouch50_codec : &ouch42_codec);
+        log_in(is_50);
         limits.position_shares = 300;
         reply('A', id, 200, 0);
         assert_false(reply('E', id, 150, 1));
         reply('U', id + 1, 100, id);
         if (is_50)
-            reply('Q', id + 2, 0, 0); /* an earlier run's */
-        gateway_on_replay_end(&gateway, false);
-        assert_int_equal(buy(1), REFUSED_NOT_READY);
-        gateway_on_replay_end(&gateway, true);
-        assert_int_equal(mock.queries, is_50);
-        if (is_50)
             reply('Q', id + 9, 0, 0);
+        assert_int_equal(buy(1), REFUSED_NOT_READY);
+        gateway_on_caught_up(&gateway);
         assert_int_equal(buy(51), REFUSED_POSITION);
         assert_int_equal(buy(50), ALLOWED);
         assert_int_equal(last_id(), id + (is_50 ? 9 : 2));
         pass(1);
         assert_true(mock.cancels == 1 && gateway.recovered_orders == 1 && !gateway.halted);
     }
-}
-
-TEST(an_order_that_was_lost_on_its_way_keeps_its_id_and_is_cancelled_from_the_journal)
-{
-    static struct audit audit;
-    const char *path = text_of("%s/journal", test_folder());
-    const struct hp_journal_opts opts = {.memory.allow = HP_ALLOW_UNLOCKED};
-    uint64_t ids[3];
-    for (int run = 0; run < 3; run++) {
-        log_in(&ouch42_codec);
-        if (run)
-            assert_ok(audit_open(&audit, path, opts, hp_clock_wall_ns(gateway.clock), &err));
-        gateway.audit = run ? &audit : NULL;
-        gateway_on_replay_end(&gateway, true);
-        assert_int_equal(mock.cancels, run == 2);
-        buy(1);
-        ids[run] = last_id();
-        assert_ok(hp_journal_close(&audit.journal, &err));
-        virtual_ns += run ? 0 : MS;
-    }
-    assert_true(ids[0] < ids[1] && ids[1] < ids[2]);
-
-    char text[1024] = "";
-    FILE *out = fmemopen(text, sizeof text, "w");
-    assert_ok(audit_print(path, out, &err));
-    assert_ok(audit_print(GOLDEN_DIR "/requests.v1", out, &err));
-    fclose(out);
-    assert_contains(
-        text, text_of(",enter,%llu,0,1,AAPL,B,1,1000000,99998\n", (unsigned long long)ids[2]));
-    assert_contains(text, "\n1,replace,3,2,4,GOLD,T,5,6,7\n");
 }
 
 TEST(a_cut_halts_and_the_next_replay_settles_what_was_on_its_way)
@@ -418,7 +371,7 @@ TEST(a_cut_halts_and_the_next_replay_settles_what_was_on_its_way)
     gateway_on_cut(&gateway, "cut");
     gateway_on_login(&gateway);
     reply('A', last_id() - 1, 1, 0);
-    gateway_on_replay_end(&gateway, true);
+    gateway_on_caught_up(&gateway);
     pass(1);
     assert_true(gateway.account.open_count == 1 && mock.cancels == 1);
     assert_int_equal(buy(1), REFUSED_HALTED);
@@ -453,62 +406,105 @@ TEST(orders_just_after_a_pause_count_against_the_second_in_which_they_leave)
     assert_int_equal(buy(1), REFUSED_RATE);
 }
 
-TEST(the_kill_switch_latches_and_cancels_still_leave_even_through_a_full_port)
+TEST(after_a_halt_only_cancels_leave_and_each_is_tried_until_it_is_taken)
 {
     start();
-    gateway.is_lossy = true;
     for (int i = 0; i < 3; i++)
         assert_int_equal(buy(1), ALLOWED);
-    kill_switch = true;
-    assert_int_equal(buy(1), REFUSED_HALTED);
-    kill_switch = false;
+    gateway_halt(&gateway, "test");
     assert_int_equal(buy(1), REFUSED_HALTED);
 
-    mock.full = true;
+    mock.answer = NOT_SENT;
     pass(1);
-    mock.full = false;
-    pass(1);
-    pass(1);
-    assert_int_equal(mock.cancels, 3);
-    reply('C', last_id() - 2, 1, 0);
-    pass(200);
-    assert_int_equal(mock.cancels, 5);
+    mock.answer = SENT;
+    for (int i = 0; i < 2; i++) {
+        pass(200);
+        assert_int_equal(mock.cancels, 3);
+    }
 }
 
-TEST(an_unsent_order_is_not_open_and_a_queued_one_is_never_sent_again)
+TEST(an_unsent_order_is_not_open_and_a_full_journal_halts)
 {
     start();
-    mock.full = true;
+    mock.answer = NOT_SENT;
     buy(1);
-    mock.full = false;
-    mock.answer = HP_SEND_FAILED;
+    assert_null(gateway.halted);
+    mock.answer = NOT_JOURNALED;
     buy(1);
-    assert_int_equal(gateway.orders_unsent, 2);
-    assert_int_equal(gateway.account.open_count, 0);
-
-    /* A late completion is no stall. */
-    mock.answer = HP_SEND_QUEUED;
-    buy(1);
-    pass(40);
-    mock.port.queued = 0;
-    pass(960);
-    assert_int_equal(buy(1), ALLOWED);
-    mock.full = true;
-    pass(51);
-    assert_int_equal(buy(1), REFUSED_HALTED);
-    assert_true(was_logged(gateway.log, "sends have stalled; 2 orders may be live"));
-    assert_int_equal(mock.orders, 2);
+    assert_contains(gateway.halted, "journal is full");
+    assert_true(gateway.orders_unsent == 2 && !gateway.account.open_count && last_id() == 2);
 }
 
 TEST(a_rehearsal_sends_nothing_and_changes_nothing)
 {
     start();
     struct gateway before = gateway;
-    struct hp_port port_before = mock.port;
     gateway_rehearse(&gateway, book);
     before.rehearsals++;
-    assert_int_equal(mock.aborts, 1);
     assert_memory_equal(&gateway, &before, sizeof before);
-    assert_memory_equal(&mock.port, &port_before, sizeof port_before);
-    assert_null(hp_ring_peek(&sent.consumer));
+    assert_int_equal(mock.orders + mock.refusals, 0);
+}
+
+static uint64_t trade(enum side side, uint32_t shares, uint32_t dollars)
+{
+    assert_int_equal(place(side, shares, 100 * DOLLAR), ALLOWED);
+    reply_price = dollars * DOLLAR;
+    assert_true(reply('E', last_id(), shares, last_id()));
+    return last_id();
+}
+
+/* In dollars. */
+static void expect_ledger(int64_t position, int64_t cash, int64_t cost, int64_t profit)
+{
+    const struct ledger *ledger = &gateway.account.ledger;
+    assert_int_equal(holding()->position, position);
+    assert_int_equal(ledger->cash, cash * DOLLAR);
+    assert_int_equal(ledger->cost, cost * DOLLAR);
+    assert_int_equal(ledger_profit(ledger), profit * DOLLAR);
+    assert_int_equal(holding_profit(holding()), profit * DOLLAR);
+    assert_int_equal(ledger->exposure, llabs(profit - cash) * DOLLAR);
+    assert_true(ledger->shares == llabs(position) && ledger->positions == (position != 0));
+}
+
+TEST(the_ledger_keeps_an_average_cost_and_marks_at_the_middle)
+{
+    start();
+    trade(BID, 100, 98);
+    expect_ledger(100, -9800, 9800, 200);
+    trade(BID, 100, 100);
+    trade(ASK, 50, 103);
+    expect_ledger(150, -14650, 14850, 350);
+    trade(ASK, 250, 102);
+    expect_ledger(-100, 10850, -10200, 850);
+    set_book(104 * DOLLAR, 106 * DOLLAR);
+    account_mark(&gateway.account, book);
+    expect_ledger(-100, 10850, -10200, 350);
+
+    /* Stub quotes say nothing of the price, so the mark stays until there is a print. */
+    set_book(DOLLAR / 100, 199999 * DOLLAR);
+    account_mark(&gateway.account, book);
+    expect_ledger(-100, 10850, -10200, 350);
+    ((struct book *)book)->last_price = 101 * DOLLAR;
+    account_mark(&gateway.account, book);
+    expect_ledger(-100, 10850, -10200, 750);
+    set_book(99 * DOLLAR, 101 * DOLLAR);
+    trade(BID, 100, 100);
+    expect_ledger(0, 850, 0, 850);
+}
+
+TEST(a_correction_of_the_price_alone_and_a_break_reach_the_ledger_and_the_strategy)
+{
+    start();
+    uint64_t first = trade(BID, 100, 98), second = trade(BID, 100, 102);
+    reply_price = 97 * DOLLAR;
+    assert_true(reply('F', first, 100, first));
+    assert_true(fate.kind == FILL_CHANGED && fate.shares == 100 && fate.price == 97 * DOLLAR);
+    expect_ledger(200, -19900, 19900, 100);
+    assert_false(reply('F', first, 100, first));
+    assert_true(reply('B', second, 0, second) && !fate.shares);
+    expect_ledger(100, -9700, 9700, 300);
+
+    uint64_t sale = trade(ASK, 100, 101);
+    assert_true(reply('B', sale, 0, sale));
+    expect_ledger(100, -9700, 9700, 300);
 }

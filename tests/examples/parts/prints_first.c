@@ -1,5 +1,5 @@
-#include "venues/nasdaq/prints_first.h"
 #include "test.h"
+#include "venues/nasdaq/itch.h"
 
 #define PACKETS 20000
 #define MOST_MESSAGES 12
@@ -92,7 +92,7 @@ TEST(prints_and_books_are_those_of_the_feeds_order)
             apply(&plain, message, at);
         }
         struct plan plan = {0};
-        bool is_planned = plan_make(&plan, &planned.market, &run, NULL, 0);
+        bool is_planned = itch_plan(&plan, &planned.market, &run, NULL, 0);
         for (unsigned turn = 0; is_planned && plan.waiting; turn++) {
             unsigned at = plan_next(&plan);
             moved += at != turn;

@@ -6,21 +6,22 @@
 #include "venues/nasdaq/soup_client.h"
 
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
-static struct session session;
+static struct soup_client *client;
 static int listener, server;
 static uint64_t now_ns;
 static char replies[64];
-static int events[SESSION_ENDED + 1];
+static int events[SOUP_ENDED + 1];
 
 static void poll_session(void)
 {
     struct span reply;
-    session_poll(&session, now_ns);
-    for (enum session_event event; (event = session_next(&session, now_ns, &reply));) {
+    hp_tcp_poll(client->session.tcp, now_ns);
+    for (enum soup_event event; (event = soup_client_next(client, now_ns, &reply));) {
         events[event]++;
-        if (event == SESSION_MESSAGE)
+        if (event == SOUP_MESSAGE)
             strncat(replies, (const char *)reply.data, reply.size);
     }
 }
@@ -71,7 +72,7 @@ static void expect_login(const char *name, int sequence)
 static void accept_login(int sequence)
 {
     say('A', text_of("      DAY1%20d", sequence));
-    WAIT_UNTIL(session.state != SESSION_LOGGING_IN) {
+    WAIT_UNTIL(client->state != SOUP_LOGGING_IN) {
         poll_session();
     }
 }
@@ -79,7 +80,7 @@ static void accept_login(int sequence)
 static void finish(void *unused)
 {
     (void)unused;
-    hp_port_close(&session.port);
+    hp_tcp_close(client->session.tcp);
     close(server);
     close(listener);
 }
@@ -91,21 +92,31 @@ static void start(void)
     listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
     assert_true(!bind(listener, (struct sockaddr *)&address, size) && !listen(listener, 4) &&
                 !getsockname(listener, (struct sockaddr *)&address, &size));
-    const struct session_options options = {"session", "DESK", "secret", from_sockaddr(&address),
-                                            NULL};
-    assert_ok(session_open(&session, test_arena(session_footprint()), &options, make_log(), &err));
+    const struct session_options options = {"session", "DESK", from_sockaddr(&address), NULL,
+                                            make_log()};
+    struct session *session;
+    setenv("SOUP_PASSWORD", "secret", true);
+    assert_ok(soup_client_open(&session, sizeof *client,
+                               test_arena(soup_client_footprint(sizeof *client)), &options, &err));
+    client = (struct soup_client *)session;
     at_test_end(finish, NULL);
     replies[0] = '\0';
     memset(events, 0, sizeof events);
-    session_start(&session);
+    soup_client_start(client);
     expect_login("", 1);
-    assert_null(hp_port_reserve(&session.port));
+    assert_null(soup_client_reserve(client));
+}
+
+static bool send_bytes(const void *bytes, size_t size)
+{
+    unsigned char *room = soup_client_reserve(client);
+    return room && memcpy(room, bytes, size) && soup_client_commit(client, size);
 }
 
 static void cut(void)
 {
     close(server);
-    WAIT_UNTIL(session.state == SESSION_DOWN) {
+    WAIT_UNTIL(client->state == SOUP_DOWN) {
         poll_session();
     }
 }
@@ -120,7 +131,7 @@ TEST(after_a_cut_it_resumes_with_no_reply_lost_or_repeated)
     say('S', "two");
     assert_int_equal(send(server, "\0\6Sthr", 6, 0), 6);
     cut();
-    assert_int_equal(session.cuts, 1);
+    assert_int_equal(client->session.cuts, 1);
 
     expect_login("DAY1", 3);
     accept_login(2);
@@ -132,7 +143,7 @@ TEST(after_a_cut_it_resumes_with_no_reply_lost_or_repeated)
     cut();
     expect_login("DAY1", 4);
     accept_login(5);
-    assert_contains(session.failure, "no longer has");
+    assert_contains(client->session.failure, "no longer has");
 }
 
 TEST(it_beats_after_a_quiet_second_and_gives_up_after_fifteen)
@@ -143,18 +154,18 @@ TEST(it_beats_after_a_quiet_second_and_gives_up_after_fifteen)
     expect_bytes("\0\1R", 3);
     for (int i = 0; i < 2; i++) {
         pass(900);
-        assert_int_equal(hp_port_send(&session.port, 0, "\0\1U", 3), HP_SEND_SENT);
+        assert_true(send_bytes("\0\1U", 3));
     }
     expect_bytes("\0\1U\0\1U", 6);
-    assert_true(events[SESSION_QUIET] && !events[SESSION_HEARTBEAT]);
+    assert_true(events[SOUP_QUIET] && !events[SOUP_HEARTBEAT]);
 
     /* A pause of our own does not count. */
     now_ns += 60000 * MS;
     pass(15000);
-    assert_int_equal(session.cuts, 0);
+    assert_int_equal(client->session.cuts, 0);
     pass(20);
-    assert_int_equal(session.port.last_error, -ETIMEDOUT);
-    assert_int_equal(session.cuts, 1);
+    assert_true(was_logged(client->session.log, text_of("is down (error %d)", ETIMEDOUT)));
+    assert_int_equal(client->session.cuts, 1);
 }
 
 TEST(partial_writes_keep_every_byte_in_order_and_end_in_full)
@@ -162,14 +173,15 @@ TEST(partial_writes_keep_every_byte_in_order_and_end_in_full)
     uint32_t words[13] = {0};
     start();
     accept_login(1);
-    while (hp_port_send(&session.port, 0, words, sizeof words) != HP_SEND_FULL)
+    while (send_bytes(words, sizeof words))
         words[12] = ++words[0];
-    assert_true(session.port.sends[HP_SEND_QUEUED] > 500);
+    soup_client_note_queued(client);
+    assert_true(client->is_backed_up);
     for (uint32_t count = words[0], i = 0; i < count; i++) {
         words[0] = words[12] = i;
         expect_bytes(words, sizeof words);
     }
-    WAIT_UNTIL(!session.port.queued) {
+    WAIT_UNTIL(!client->is_backed_up) {
         pass(10);
     }
 }
@@ -180,29 +192,32 @@ TEST(bytes_that_wait_in_the_kernel_count_as_queued)
     start();
     accept_login(1);
     assert_int_equal(setsockopt(server, SOL_SOCKET, SO_RCVBUF, &(int){2048}, sizeof(int)), 0);
-    while (!session.port.queued) {
-        assert_true(hp_port_send(&session.port, 0, words, sizeof words) <= HP_SEND_QUEUED);
-        hp_port_idle(&session.port);
+    size_t sent = 0;
+    for (; !client->is_backed_up; sent += sizeof words) {
+        assert_true(send_bytes(words, sizeof words));
+        soup_client_note_queued(client);
     }
-    assert_int_equal(session.port.sends[HP_SEND_QUEUED], 0);
+    int in_kernel;
+    assert_int_equal(ioctl(server, FIONREAD, &in_kernel), 0);
+    assert_in_range(sent, in_kernel, (size_t)in_kernel + 8192);
 }
 
 TEST(a_server_that_cannot_replay_from_the_start_is_refused)
 {
     start();
     accept_login(2);
-    assert_contains(session.failure, "no longer has");
+    assert_contains(client->session.failure, "no longer has");
 }
 
 TEST(a_rejected_login_is_final)
 {
     start();
     say('J', "A");
-    WAIT_UNTIL(session.state == SESSION_OVER) {
+    WAIT_UNTIL(client->state == SOUP_OVER) {
         poll_session();
     }
-    assert_contains(session.failure, "password");
+    assert_contains(client->session.failure, "password");
     now_ns += 1000 * MS;
     poll_session();
-    assert_true(accept(listener, NULL, NULL) < 0 && events[SESSION_ENDED] == 1);
+    assert_true(accept(listener, NULL, NULL) < 0 && events[SOUP_ENDED] == 1);
 }

@@ -10,7 +10,7 @@ static int load_file(const char *path)
     const struct strategy *follow;
     assert_ok(strategy_find(&follow, "follow", &err));
     initial = settings_initial(follow);
-    return settings_load(&settings, follow, &(struct cli_list){{path}, 1}, &err);
+    return settings_load(&settings, follow, &(struct cli_list){{path}, 1}, NULL, &err);
 }
 
 static int load(const char *text)
@@ -100,10 +100,10 @@ TEST(a_strategy_has_its_own_keys_and_a_second_file_overrides_the_first)
                               write_text("b.ini", "[strategy]\norder_shares = 9\n")},
                              2};
     settings = settings_initial(quote);
-    assert_ok(settings_load(&settings, quote, &paths, &err));
+    assert_ok(settings_load(&settings, quote, &paths, NULL, &err));
     assert_true(settings.strategy[0] == 7 && settings.strategy[1] == 9);
     paths.items[1] = SAMPLE;
-    assert_error(settings_load(&settings, quote, &paths, &err), -EINVAL, HP_CAUSE_FORMAT,
+    assert_error(settings_load(&settings, quote, &paths, NULL, &err), -EINVAL, HP_CAUSE_FORMAT,
                  "min_print_shares");
     assert_true(settings.limits.collar_bps == 500 && settings.limits.position_dollars < 1000000);
 }

@@ -4,8 +4,8 @@
 
 #include "measure/probe.h"
 
-static struct gateway *const gateway = &world.app.trader.orders.gateway;
-static struct feed_handler *const feeds = &world.app.trader.feeds;
+static struct gateway *const gateway = &world.app.trader.engine.orders.gateway;
+static struct feed_handler *const feeds = &world.app.trader.engine.feeds;
 
 static void run_for(uint64_t ms)
 {
@@ -27,6 +27,13 @@ static void open_and_trade(const char *strategy, bool has_snapshots)
         world_run(MS);
     }
     assert_true(gateway->orders_sent > 0 && !gateway->halted);
+}
+
+static uint64_t bytes_sent(void)
+{
+    struct hp_tcp_counters counters;
+    hp_tcp_read_counters(world.app.trader.orders.session->tcp, &counters);
+    return counters.bytes_sent;
 }
 
 static void lose_a_packet(void)
@@ -74,21 +81,16 @@ TEST(a_gap_that_nobody_fills_ends_the_run_unless_there_is_a_snapshot)
 {
     for (int has_snapshots = 0; has_snapshots < 2; has_snapshots++) {
         open_and_trade("quote", has_snapshots);
-        uint64_t snapshots = feeds->glimpse.snapshots;
+        uint64_t snapshots = feeds->snapshots;
         lose_a_packet();
         for (int i = 0; i < 300; i++) {
             world_publish(2);
             run_for(10);
         }
         assert_int_equal(world.is_running, has_snapshots);
-        assert_int_equal(feeds->glimpse.snapshots, snapshots + (uint64_t)has_snapshots);
-        for (uint16_t locate = 1; has_snapshots && locate <= SYMBOLS; locate++) {
-            const struct book *ours = market_book_of(&feeds->market, locate);
-            const struct book *theirs = market_book_of(&world.market, locate);
-            assert_true(ours->orders == theirs->orders && ours->halts == theirs->halts &&
-                        best_price(ours, BID) == best_price(theirs, BID) &&
-                        best_price(ours, ASK) == best_price(theirs, ASK));
-        }
+        assert_int_equal(feeds->snapshots, snapshots + (uint64_t)has_snapshots);
+        run_for(50);
+        assert_true(!has_snapshots || world_compare_books());
     }
 }
 
@@ -115,16 +117,145 @@ TEST(a_link_that_is_down_halts_the_trader)
 TEST(a_probe_is_answered_only_for_the_rig)
 {
     unsigned char probe[PROBE_MIN_BYTES] = {[PROBE_FLAGS] = PROBE_ANSWER_ME};
-    open_and_trade("follow", false);
-    run_for(20);
-    mold_write_header(probe, PROBE_SESSION, 1, 0);
+    mold_write_header(probe, PROBE_MAGIC, 1, 0);
     for (int is_rig = 0; is_rig < 2; is_rig++) {
-        uint64_t sends = gateway->port->sends[HP_SEND_SENT];
-        world.app.trader.answers_probes |= is_rig;
+        world_open(&(struct world_options){"follow", .has_probes = is_rig});
+        world_start_trader();
+        run_for(300);
+        uint64_t sent = bytes_sent();
         world_send_datagram(LINE_A, probe, sizeof probe);
         trader_turn(&world.app.trader);
-        assert_int_equal(gateway->port->sends[HP_SEND_SENT], sends + (uint64_t)is_rig);
+        assert_int_equal(bytes_sent() - sent, is_rig ? SOUP_HEADER_BYTES + ANSWER_BYTES : 0);
+        assert_int_equal(feeds->feed.malformed + feeds->feed.other_session + feeds->feed.started,
+                         !is_rig);
     }
+}
+
+TEST(the_kill_switch_latches_and_sends_that_stay_queued_halt)
+{
+    open_and_trade("quote", false);
+    cli_signals.kill = true;
+    run_for(1);
+    cli_signals.kill = false;
+    run_for(20);
+    assert_contains(gateway->halted, "kill switch");
+    assert_int_equal(world.venue.live_count, 0);
+
+    open_and_trade("follow", false);
+    world.frame_loss_percent = 100;
+    for (int i = 0; i < 2000 && !gateway->halted; i++) {
+        for (uint64_t number = 0; number < 10; number++)
+            order_link_answer_probe(&world.app.trader.orders, number);
+        run_for(1);
+    }
+    assert_contains(gateway->halted, "sends have stalled");
+}
+
+TEST(a_ticks_orders_are_traced_under_ids_of_their_own)
+{
+    struct hp_trace_record record;
+    uint64_t second_orders = 0, previous = 0, completed = 0;
+    open_and_trade("quote", false);
+    for (; hp_trace_read(&world.app.trace, &record); previous = record.id) {
+        bool is_later = record.id >> TRACE_ORDINAL_SHIFT;
+        assert_true(!is_later || record.id == previous + (UINT64_C(1) << TRACE_ORDINAL_SHIFT));
+        assert_int_not_equal(record.id, previous);
+        second_orders += is_later;
+        completed += record.outcome == HP_OUTCOME_COMPLETED;
+    }
+    assert_true(second_orders && completed && completed <= gateway->orders_sent);
+}
+
+/* Returns how many rows of the journal's CSV have these words. */
+static size_t count_rows(const char *path, const char *words)
+{
+    char *text;
+    size_t size, count = 0;
+    FILE *out = open_memstream(&text, &size);
+    assert_ok(audit_print(path, out, &err));
+    fclose(out);
+    for (const char *at = text; (at = strstr(at, words)); at++)
+        count++;
+    free(text);
+    return count;
+}
+
+/* The exchange can take a while to notice that the last trader has gone. */
+static void start_and_catch_up(void)
+{
+    world_start_trader();
+    for (int step = 0; !world_is_quiet(); step++) {
+        assert_true(step < 30000);
+        world_run(MS);
+    }
+    world_publish(1);
+    run_for(300);
+}
+
+static void trade_for(int ms)
+{
+    for (; ms; ms--) {
+        world_publish(2);
+        world_run(MS);
+    }
+    run_for(300);
+}
+
+TEST(the_journal_has_each_reply_once_through_restarts_and_the_ledger_comes_back)
+{
+    char path[PATH_MAX];
+    uint64_t fills = 0;
+    snprintf(path, sizeof path, "%s/journal", test_folder());
+    for (int day = 0; day < 2; day++) {
+        world_open(&(struct world_options){"quote", VENUE_OUCH42 + day, .journal = path});
+        world.limits.orders_per_second = 300;
+        for (int run = 0; run < 3; run++) {
+            start_and_catch_up();
+            trade_for(1500);
+            world_kill_trader();
+            for (int i = 0; i < 100; i++)
+                world_publish(2); /* the quotes that still rest are filled meanwhile */
+        }
+        start_and_catch_up();
+        world_compare_accounts();
+        const struct context *context = &world.app.trader.engine.orders.context;
+        int64_t profit = 0, cost = 0;
+        for (uint32_t i = 0; i < SYMBOLS; i++) {
+            const struct book *book = market_book_at(&feeds->market, i);
+            int64_t middle = ((int64_t)best_price(book, BID) + best_price(book, ASK)) / 2;
+            assert_true(!best_price(book, BID) || !best_price(book, ASK) ||
+                        strategy_profit(context, book) ==
+                            world.cash[i] + world.positions[i] * middle);
+            profit += strategy_profit(context, book);
+            cost += strategy_cost(context, book);
+        }
+        assert_true(cost && strategy_cost(context, NULL) == cost &&
+                    strategy_profit(context, NULL) == profit);
+        assert_true(world.venue.fills > 10);
+        assert_int_equal(count_rows(path, ",fill,"), fills += world.venue.fills);
+    }
+    assert_int_equal(count_rows(path, ",maker\n") + count_rows(path, ",taker\n"), fills);
+    assert_int_equal(
+        count_rows(GOLDEN_DIR "/requests.v1", "\n1,replace,3,2,4,GOLD,T,5,6,7,0.0006,,\n"), 1);
+}
+
+TEST(an_order_that_was_lost_on_its_way_keeps_its_id_and_is_cancelled_from_the_journal)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/journal", test_folder());
+    world_open(&(struct world_options){"follow", .journal = path});
+    start_and_catch_up();
+    world.frame_loss_percent = 100;
+    uint64_t received = world.venue.order_count;
+    world_print(0, world.fair_prices[0]);
+    run_for(1);
+    uint64_t lost_id = gateway->next_id - 1;
+    assert_true(gateway->orders_sent == received + 1 && world.venue.order_count == received);
+
+    world.frame_loss_percent = 0;
+    start_and_catch_up();
+    assert_true(world.venue.cancel_requests == 1 && gateway->next_id > lost_id);
+    assert_int_equal(count_rows(path, text_of(",cancel,%llu,", (unsigned long long)lost_id)), 1);
 }
 
 /* It notes all that it is told, and takes only one symbol. */

@@ -1,9 +1,11 @@
 #include "world.h"
 #include "../../library/tcp/fake_port.h"
-#include "../parts/virtual_clock.h"
+#include "virtual_clock.h"
 
 #include "engine/settings_file.h"
+#include "orders/decisions.h"
 #include "venues/nasdaq/itch.h"
+#include "venues/nasdaq/soup_client.h"
 
 #define MAX_WAITING 4096
 #define MAX_MESSAGES 65536
@@ -110,16 +112,28 @@ static void store(char type, int symbol, uint64_t reference, enum side side, uin
                        : type == 'Q' ? ITCH_CROSS_SYMBOL
                                      : ITCH_ADD_SYMBOL;
     struct span message = {bytes, itch_length(bytes[0])};
-    struct market_event unused;
+    struct market_event event;
     put16(bytes + ITCH_LOCATE, (uint16_t)(symbol + 1));
     put64(bytes + ITCH_REFERENCE, reference);
     bytes[ITCH_ADD_SIDE] = type == 'H' ? (unsigned char)price : side == BID ? 'B' : 'S';
     put32(bytes + ITCH_ADD_SHARES, 100);
+    if (type == 'E')
+        put32(bytes + ITCH_REDUCE_SHARES, 30);
     put32(bytes + (type == 'Q' ? ITCH_CROSS_PRICE : ITCH_ADD_PRICE), price);
-    memcpy(bytes + symbol_at, ((char[]){'S', 'Y', 'M', (char)('0' + symbol), ' ', ' ', ' ', ' '}),
-           SYMBOL_BYTES);
-    assert_true(itch_apply(&world.market, message, &unused));
+    if (type != 'E')
+        memcpy(bytes + symbol_at,
+               ((char[]){'S', 'Y', 'M', (char)('0' + symbol), ' ', ' ', ' ', ' '}), SYMBOL_BYTES);
+    assert_true(itch_apply(&world.market, message, &event));
     published_ns[world.publisher.stored % MAX_MESSAGES] = virtual_ns;
+    publisher_store(&world.publisher, message);
+    venue_on_feed(&world.venue, message, &event);
+}
+
+/* check_decision() then finds any order that such a message causes far too old. */
+static void show(void *unused, struct span message)
+{
+    (void)unused;
+    published_ns[world.publisher.stored % MAX_MESSAGES] = 0;
     publisher_store(&world.publisher, message);
 }
 
@@ -146,6 +160,8 @@ void world_publish(int count)
         *fair += (uint32_t)(CENT * random_under(3)) - CENT;
         if (luck < 100)
             requote(symbol, (enum side)random_under(2));
+        else if (luck < 125)
+            store('E', symbol, references[symbol][luck % 2], BID, 0);
         else if (luck < 190)
             store('P', symbol, 0, BID, *fair + (uint32_t)(CENT * random_under(11)) - 5 * CENT);
         else if (luck < 194)
@@ -163,8 +179,9 @@ static int symbol_of(const char *symbol)
     return (symbol[3] - '0') % SYMBOLS;
 }
 
-static void on_trade(const struct venue_order *order, int64_t shares, bool is_fill)
+static void on_trade(const struct venue_order *order, int64_t shares, int64_t cash, bool is_fill)
 {
+    world.cash[symbol_of(order->symbol)] += cash;
     world.positions[symbol_of(order->symbol)] += shares;
     changed_shares[symbol_of(order->symbol)] += is_fill ? 0 : llabs(shares);
 }
@@ -214,13 +231,17 @@ void world_run_exchange(uint64_t ns)
         else
             take_request(server->packet.payload);
     }
+    if (world.shows_at_once && world.publisher.published < world.publisher.stored)
+        publisher_publish(&world.publisher, virtual_ns, false);
     outbox_flush(&world.venue, &world.replies_sent, server, virtual_ns);
-    snapshot_poll(&world.snapshot, &world.market, world.publisher.stored, virtual_ns);
+    snapshot_poll(&world.snapshot, &world.venue, world.publisher.stored, virtual_ns);
 }
 
 static void check_decision(const struct order *order)
 {
     uint64_t rate = world.limits.orders_per_second;
+    if (world.decisions)
+        decisions_write(world.decisions, order);
     assert_true(order->id > last_id);
     assert_true(sent_count < rate || virtual_ns - sent_ns[sent_count % rate] >= NS_PER_S);
     last_id = order->id;
@@ -234,23 +255,28 @@ void world_run(uint64_t ns)
 {
     world_run_exchange(ns);
     for (int turn = 0; world.is_running &&
-                       (turn < 2 || trader_end.count || world.app.trader.feeds.doubted_receives);
+                       (turn < 2 || trader_end.count || world.app.trader.feed.doubted_receives);
          turn++) {
         bool goes_on = trader_turn(&world.app.trader);
         for (struct order order; hp_ring_pop(&world.app.decisions.consumer, &order, sizeof order);)
             check_decision(&order);
         world.is_running = goes_on;
     }
+    if (world.options.journal)
+        assert_ok(hp_journal_drain(&world.app.audit.journal, &err));
+    if (world.options.inputs)
+        assert_ok(hp_journal_drain(&world.app.inputs.journal, &err));
 }
 
 bool world_is_quiet(void)
 {
-    const struct order_entry *orders = &world.app.trader.orders;
+    const struct order_link *orders = &world.app.trader.orders;
     struct hp_tcp_counters counters;
-    if (!world.is_running || orders->gateway.phase != READY || !world.server.is_logged_in)
+    if (!world.is_running || orders->gateway->phase != READY || !world.server.is_logged_in)
         return false;
-    hp_tcp_read_counters(orders->session.tcp, &counters);
-    return !counters.unacked_bytes && orders->session.wanted == world.venue.reply_count + 1;
+    hp_tcp_read_counters(orders->session->tcp, &counters);
+    return !counters.unacked_bytes &&
+           ((struct soup_client *)orders->session)->wanted == world.venue.reply_count + 1;
 }
 
 static uint64_t id_of(const struct venue_order *order)
@@ -262,8 +288,9 @@ static uint64_t id_of(const struct venue_order *order)
 
 void world_compare_accounts(void)
 {
-    struct account *account = &world.app.trader.orders.gateway.account;
+    struct account *account = &world.app.trader.engine.orders.gateway.account;
     int64_t open[SYMBOLS][2] = {{0}};
+    assert_int_equal(account->ledger.cash, world.venue.cash);
     assert_int_equal(account->open_count, world.venue.live_count);
     for (uint32_t i = 0; i < world.venue.live_count; i++) {
         const struct venue_order *theirs = &world.venue.orders[world.venue.live[i]];
@@ -277,9 +304,27 @@ void world_compare_accounts(void)
         const struct holding *holding =
             account_holding(account, market_book_of(&world.market, (uint16_t)(symbol + 1)));
         assert_int_equal(holding->position, world.positions[symbol]);
+        assert_int_equal(holding->cash, world.cash[symbol]);
         assert_true(holding->open[BID] == open[symbol][BID] &&
                     holding->open[ASK] == open[symbol][ASK]);
     }
+}
+
+bool world_compare_books(void)
+{
+    const struct feed_handler *feeds = &world.app.trader.engine.feeds;
+    if (!feed_is_whole(&feeds->feed) || feeds->feed.sequencer.next != world.publisher.stored ||
+        feeds->own.held_count)
+        return false;
+    for (uint16_t locate = 1; locate <= SYMBOLS; locate++) {
+        const struct book *ours = market_book_of(&feeds->market, locate);
+        const struct book *theirs = market_book_of(&world.market, locate);
+        assert_true(ours->orders == theirs->orders && ours->halts == theirs->halts);
+        for (enum side side = BID; side <= ASK; side++)
+            assert_true(best_price(ours, side) == best_price(theirs, side) &&
+                        best_shares(ours, side) == best_shares(theirs, side));
+    }
+    return true;
 }
 
 /* Without a word to the exchange, and what it had sent last may never arrive. */
@@ -290,6 +335,8 @@ void world_kill_trader(void)
     exchange_end.count = random_under(exchange_end.count + 1);
     if (!app->strategy)
         return;
+    assert_ok(hp_journal_close(&app->audit.journal, &err));
+    assert_ok(hp_journal_close(&app->inputs.journal, &err));
     hp_live_destroy(&app->live);
     hp_arena_destroy(&app->hot_arena);
     hp_arena_destroy(&app->book_arena);
@@ -303,7 +350,11 @@ void world_start_trader(void)
     world_kill_trader();
     memset(app, 0, sizeof *app);
     app->options = DEFAULT_OPTIONS;
-    app->options.capacities = (struct capacities){SYMBOLS, 64, 64};
+    app->options.engine.capacities = (struct capacities){SYMBOLS, 512, 256};
+    app->options.journal = world.options.journal;
+    app->options.no_journal = !world.options.journal;
+    app->options.inputs = world.options.inputs;
+    app->options.probes = world.options.has_probes;
     app->options.orders = ORDERS_BYPASS;
     app->options.venue = world.options.venue;
     app->options.snapshot = world.options.has_snapshots ? "10.0.0.1:26480" : NULL;
@@ -317,7 +368,7 @@ void world_start_trader(void)
     app->settings.limits = world.limits;
     if (!strcmp(world.options.strategy, "follow"))
         app->settings.strategy[2] = random_under(2) * MARKET_HOURS;
-    app->trader.gateway_address = app->trader.feeds.request_server = GATEWAY;
+    app->gateway_address = app->trader.feed.request_server = GATEWAY;
     assert_ok(app_build_trader(app, &err));
     sent_count = 0;
     virtual_ns += MS;
@@ -329,6 +380,7 @@ static void close_world(void *unused)
 {
     (void)unused;
     world_kill_trader();
+    venue_close(&world.venue);
     free(world.snapshot.packets);
     world.snapshot = (struct snapshot){0};
 }
@@ -346,12 +398,14 @@ static void open_exchange(const struct world_options *options)
     }
     HP_PRIV_UNPOISON(arena.base, arena.used_bytes);
     arena.used_bytes = 0;
-    venue_init(&world.venue, &arena,
-               &(struct venue_options){options->venue, 3, options->rare_replies, 0}, random_u64());
+    assert_ok(market_init(&world.market, &arena, &capacities, &err));
+    assert_ok(venue_init(&world.venue, &arena,
+                         &(struct venue_options){options->venue, 3, options->rare_replies, 0},
+                         &world.market, random_u64(), &err));
     world.venue.on_trade = on_trade;
+    world.venue.show = show;
     publisher_init(&world.publisher, &arena, port, &options->faults, random_u64());
     world.server = (struct server){.is_slow_to_beat = options->has_slow_heartbeats};
-    assert_ok(market_init(&world.market, &arena, &capacities, &err));
     assert_ok(server_open(&world.server, &arena, GATEWAY, port, TRADER_IP, &err));
     assert_ok(server_open(&world.snapshot.server, &arena, SNAPSHOTS, port, TRADER_IP, &err));
 }
@@ -368,10 +422,12 @@ void world_open(const struct world_options *options)
         CENT, 100};
     world.frame_loss_percent = 0;
     world.serves_requests = true;
+    world.shows_at_once = false;
+    world.decisions = NULL;
     world.replies_sent = last_id = 0;
     open_exchange(options);
     for (int symbol = 0; symbol < SYMBOLS; symbol++) {
-        world.positions[symbol] = changed_shares[symbol] = 0;
+        world.positions[symbol] = world.cash[symbol] = changed_shares[symbol] = 0;
         world.fair_prices[symbol] = 1000000 + 500000 * (uint32_t)symbol;
         store('H', symbol, 0, BID, 'T');
         requote(symbol, BID);

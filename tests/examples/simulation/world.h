@@ -16,6 +16,8 @@ struct world_options {
     const char *strategy;
     int venue;
     bool has_snapshots, has_slow_heartbeats;
+    bool has_probes;
+    const char *journal, *inputs; /* or NULL */
     double rare_replies;
     struct faults faults;
 };
@@ -34,7 +36,10 @@ extern struct world {
     struct server server;
     struct snapshot snapshot;
     uint64_t replies_sent;
-    int64_t positions[SYMBOLS];
+    int64_t positions[SYMBOLS], cash[SYMBOLS];
+    FILE *decisions;    /* gets those of every trader, unless it is NULL */
+    bool shows_at_once; /* the feed tells of our orders before the replies, and not with its next
+                           packet */
     uint32_t fair_prices[SYMBOLS];
 } world;
 
@@ -56,7 +61,12 @@ void world_run(uint64_t ns);
 /* Whether nothing is on its way in either direction. */
 bool world_is_quiet(void);
 
-/* Fails unless the trader's positions and open orders are the exchange's. */
+/* Fails unless the trader's positions, cash and open orders are the exchange's. */
 void world_compare_accounts(void);
+
+/* Fails unless the trader's books are the feed's without our own orders. Returns false, having
+ * compared nothing, if the trader has not had the whole feed.
+ */
+bool world_compare_books(void);
 
 #endif
