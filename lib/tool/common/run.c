@@ -111,12 +111,12 @@ static int load_events(struct run *run, const char *folder, const struct trace *
     return rc;
 }
 
-static int load_summary(struct run *run, const char *folder, struct hp_error *err)
+int run_load_summary(json_t **summary, const char *folder, struct hp_error *err)
 {
     char path[PATH_MAX];
     json_error_t problem;
     snprintf(path, sizeof path, "%s/run.json", folder);
-    if (access(path, F_OK) || (run->summary = json_load_file(path, 0, &problem)))
+    if (access(path, F_OK) || (*summary = json_load_file(path, 0, &problem)))
         return 0;
     return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "cannot read %s: line %d: %s", path,
                         problem.line, problem.text);
@@ -128,7 +128,8 @@ int run_load(struct run *run, const char *path, struct hp_error *err)
     struct stat status;
     *run = (struct run){0};
     bool is_folder = !stat(path, &status) && S_ISDIR(status.st_mode);
-    int rc = is_folder ? load_summary(run, path, err) : add_trace(run, path, &recorded, err);
+    int rc = is_folder ? run_load_summary(&run->summary, path, err)
+                       : add_trace(run, path, &recorded, err);
     char **names = list_folder(path, ".trace");
     for (char **name = names; !rc && *name; name++) {
         char file[PATH_MAX];

@@ -45,6 +45,9 @@ struct run {
 int run_load(struct run *run, const char *path, struct hp_error *err);
 void run_free(struct run *run);
 
+/* Reads only the folder's run.json, and leaves summary alone if there is none. */
+int run_load_summary(json_t **summary, const char *folder, struct hp_error *err);
+
 bool is_closed_loop(const struct run *run);
 
 /* Adds a record's drops, which are counted from the start of each generation. */

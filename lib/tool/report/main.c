@@ -8,13 +8,16 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <unistd.h>
 
 #define MAX_NOTES 1000
 
-static const char usage[] = "usage: hotpath report FILE... [OPTION...]\n\n"
-                            "Compares latencies. A FILE is a run's folder, a trace, an "
-                            "HdrHistogram log in nanoseconds, or a\n"
-                            "folder of runs or logs, which are taken as rounds of one thing.";
+static const char usage[] =
+    "usage: hotpath report FILE... [OPTION...]\n\n"
+    "Compares latencies. A FILE is a run's folder, a trace, an "
+    "HdrHistogram log in nanoseconds, or a\n"
+    "folder of runs or logs, which are taken as rounds of one thing. The page also plots\n"
+    "a folder's series.csv. A last --html with no FILE writes report.html in the first folder.";
 
 static void add_row(struct table *table, enum tone tone, const char *name,
                     const struct hp_hist *hist)
@@ -60,6 +63,25 @@ static void print_table(const struct report *report)
     table_end(&table);
 }
 
+static void print_results(const struct report *report)
+{
+    for (const struct chart *chart = report->charts; chart < report->charts + report->chart_count;
+         chart++) {
+        json_t *results = chart_results(chart), *value;
+        const char *label, *before = ": ";
+        fputs(report->count || chart > report->charts ? "\n" : "", stdout);
+        screen_print(STRONG, "%s", chart->name);
+        json_object_foreach(results, label, value) {
+            screen_print(PLAIN, "%s%s %s", before, label, json_string_value(value));
+            before = ", ";
+        }
+        if (!json_object_size(results))
+            screen_print(PLAIN, ": %zu rows in " CHART_FILE ", which --html plots",
+                         chart->row_count);
+        json_decref(results);
+    }
+}
+
 static void print_conditions(const struct report *report)
 {
     const char *name;
@@ -79,12 +101,13 @@ static void print_conditions(const struct report *report)
         }
         json_decref(counts);
     }
+    print_results(report);
     json_t *conditions = conditions_of(report->series, report->count);
     putchar('\n');
     json_object_foreach(conditions, name, value) {
         screen_print(FAINT, "%-17s %s\n", name, json_string_value(value));
     }
-    if (!json_object_get(conditions, "quantiles"))
+    if (report->count && !json_object_get(conditions, "quantiles"))
         screen_print(FAINT, "%-17s nearest rank, 3 digits, rounded up\n", "quantiles");
     json_decref(conditions);
     for (size_t i = 0; i < json_array_size(report->notes); i++)
@@ -157,7 +180,8 @@ static int load(struct report *report, char **paths, struct hp_error *err)
 
 int report_main(int argc, char **argv)
 {
-    static struct report report = {.title = "Latency report"};
+    static struct report report;
+    char beside[PATH_MAX];
     struct hp_error err;
     const char *html = NULL, *notes = NULL;
     bool json = false;
@@ -169,14 +193,22 @@ int report_main(int argc, char **argv)
         {"notes", "FILE", "lines to show with the table", .text = &notes},
         {0},
     };
+    bool writes_beside = !strcmp(argv[argc - 1], "--html");
+    argv[argc -= writes_beside] = NULL;
     char **paths = cli_parse(argc, argv, usage, options);
     if (!*paths)
         cli_refuse("FILE is missing");
+    if (writes_beside && snprintf(beside, sizeof beside, "%s/", *paths) > 0 && access(beside, F_OK))
+        cli_refuse("--html needs a FILE, unless the first operand is a folder");
+    if (writes_beside && snprintf(beside, sizeof beside, "%s/report.html", *paths) > 0)
+        html = beside;
 
     FILE *page = NULL;
     report_init(&report);
     int rc = notes ? read_notes(&report, notes, &err) : 0;
     if (!rc && !(rc = load(&report, paths, &err)) && !(rc = output_open(&page, html, &err))) {
+        if (!report.title)
+            report.title = report.count ? "Latency report" : "Report";
         if (page)
             write_page(page, &report);
         if (json) {
@@ -184,6 +216,8 @@ int report_main(int argc, char **argv)
         } else {
             print_table(&report);
             print_conditions(&report);
+            if (writes_beside)
+                screen_print(FAINT, "%-17s %s\n", "page", html);
         }
     }
     rc = output_close(page, html, rc, &err);

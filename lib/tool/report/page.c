@@ -223,20 +223,27 @@ void write_page(FILE *out, const struct report *report)
                "<title>%s</title>\n",
                report->title);
     fprintf(out, "<style>%s</style>\n", style);
-    write_html(
-        out,
-        "<h1>%s</h1>\n<p class=faint>Percentiles are by nearest rank, to three digits, rounded up. "
-        "Under a figure is its range over the rounds, if there are several.\n",
-        report->title);
+    write_html(out, "<h1>%s</h1>\n", report->title);
+    if (report->count)
+        fputs("<p class=faint>Percentiles are by nearest rank, to three digits, rounded up. "
+              "Under a figure is its range over the rounds, if there are several.\n",
+              out);
     if (json_array_size(report->notes)) {
         fputs("<ul>", out);
         write_sentences(out, report->notes, "<li>%s\n");
         fputs("</ul>\n", out);
     }
-    write_table(out, report);
+    if (report->count)
+        write_table(out, report);
     write_sentences(out, report->warnings, "<p class=warning>%s\n");
-    write_distributions(out, report);
-    write_timeline(out, report);
+    if (report->count) {
+        write_distributions(out, report);
+        write_timeline(out, report);
+    }
+    if (report->chart_count) {
+        fputs(report->count ? "<h2>Over the run</h2>\n" : "", out);
+        write_charts(out, report->charts, report->chart_count);
+    }
     for (size_t i = 0; i < report->count; i++) {
         if (!report->series[i].run_count)
             continue;

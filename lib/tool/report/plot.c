@@ -33,14 +33,25 @@ static int round_number_above(double value)
     return number;
 }
 
+static double amount_step(const struct axis *axis)
+{
+    return round_value(round_number_above((axis->high - axis->low) / 8));
+}
+
 void axis_widen(struct axis *axis)
 {
     if (axis->scale == DURATIONS) {
         axis->low =
             round_value(round_number_above(fmax(1, fmin(axis->low, axis->high)) * 1.00001) - 1);
         axis->high = round_value(round_number_above(fmax(axis->high, axis->low * 4)));
-    } else if (axis->high <= axis->low) {
-        axis->high = axis->low + 1;
+        return;
+    }
+    if (axis->high - axis->low <= fabs(axis->low) * 1e-12 + 1e-12)
+        axis->high = axis->low + fmax(1, fabs(axis->low) * 1e-6);
+    if (axis->scale == AMOUNTS) {
+        double step = amount_step(axis);
+        axis->low = floor(axis->low / step) * step;
+        axis->high = ceil(axis->high / step) * step;
     }
 }
 
@@ -95,15 +106,51 @@ static void draw_durations(const struct plot *plot, const struct axis *axis)
     }
 }
 
+static void draw_amounts(const struct plot *plot, const struct axis *axis)
+{
+    static const char *const units[] = {"", "k", "M", "G"};
+    double step = amount_step(axis), most = fmax(-axis->low, axis->high);
+    int unit = most >= 1e12 ? 0 : (most >= 1e4) + (most >= 1e6) + (most >= 1e9);
+    for (long i = lround(ceil(axis->low / step - 1e-9)); (double)i <= axis->high / step + 1e-9;
+         i++) {
+        char label[32];
+        snprintf(label, sizeof label, "%g%s", (double)i * step / pow(1000, unit),
+                 i ? units[unit] : "");
+        draw_tick(plot, axis, (double)i * step, label);
+    }
+}
+
+static void draw_clock(const struct plot *plot, const struct axis *axis)
+{
+    static const double steps[] = {15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200};
+    double least = (axis->high - axis->low) / 10, step = round_value(round_number_above(least));
+    for (size_t i = sizeof steps / sizeof *steps; least > 10 && i-- && steps[i] >= least;)
+        step = steps[i];
+    int decimals = (int)fmax(0, -floor(log10(step) + 1e-9));
+    for (long i = lround(ceil(axis->low / step)); (double)i * step <= axis->high; i++) {
+        char label[48];
+        double seconds = (double)i * step + 1e-10;
+        seconds -= floor(seconds / 86400) * 86400;
+        snprintf(label, sizeof label, step < 60 ? "%02d:%02d:%0*.*f" : "%02d:%02d",
+                 (int)seconds / 3600, (int)seconds / 60 % 60, decimals ? decimals + 3 : 2, decimals,
+                 fmod(seconds, 60));
+        draw_tick(plot, axis, (double)i * step, label);
+    }
+}
+
 static void draw_axis(const struct plot *plot, const struct axis *axis)
 {
     static const char *const nines[] = {"p0", "p90", "p99", "p99.9", "p99.99", "p99.999"};
+    if (axis->scale == DURATIONS || axis->scale == CLOCK || axis->scale == AMOUNTS) {
+        (axis->scale == DURATIONS ? draw_durations
+         : axis->scale == CLOCK   ? draw_clock
+                                  : draw_amounts)(plot, axis);
+        return;
+    }
     double step = axis->scale == NINES      ? 1
                   : axis->scale == PERCENTS ? 25
                                             : round_value(round_number_above(axis->high / 10));
-    if (axis->scale == DURATIONS)
-        draw_durations(plot, axis);
-    for (int i = 0; axis->scale != DURATIONS && i * step <= axis->high; i++) {
+    for (int i = 0; i * step <= axis->high; i++) {
         char label[32];
         snprintf(label, sizeof label, "%g%s", i * step, axis->scale == PERCENTS ? "%" : " s");
         draw_tick(plot, axis, i * step, axis->scale != NINES ? label : i ? nines[i] : "");
@@ -117,14 +164,17 @@ void plot_begin(struct plot *plot, const char *title)
     axis_widen(&plot->x);
     axis_widen(&plot->y);
     fprintf(plot->out,
-            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 %.0f %.0f' role='img' "
-            "aria-label='%s' "
+            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 %.0f %.0f' role='img' ",
+            plot->width, plot->height);
+    write_html(plot->out, "aria-label='%s' ", title);
+    fprintf(plot->out,
             "font-family='system-ui,sans-serif' font-size='11.5' fill='#57606a'>\n"
             "<rect width='100%%' height='100%%' fill='#fff'/>"
-            "<text x='%.0f' y='17' font-size='13.5' font-weight='600' fill='#1f2328'>%s</text>\n"
-            "<text x='%.0f' y='%.0f' text-anchor='middle'>%s</text>\n",
-            plot->width, plot->height, title, LEFT, title, (LEFT + plot->width - RIGHT) / 2,
-            plot->height - 8, plot->x.label);
+            "<text x='%.0f' y='17' font-size='13.5' font-weight='600' fill='#1f2328'>",
+            LEFT);
+    text_write_markup(plot->out, title);
+    fprintf(plot->out, "</text>\n<text x='%.0f' y='%.0f' text-anchor='middle'>%s</text>\n",
+            (LEFT + plot->width - RIGHT) / 2, plot->height - 8, plot->x.label);
     draw_axis(plot, &plot->x);
     draw_axis(plot, &plot->y);
 }

@@ -11,6 +11,8 @@ enum scale {
     PERCENTS,
     NINES, /* 2 is p99, and 3 is p99.9 */
     SECONDS,
+    CLOCK,   /* seconds, shown as a time of day */
+    AMOUNTS, /* of either sign */
 };
 
 struct axis {

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MOMENTS_PER_RUN 100
 #define LEAST_PER_MOMENT 20
@@ -60,6 +61,8 @@ void report_free(struct report *report)
         free(series->moments);
         free(series->runs);
     }
+    for (size_t i = 0; i < report->chart_count; i++)
+        chart_free(&report->charts[i]);
     hist_free(&report->total);
     hist_free(&report->scratch);
     json_decref(report->notes);
@@ -199,6 +202,13 @@ static bool is_folder(const char *path)
     return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
+static bool has_chart(const char *folder)
+{
+    char path[PATH_MAX + sizeof CHART_FILE];
+    snprintf(path, sizeof path, "%s/" CHART_FILE, folder);
+    return !access(path, F_OK);
+}
+
 static bool is_log(const char *path)
 {
     const char *dot = strrchr(path, '.');
@@ -216,7 +226,7 @@ static void warn_of_the_rest(struct report *report, const char *folder, bool is_
         snprintf(path, sizeof path, "%s/%s", folder, *name);
         bool left_out = is_folder(path)
                             ? (is_run ? has_any(path, ".trace") || has_any(path, ".hlog")
-                                      : !has_any(path, ".trace"))
+                                      : !has_any(path, ".trace") && !has_chart(path))
                             : (is_run && is_log(path)) || strstr(*name, ".hlog.") ||
                                   strstr(*name, ".trace.") || strstr(*name, ".hlog-") ||
                                   strstr(*name, ".trace-");
@@ -301,20 +311,42 @@ static int load_file(struct report *report, const char *path, const char *name,
     return rc;
 }
 
+/* As in a log, a bad line does not cost the rest of the report. */
+static int load_chart(struct report *report, const char *folder, const char *name,
+                      struct hp_error *err)
+{
+    if (report->chart_count == MAX_SERIES)
+        return hp_error_set(err, -E2BIG, HP_CAUSE_ARGUMENT, "name fewer",
+                            "a report plots the " CHART_FILE " of at most %d runs", MAX_SERIES);
+    struct chart *chart = &report->charts[report->chart_count++];
+    int rc = chart_load(chart, folder, name, err);
+    if (rc == -EPROTO && !report->bad_lines++)
+        report->first_bad_line = json_array_size(report->warnings);
+    if (rc == -EPROTO)
+        report_warn(report, "%s", err->what);
+    const char *why = json_string_value(json_object_get(chart->summary, "incomplete"));
+    if (why && !has_any(folder, ".trace"))
+        report_warn(report, "%s is incomplete: %s", name, why);
+    return rc == -EPROTO ? 0 : rc;
+}
+
 /* A folder without traces holds rounds: runs in folders of their own, and logs. A log among runs
- * may be of anything, or repeat them, so it gets a row of its own.
+ * may be of anything, or repeat them, so it gets a row of its own. So does a run with a chart and
+ * no trace, such as a backtest.
  */
 static int load_rounds(struct report *report, const char *folder, const char *name,
                        struct hp_error *err)
 {
     char **names = list_folder(folder, "");
-    size_t runs = 0, logs = 0;
+    size_t runs = 0, logs = 0, charts = report->chart_count;
     int rc = 0;
     for (int of_logs = 0; of_logs < 2; of_logs++) {
         for (char **entry = names; !rc && *entry; entry++) {
             char path[PATH_MAX], apart[PATH_MAX];
             snprintf(path, sizeof path, "%s/%s", folder, *entry);
             snprintf(apart, sizeof apart, "%s/%s", name, *entry);
+            if (of_logs && has_chart(path) && !has_any(path, ".trace"))
+                rc = load_chart(report, path, apart, err);
             if (of_logs ? !is_log(path) : !has_any(path, ".trace"))
                 continue;
             rc = of_logs ? load_file(report, path, runs ? apart : name, err)
@@ -325,10 +357,12 @@ static int load_rounds(struct report *report, const char *folder, const char *na
     }
     free(names);
     warn_of_the_rest(report, folder, false);
-    return rc || runs || logs
+    return rc || runs || logs || report->chart_count > charts || has_chart(folder)
                ? rc
                : hp_error_set(err, -ENOENT, HP_CAUSE_NOT_FOUND, NULL,
-                              "%s has no *.trace or *.hlog, and no folder with a trace", folder);
+                              "%s has no *.trace, *.hlog or " CHART_FILE
+                              ", and no folder with a trace",
+                              folder);
 }
 
 int report_load(struct report *report, const char *path, const char *name, struct hp_error *err)
@@ -340,5 +374,5 @@ int report_load(struct report *report, const char *path, const char *name, struc
         rc = has_any(path, ".trace") ? load_run(report, path, name, err)
                                      : load_rounds(report, path, name, err);
     end_round(report);
-    return rc;
+    return rc || report->merges || !has_chart(path) ? rc : load_chart(report, path, name, err);
 }

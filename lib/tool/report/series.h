@@ -3,6 +3,7 @@
 #define SERIES_H
 
 #include "tool/common/causes.h"
+#include "tool/report/chart.h"
 
 #include <hotpath/hist.h>
 
@@ -40,6 +41,8 @@ struct report {
     bool merges;
     struct series series[MAX_SERIES];
     size_t count;
+    struct chart charts[MAX_SERIES];
+    size_t chart_count;
     struct hp_hist total;
     json_t *notes;    /* the user's sentences */
     json_t *warnings; /* ours */
