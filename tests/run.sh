@@ -55,7 +55,7 @@ case "$#:${1:-}" in
 0:)
     build_everything
     # Many of these tests mostly wait, so more of them run at once than there are cores.
-    HOTPATH_DAYS=200 HOTPATH_KILLS=2000 run_tests build/gcc '.*' --label-exclude "^($host_labels)\$" --parallel 4
+    HOTPATH_DAYS=200 HOTPATH_RUNS=4 HOTPATH_KILLS=2000 run_tests build/gcc '.*' --label-exclude "^($host_labels)\$" --parallel 4
     cat <<'END'
 Left out, for tests/run.sh --hosts: the QEMU guests and their NICs, aarch64, the other compilers, the
 spin models, further builds of the project, clang with the fuzzers, ASan/UBSan and TSan; and for the

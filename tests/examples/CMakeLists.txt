@@ -1,7 +1,7 @@
 add_subdirectory(parts)
 add_subdirectory(simulation)
 
-foreach(name books replays)
+foreach(name backtests books replays)
     parallel_script(programs ${name} ${name}.sh)
 endforeach()
 foreach(name bypass captures cleanup controls dpdk faults incomplete outputs processes recovery refusals six_threads tshark
@@ -13,6 +13,8 @@ foreach(port socket xdp dpdk)
 endforeach()
 script(programs live_xdp_tcp live.sh xdp generated --orders tcp --lines 2)
 script(programs live_xdp_sample live.sh xdp sample)
+script(programs exact_replays exact_replays.sh)
+also_label(long programs.exact_replays)
 script(programs quoting quoting.sh)
 script(tools load load.sh)
 script(guest per_node per_node.sh)

@@ -22,22 +22,27 @@ done
 head -c 24 "$shared/data/captures/clean.pcap" >bare
 refuses 1 "holds no ITCH 5.0 message" "$bin/tick-to-trade" replay bare "${small[@]}"
 
+# A recording has our own trades, which the live books leave out of the volume.
+same_but_for_our_trades() {
+    cut -d, -f1-7,9 "$1" >first
+    cut -d, -f1-7,9 "$2" >second
+    same first second
+}
+
 # The name says nothing of the kind.
 cp "$shared/data/captures/lines_a_b.pcap" day.itch
-run_example --feed day.itch --port socket --seconds 1 --rate 4000 --orders udp --out out --trader "--record $work/seen.pcap"
-holds out/run.json '.messages == 2000 and .exchange.passes > 1 and .trader.port_counters.unrecorded == 0'
+run_example --feed day.itch --port socket --seconds 1 --rate 4000 --out out --trader "--record $work/seen.pcap"
+holds out/run.json '.exchange.source_messages == 2000 and .exchange.passes > 1 and .trader.port_counters.unrecorded == 0'
 reference seen.pcap >wanted
-same wanted out/books.csv
-"$bin/tick-to-trade" replay seen.pcap --decisions decisions.csv "${small[@]}"
-same decisions.csv out/decisions.csv
-(($(tshark -r seen.pcap -Y 'udp.payload[19:2] == "UO"' 2>/dev/null | wc -l) == $(jq .orders_sent out/run.json))) ||
-    fail "the recording lacks orders"
+same_but_for_our_trades wanted out/books.csv
+"$bin/tick-to-trade" replay seen.pcap --books "${small[@]}" >books
+same books wanted
 
 # So does that of a run whose gaps were filled by line B and by re-requests.
 run_example --port socket --seconds 1 --rate 10000 --lines 2 --out lossy --trader "--record $work/lossy.pcap" \
     --exchange '--drop-a 5 --drop-both 1 --repack'
 holds lossy/run.json '.trader.port_counters.unrecorded == 0'
 "$bin/tick-to-trade" replay lossy.pcap --books "${small[@]}" >books
-same books lossy/books.csv
+same_but_for_our_trades books lossy/books.csv
 reference lossy.pcap >jumped
 ! cmp -s jumped books || fail "no gap was filled late"

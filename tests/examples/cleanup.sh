@@ -31,6 +31,7 @@ for signal in INT TERM KILL; do
         await is_gone "$child"
     done
     [[ $signal == KILL || ! $(ls temporary) ]] || fail "SIG$signal left $(ls temporary)"
+    "$bin/hotpath" ls --json | { ! grep -F "$work"; } || fail "SIG$signal left the journal's buffer"
     host_state >after
     same before after
 done

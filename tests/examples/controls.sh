@@ -14,7 +14,7 @@ has_decided() {
 
 # Orders rest, so that there is something to cancel.
 printf '[strategy]\norder_shares = 11\ntime_in_force_s = 99998\n' >desk.ini
-start_trader --config desk.ini --kill-file halt
+start_trader --config desk.ini --kill-file halt --inputs inputs
 start_exchange --seconds 60
 await has_decided ,11,
 printf '[strategy]\norder_shares = 33\n[limits]\ncolar_bps = 1\n' >desk.ini
@@ -31,6 +31,7 @@ kill -TERM "$trader_pid"
 rig_wait "$trader_pid"
 kill -TERM "$exchange_pid"
 rig_wait "$exchange_pid"
+replays_exactly inputs decisions.csv
 ! has_decided ,33, || fail "part of a bad file came into force"
 holds trader.json '.reloads == 1 and .reloads_refused == 1 and .orders.open == 0 and .orders.cancels > 10'
 holds exchange.json '.orders.open == 0 and .orders.cancel_requests > 10'

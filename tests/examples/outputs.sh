@@ -83,7 +83,7 @@ rig_start "${on_trader[@]}" bash -c 'exec "$@" <&- >&- 2>&-' - "$bin/tick-to-tra
 await test -e closed
 [[ $(readlink "/proc/$rig_pid/fd/"{0,1,2} | sort -u) == /dev/null ]] || fail "it has $(ls -l "/proc/$rig_pid/fd")"
 kill -TERM "$rig_pid"
-rig_wait "$rig_pid"
+! rig_wait "$rig_pid" || fail "never logging in gave exit status 0"
 [[ $(stat -c %s closed.pcap) == 24 ]] || fail "text went into the capture"
 
 echo "a recording that stalls to the end"

@@ -17,19 +17,25 @@ stop() {
 printf '[strategy]\ntime_in_force_s = 99998\n' >desk.ini
 for venue in ouch42 ouch50; do
     session=(--orders tcp --venue "$venue" --snapshot 10.77.0.1:26480)
-    start_trader "${session[@]}" --config desk.ini --journal "$venue.journal"
+    start_trader "${session[@]}" --config desk.ini --journal "$venue.journal" --inputs "$venue.inputs"
     start_exchange "${session[@]}" --seconds 60 --rate 2000
     await has_orders
     kill -KILL "$trader_pid"
     rig_wait "$trader_pid" 2>/dev/null || true
-    start_trader "${session[@]}" --config desk.ini --journal "$venue.journal"
+    start_trader "${session[@]}" --config desk.ini --journal "$venue.journal" --inputs "$venue.inputs"
     await has_orders
     stop "$trader_pid"
     stop "$exchange_pid"
     holds trader.json '.snapshots == 1 and .unknown_references == 0 and .orders.recovered > 0 and .orders.open == 0'
     holds exchange.json '.orders.open == 0 and .orders.repeats == 0'
     holds exchange.json "(.orders | [.shares_bought, .shares_sold]) == $(jq -c '.orders | [.shares_bought, .shares_sold]' trader.json)"
-    "$bin/tick-to-trade" journal "$venue.journal" | grep ,enter, | cut -d, -f3 >ids
+    holds exchange.json ".orders.cash == $(jq .ledger.cash trader.json)"
+    "$bin/tick-to-trade" journal "$venue.journal" >journal.csv
+    holds exchange.json ".orders.fills == $(grep -c ,fill, journal.csv) and .orders.fills > 0"
+    "$bin/tick-to-trade" replay "$venue.inputs" --decisions replayed.csv 2>counts
+    grep -q "^runs=2 runs_cut_short=1 " counts || fail "the replay said: $(cat counts)"
+    tail -n $(($(wc -l <decisions.csv) - 1)) replayed.csv | cmp - <(tail -n +2 decisions.csv) || fail "the replay differs"
+    grep ,enter, journal.csv | cut -d, -f3 >ids
     sort --check --unique --numeric-sort ids || fail "an id was used again"
     holds exchange.json ".orders.accepts + .orders.rejects <= $(wc -l <ids)"
 done
@@ -40,11 +46,12 @@ start_exchange --seconds 0.5 --drop-both 1 --drop-replies 100 2>/dev/null
 grep -q "the books are wrong: messages from [0-9]* on are missing" said || fail "it said: $(cat said)"
 rig_wait "$exchange_pid" || true
 
-"${on_trader[@]}" "$bin/tick-to-trade" "${link[@]}" --iface trader --local 10.77.0.2:26479 --seconds 0.1 >/dev/null 2>said
+start_exchange --seconds 60 2>/dev/null # for the logins; it gives up after 5 s without an answer to its probes
+"${on_trader[@]}" "$bin/tick-to-trade" "${link[@]}" --iface trader --local 10.77.0.2:26479 --seconds 0.5 >/dev/null 2>said
 grep -q "limits: order_shares 1000, order_dollars 100000, collar_bps 500" said || fail "it said: $(cat said)"
 
 # After a power cut the outputs go on, but a journal that may lack orders needs a person's decision.
-briefly=("${on_trader[@]}" "$bin/tick-to-trade" "${link[@]}" --iface trader --local 10.77.0.2:26479 --seconds 0.1
+briefly=("${on_trader[@]}" "$bin/tick-to-trade" "${link[@]}" --iface trader --local 10.77.0.2:26479 --seconds 0.5
     --journal zeroes.journal --trace zeroes.trace --events zeroes.events --record zeroes.pcap --log zeroes.log)
 truncate -s 8192 zeroes.{journal,trace,events,pcap,log}
 for _ in 1 2; do
@@ -54,6 +61,7 @@ done
 "${briefly[@]}" --allow-incomplete-journal >/dev/null
 grep -q "ERROR.*zeroes.journal may lack committed records" zeroes.log || fail "it logged: $(cat zeroes.log)"
 "${briefly[@]}" >/dev/null
+stop "$exchange_pid" || true
 
 # Both pipes are full before the trader starts, and stay so.
 has_stopped() {

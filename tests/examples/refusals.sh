@@ -17,6 +17,7 @@ mkdir folder
 
 while read -r file words; do
     refuses 1 "$words" "$bin/tick-to-trade" replay "$file" "${small[@]}"
+    refuses 1 "$words" "$bin/tick-to-trade" backtest "$file" "${small[@]}"
     refuses 1 "$words" "$bin/exchange" write /dev/null --feed "$file" "${small[@]}"
 done <<'END'
 missing cannot open missing: No such file
@@ -43,6 +44,7 @@ for program in tick-to-trade exchange; do
     refuses 1 'bad address "nowhere"' "${run[@]}" --gateway nowhere
     refuses 2 "there is no option --fast" "${run[@]}" --fast
     refuses 2 '--port takes socket|' "${run[@]}" --port pigeon
+    refuses 2 '--orders takes tcp|bypass, not "udp"' "${run[@]}" --orders udp
     refuses 2 '--max-orders takes a whole number from 1' "${run[@]}" --max-orders 1.5
     refuses 2 "--cpu needs a value" "${run[@]}" --cpu
     refuses 2 'unexpected argument "x"' "${run[@]}" x

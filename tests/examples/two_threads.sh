@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The layout with a ring between the books and the strategy decides as a replay does.
+# The layout with a ring between the books and the strategy keeps the feed's books, and leaves its own trades out.
 # shellcheck source=tests/support/common.sh
 source "$(dirname "$0")/../support/common.sh"
 rig_open || skip "this host refuses network namespaces"
@@ -14,8 +14,8 @@ grep -q "logged in" trader.log || fail "the second thread's log is missing"
 holds explained.json '[.slow[] | select(.cause != "unexplained") | .thread // empty] | length > 0'
 [[ -s trader.events && -s trader-strategy.events ]] || fail "a thread was not recorded"
 
-"$bin/exchange" write sent --messages "$(jq .exchange.messages run.json)"
+"$bin/exchange" write sent --messages "$(jq .exchange.source_messages run.json)"
 "$bin/tick-to-trade" replay sent --books --decisions all.csv "${small[@]}" >wanted.csv
 same books.csv wanted.csv
-[[ ! $(comm -23 <(sort decisions.csv) <(sort all.csv)) ]] || fail "an order differs from the replay's"
-holds run.json ".orders_sent + .trader.orders.refused.stale == $(($(wc -l <all.csv) - 1))"
+holds run.json '.trader.feed.own_prints > 0 and .ledger.cash == .exchange.orders.cash'
+holds run.json "(.orders_sent + .trader.orders.refused.stale) / $(wc -l <all.csv) | . > 0.98 and . < 1.02"

@@ -20,13 +20,16 @@ for part in lib/net/{xdp,dpdk,pcap} lib/diag lib/diag/guard; do stack "${core[*]
 stack "${core[*]} lib/diag" lib/tool/{commands.h,common}
 for part in lib/tool/*/main.c; do stack "${uses[lib/tool/common]} lib/tool/common" "${part%/*}"; done
 stack "$(echo lib/tool/*) lib/base lib/os" lib/tool/main.c
-stack "" examples/common $template/{book,orders,nasdaq,strategies,measure} $template $template/{app,replay,main.c}
-uses[$template/strategies]=${uses[$template/strategies]/$template\/nasdaq/}
+stack "" examples/common $template/{book,orders,strategies,venues/venue.h,engine,venues/table.h,measure}
+stack "examples/common $(echo $template/{book,orders,venues/venue.h})" $template/venues/nasdaq
+stack "$(echo $template/venues/*)" $template/venues/table.c
+for part in live offline; do stack "${uses[$template/measure]} $template/measure $template/venues/table.c" $template/$part; done
+stack "${uses[$template/live]} $(echo $template/{live,offline})" $template/main.c
 stack "" examples/starters
 stack "" examples/processes
-stack "examples/common $(echo $template/{book,nasdaq})" $template/measure/probe.h examples/exchange
-uses[$template/measure]+=" $template/measure/probe.h"
-for part in examples/layouts bench; do stack "${uses[$template/main.c]} examples/exchange" "$part"; done
+stack "${uses[$template/offline]} $(echo $template/{offline,venues/nasdaq})" examples/exchange
+stack "${uses[$template/main.c]}" examples/layouts
+stack "${uses[examples/exchange]} $template/live examples/exchange" bench
 
 # A public header is in the lowest part that defines a function of it. One that declares none is in
 # the highest part that it includes. So a new header needs no line here.
@@ -110,7 +113,10 @@ done < <(sort -u "$work"/{includes,calls}) >"$work/faults"
 # The guard's hooks and signal handlers call back into it, as DPDK's ARP and IGMP do into its sending.
 grep -Ev '^lib/(diag/guard|net/dpdk)/' "$work/calls" | tsort >/dev/null || fail "those files call each other in a circle"
 
-(($(find $template -maxdepth 1 -regex '.*\.[ch]\(pp\)?' | wc -l) <= 8)) || fail "$template has over 8 sources at its top"
+! grep -rniE --include='*.[ch]' --include='*.cpp' '(^|[^a-z])(itch|mold|ouch|soup|glimpse|nasdaq|binaryfile)' $template examples/{common,layouts} |
+    grep -vE "^$template/venues/(table\.c|[a-z]+/)" || fail "a venue is named outside its folder and the table"
+! grep -rnE 'hp_(clock|port|tcp|journal)_|clock_gettime|socket\(' $template/{book,orders,strategies,engine} ||
+    fail "the engine has a clock, a socket or a file of its own"
 ! grep -rniE 'hp_priv_' examples bench || fail "a program uses a private name"
 ! grep -rniwE 'itch|mold|moldudp64|ouch' include lib || fail "the library knows a market"
 ! grep -rhE '^#include <' include | grep -vE '<(hotpath/|std[a-z]+\.h|string\.h|errno\.h|pthread\.h|[a-z_]+>)' ||

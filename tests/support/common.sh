@@ -110,6 +110,12 @@ finish_both() {
     "$bin/exchange" summarize . >table
 }
 
+# replays_exactly INPUTS DECISIONS
+replays_exactly() {
+    "$bin/tick-to-trade" replay "$1" --decisions replayed.csv
+    same replayed.csv "$2"
+}
+
 run_example() {
     "$root/examples/run.sh" --bin "$bin" "$@"
 }

@@ -27,7 +27,7 @@ add_executable(backlog backlog.c)
 hotpath_own_target(backlog)
 target_link_libraries(backlog PRIVATE hotpath::hotpath)
 
-foreach(name explain_files flame_files hlog ls use_saved)
+foreach(name explain_files flame_files hlog ls series use_saved)
     parallel_script(tools ${name} ${name}.sh)
 endforeach()
 foreach(name doctor doctor_live explain_functions export_journal report top top_prometheus use)

@@ -189,6 +189,7 @@ int run_backtest(const struct engine_options *engine_options,
     static struct backtest backtest;
     struct playback *playback = &backtest.playback;
     struct engine *engine = &playback->desk.engine;
+    memset(&backtest, 0, sizeof backtest);
     playback->latency_ns = options->latency_us * NS_PER_US;
     backtest.account = &engine->orders.gateway.account;
     int rc = playback_open(playback, engine_options, path, options->session, err);

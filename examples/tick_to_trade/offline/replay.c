@@ -57,6 +57,7 @@ int replay_feed(const struct engine_options *options, const char *path, const ch
 {
     static struct playback playback;
     const struct capture *capture = &playback.file.capture;
+    memset(&playback, 0, sizeof playback);
     int rc = playback_open(&playback, options, path, session, err);
     playback.desk.engine.orders.gateway.is_unchecked = true;
     if (!rc)

@@ -1,4 +1,4 @@
-foreach(name books codecs feed gateway prints_first session settings)
+foreach(name backtest books codecs feed gateway own prints_first session settings)
     suite(example ${name} LINK strategies trading simulation)
 endforeach()
 target_compile_definitions(example_settings PRIVATE

@@ -84,7 +84,7 @@ both=(--line 239.77.0.1:26477 --gateway 10.77.0.1:26478 --allow-system-clock --s
 
 # start_both ORDERS SECONDS
 start_both() {
-    rm -f ready ./*.json ./*.trace
+    rm -f ready ./*.json ./*.trace trader.journal
     tick-to-trade "${both[@]}" "${port[@]}" --wait block --orders "$1" --local 10.77.0.2:26479 --cpu 1 \
         --rerequest 10.77.0.1:26478 --seconds 100 --ready ready --report trader.json --log trader.log \
         --trace trader.trace --probes --config /opt/limits.ini &
@@ -110,7 +110,7 @@ trade() {
 }
 
 halt_without_cable() {
-    start_both udp 60
+    start_both bypass 60
     cable off
     timeout 30 sh -c 'until grep -q "trading is halted: a link is down" trader.log; do sleep 0.1; done'
     kill "$exchange" "$trader"
@@ -120,8 +120,7 @@ halt_without_cable() {
 }
 
 trading() {
-    try "the trader over UDP" trade udp
-    try "the trader over TCP" trade bypass
+    try "the trader" trade bypass
 }
 
 doctor_foretells() {

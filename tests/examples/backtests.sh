@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# The backtest as a command: its files agree with each other, and the manual's sweep runs.
+# shellcheck source=tests/support/common.sh
+source "$(dirname "$0")/../support/common.sh"
+
+backtest() {
+    "$bin/tick-to-trade" backtest "$@" "${small[@]}"
+}
+
+mkdir days
+"$bin/exchange" write day --messages 300000
+"$bin/exchange" write - --messages 100000 --seed 2 | gzip >days/monday.itch.gz
+"$bin/exchange" write - --messages 100000 --seed 3 | gzip >days/tuesday.itch.gz
+
+for strategy in follow quote; do
+    backtest day --strategy $strategy --out first/run >first.txt
+    gzip <day | backtest - --strategy $strategy --out again >again.txt
+    for file in fills.csv series.csv; do same first/run/$file again/$file; done
+    same first.txt again.txt
+    backtest day --strategy $strategy --out again >/dev/null
+    same first/run/run.json again/run.json
+
+    read -r fills shares cash fees < <(awk -F, 'NR > 1 { shares += $4; cash += ($3 == "S" ? $4 : -$4) * $5; fees += $7 }
+        END { printf "%d %d %.4f %.6f\n", NR - 1, shares, cash, fees }' again/fills.csv)
+    holds again/run.json ".fills == $fills and .fills > 20 and .volume_shares == $shares and .ledger.cash == $cash and .fees == $fees"
+    holds again/run.json "[.profit, .profit_after_fees, .ledger.exposure] == [$(tail -n 1 again/series.csv | cut -d, -f2-)]"
+    holds again/run.json '.profit - (.ledger | .cash + ([.symbols[] | .position * .mark] | add)) | fabs < 0.01'
+    holds again/run.json ".drawdown + 0.000001 >= $(awk -F, 'NR > 1 { if ($3 > peak) peak = $3; if (peak - $3 > worst) worst = peak - $3 }
+        END { printf "%.6f", worst }' again/series.csv)"
+    holds again/run.json '.orders_refused > 0 and .orders_refused == (.refused | add) and .fill_rate > 0'
+done
+
+# What 0.3 stored.
+cp "$root"/tests/release/golden/{inputs,replies}.v1 .
+printf 'sequence,symbol,side,shares,price\n4,GOLD,B,100,100100\n6,GOLD,B,100,100100\n' >golden.csv
+replays_exactly inputs.v1 golden.csv
+"$bin/tick-to-trade" journal replies.v1 | grep -qx '1798698507888883719,fill,127375946,0,0,GOLD,B,30,100100,0,10.0100,281474976710658,taker' ||
+    fail "the golden journal lacks its fill"
+
+# --set overrides a file, wherever it stands on the line.
+printf '[strategy]\norder_shares = 7\n[limits]\norders_per_second = 20\n' >desk.ini
+backtest day --set Strategy.order_shares=3 --config desk.ini --fee 0.01 --out set >/dev/null
+holds set/run.json '.orders_sent == 20 and .volume_shares <= 60 and (.fees - .volume_shares / 100 | fabs < 1e-9)'
+refuses 1 'there is no key "shares" in [limits]' backtest day --set limits.shares=1
+refuses 1 'order_shares takes plain digits' backtest day --set limits.order_shares=1k
+refuses 1 'takes SECTION.NAME=VALUE' backtest day --set order_shares=1
+refuses 2 '--latency-us takes a whole number' backtest day --latency-us -1
+refuses 1 'cannot make the folder day/out' backtest day --out day/out
+
+# A day that is cut gives no result that could pass for the whole day's.
+head -c 5000001 day >part
+refuses 1 "part is cut short" backtest part --out set
+grep -q INCOMPLETE stdout || fail "the summary does not say so"
+"$bin/hotpath" report set | grep -q "set is incomplete: part is cut short" || fail "the report does not say so"
+
+script -qec "$bin/tick-to-trade backtest day ${small[*]}" /dev/null >terminal
+grep -q '09:30:00  [0-9]* messages  [0-9]* fills  [0-9]*%' terminal || fail "a terminal got no progress"
+
+mkdir -p build && ln -s "$bin" build/bin
+awk '/^```/ { if (block ~ /parallel /) printf "%s", block; block = ""; inside = /^```sh/; next } inside { block = block $0 "\n" }' \
+    "$root/docs/trading/backtest.md" >sweep.sh
+HOME=$work bash -e sweep.sh >table
+(($(grep -c 'day.*[0-9]\.[0-9]' table) >= 6)) || fail "the sweep printed: $(cat table)"
+(($(jq -s 'map(.profit) | unique | length' sweep/*/run.json) == 6)) || fail "the six backtests are not all different"
+(($(grep -o "<title>sweep/" sweep/report.html | wc -l) == 18)) || fail "the page does not plot three columns of six runs"
