@@ -217,7 +217,9 @@ choose_capacities() {
         exchange+=(--feed "$feed")
         [[ -f $feed && $(od -An -tx1 -N2 "$feed") != ' 1f 8b' ]] && (($(stat -Lc %s "$feed") <= 500000)) || return 0
     fi
-    both+=(--max-symbols 8192 --max-orders 32768 --max-pages 2500)
+    local most=24576
+    ! may_use_xdp || most=32768
+    both+=(--max-symbols 8192 --max-orders "$most" --max-pages 2500)
 }
 
 run_both() {

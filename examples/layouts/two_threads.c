@@ -16,7 +16,6 @@ struct change {
     struct book book;
     struct market_event event;
     struct tick tick;
-    struct arrival arrival;
     bool is_probe; /* its number is the tick's sequence */
 };
 
@@ -26,7 +25,6 @@ static struct order_entry *const orders = &app.trader.engine.orders;
 static struct hp_ring changes;
 static struct hp_ring news; /* of our orders, back to the thread that keeps them out of the books */
 static struct book *copies; /* the second thread's, by index */
-static struct arrival arrival; /* the first thread's */
 static bool feed_ended;
 
 /* The second thread's set-up, which the first waits for. */
@@ -67,7 +65,7 @@ static void pass_on(const struct change *change)
 
 static void pass_on_event(void *unused, const struct market_event *event, const struct tick *tick)
 {
-    struct change change = {.event = *event, .tick = *tick, .arrival = arrival};
+    struct change change = {.event = *event, .tick = *tick};
     (void)unused;
     book_copy_top(&change.book, event->book);
     pass_on(&change);
@@ -99,8 +97,7 @@ static void keep_books(struct trader *trader)
         for (struct order_news item; hp_ring_pop(&news.consumer, &item, sizeof item);)
             own_hear(&feeds->own, &item, intake.now_ns);
         for (size_t i = 0; i < count; i++) {
-            struct input input = feed_link_input(&trader->feed, &packets[i], intake.now_ns);
-            arrival = arrival_of(&packets[i], ticks);
+            struct input input = feed_link_input(&trader->feed, &packets[i], ticks, intake.now_ns);
             feed_handler_on_packet(feeds, &input);
         }
         hp_port_release(trader->feed.port, packets, count);
@@ -151,7 +148,6 @@ static void on_change(struct change *change)
     }
     change->event.book = memcpy(&copies[change->book.index], &change->book, sizeof change->book);
     change->tick.is_stale |= read_status().is_stale;
-    app.trader.orders.stamps.arrival = change->arrival;
     order_entry_on_event(orders, &change->event, &change->tick);
 }
 

@@ -12,6 +12,10 @@ has_decided() {
     grep -q "$1" decisions.csv
 }
 
+has_many_orders() {
+    (($(wc -l <decisions.csv) > 200))
+}
+
 # Orders rest, so that there is something to cancel.
 printf '[strategy]\norder_shares = 11\ntime_in_force_s = 99998\n' >desk.ini
 start_trader --config desk.ini --kill-file halt --inputs inputs
@@ -23,6 +27,7 @@ await logged 'desk.ini:4: there is no key "colar_bps" in .limits.; the old setti
 printf '[strategy]\norder_shares = 22\n' >desk.ini
 kill -HUP "$trader_pid"
 await has_decided ,22,
+await has_many_orders
 touch halt
 await logged "trading is halted: the kill switch"
 rm halt

@@ -65,7 +65,7 @@ echo '{"fills": 7, "mine": {"cpu": 3, "quotes_late": 5, "refused": {"\u001b[2J":
 mkdir empty
 echo hello >notes
 refuses 1 "cannot open missing" "$hotpath" report missing
-refuses 1 "has no *.trace or *.hlog" "$hotpath" report empty
+refuses 1 "has no *.trace, *.hlog or series.csv" "$hotpath" report empty
 refuses 1 "cannot read notes as a histogram log: line 1" "$hotpath" report notes
 refuses 1 "cannot write empty/no/page" "$hotpath" report rounds --html empty/no/page
 refuses 2 "FILE is missing" "$hotpath" report

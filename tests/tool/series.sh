@@ -12,7 +12,7 @@ printf 'time_ns,depth,"<b>, & more"\n34200000000000,-5,1\n45000000000000,20000,\
 cp clean.csv run/series.csv
 report run --html >said
 cp run/report.html clean.html
-for words in "aria-label='depth'" '>&lt;b&gt;, &amp; more<' '>10:00<' '>16:00<' '>-5k<' '>20k<'; do
+for words in "aria-label='depth'" '>&#60;b&#62;, &#38; more<' '>10:00<' '>16:00<' '>-5k<' '>20k<'; do
     grep -qF -- "$words" clean.html || fail "the page lacks $words"
 done
 ! grep -qiE '<b>,|nan|inf' clean.html || fail "the page has markup of the user's, or a number that is none"

@@ -9,10 +9,20 @@ static size_t kept_fills(const struct capacities *capacities)
     return capacities->orders / 8 > MIN_KEPT_FILLS ? capacities->orders / 8 : MIN_KEPT_FILLS;
 }
 
+/* Small books are for a small memlock limit, so they come with less room for held packets too. */
+static size_t held_bytes(const struct capacities *capacities)
+{
+    const size_t full_size_orders = 65536;
+    size_t orders =
+        capacities->orders > full_size_orders / 4 ? capacities->orders : full_size_orders / 4;
+    return orders < full_size_orders ? FEED_HELD_BYTES / full_size_orders * orders
+                                     : FEED_HELD_BYTES;
+}
+
 size_t engine_footprint(const struct engine_parts *parts)
 {
     const struct capacities *capacities = &parts->capacities;
-    return feed_footprint() + own_footprint() +
+    return feed_footprint(held_bytes(capacities)) + own_footprint() +
            account_footprint(capacities->symbols, kept_fills(capacities)) +
            context_footprint(parts->strategy, capacities->symbols);
 }
@@ -45,7 +55,7 @@ int engine_init(struct engine *engine, struct hp_arena *arena, struct hp_arena *
     struct order_entry *orders = &engine->orders;
     struct feed_handler *feeds = &engine->feeds;
     memset(engine, 0, sizeof *engine);
-    int rc = feed_init(&feeds->feed, arena, parts->format, parts->log, err);
+    int rc = feed_init(&feeds->feed, arena, held_bytes(capacities), parts->format, parts->log, err);
     if (!rc)
         rc = own_init(&feeds->own, arena, &feeds->market, err);
     if (!rc)

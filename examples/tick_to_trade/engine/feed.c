@@ -7,23 +7,22 @@
 #define RETRY_NS 10000000
 #define SETTLE_NS 250000000 /* far longer than a line can lag behind itself */
 #define MAX_FIRST_SEQUENCE (UINT64_C(1) << 40)
-#define STORE_BYTES ((size_t)FEED_HELD_PACKETS * 1536)
 
-size_t feed_footprint(void)
+size_t feed_footprint(size_t held_bytes)
 {
-    return sequencer_footprint(FEED_HELD_PACKETS, STORE_BYTES) + HP_CACHE_LINE_BYTES;
+    return sequencer_footprint(FEED_HELD_PACKETS, held_bytes) + HP_CACHE_LINE_BYTES;
 }
 
 /* The books are right only if they have seen the whole session, so a late start is a gap from 1. */
-int feed_init(struct feed *feed, struct hp_arena *arena, const struct feed_format *format,
-              struct hp_log *log, struct hp_error *err)
+int feed_init(struct feed *feed, struct hp_arena *arena, size_t held_bytes,
+              const struct feed_format *format, struct hp_log *log, struct hp_error *err)
 {
-    void *memory = hp_arena_alloc(arena, sequencer_footprint(FEED_HELD_PACKETS, STORE_BYTES),
+    void *memory = hp_arena_alloc(arena, sequencer_footprint(FEED_HELD_PACKETS, held_bytes),
                                   HP_CACHE_LINE_BYTES);
     if (!memory)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for held packets");
     *feed = (struct feed){.format = format, .log = log};
-    sequencer_init(&feed->sequencer, memory, FEED_HELD_PACKETS, STORE_BYTES);
+    sequencer_init(&feed->sequencer, memory, FEED_HELD_PACKETS, held_bytes);
     return 0;
 }
 

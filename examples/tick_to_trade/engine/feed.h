@@ -9,6 +9,7 @@
 #include "engine/sequencer.h"
 
 #define FEED_HELD_PACKETS 512
+#define FEED_HELD_BYTES ((size_t)FEED_HELD_PACKETS * 1536) /* enough for that many full packets */
 #define FEED_OPENING_MESSAGES 256
 
 /* These numbers are stored in files. */
@@ -45,9 +46,9 @@ struct feed {
     uint32_t opening[FEED_OPENING_MESSAGES]; /* a hash of each of the first messages, or 0 */
 };
 
-size_t feed_footprint(void);
-int feed_init(struct feed *feed, struct hp_arena *arena, const struct feed_format *format,
-              struct hp_log *log, struct hp_error *err);
+size_t feed_footprint(size_t held_bytes);
+int feed_init(struct feed *feed, struct hp_arena *arena, size_t held_bytes,
+              const struct feed_format *format, struct hp_log *log, struct hp_error *err);
 
 /* The rest are hot. */
 

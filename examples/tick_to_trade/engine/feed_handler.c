@@ -42,6 +42,7 @@ static void begin(struct feed_handler *handler, const struct input *input)
 void feed_handler_on_packet(struct feed_handler *handler, const struct input *input)
 {
     begin(handler, input);
+    handler->tick.arrival = input->arrival;
     feed_accept(&handler->feed, input->bytes, input->detail, input->now_ns);
     do
         apply_run(handler);
@@ -94,11 +95,11 @@ static void tell_released(void *listener, const struct market_event *event, cons
 {
     struct feed_handler *handler = listener;
     struct feed_status status = feed_handler_status(handler);
-    struct tick tick = {
-        0, handler->tick.now_ns, 0, handler->tick.fresh_ns, status.is_stale, status.is_closed};
+    struct tick tick = {0, handler->tick.now_ns, handler->tick.fresh_ns, status.is_stale,
+                        .is_closed = status.is_closed};
     if (held) {
         tick.sequence = held->sequence;
-        tick.waited_ns = tick.now_ns - held->now_ns;
+        tick.arrival = held->arrival;
         tick.fresh_ns = held->fresh_ns;
         tick.is_stale |= held->is_stale;
     }

@@ -5,6 +5,7 @@
 #ifndef INPUT_H
 #define INPUT_H
 
+#include "orders/gateway.h"
 #include "venues/venue.h"
 
 enum input_kind {
@@ -34,9 +35,10 @@ enum halt {
 struct input {
     uint8_t kind; /* an enum input_kind */
     uint8_t detail;
-    uint64_t now_ns;   /* never less than that of the input before */
-    uint64_t fresh_ns; /* every packet that arrived before this time has been input */
-    struct span bytes; /* they need last only for the call */
+    uint64_t now_ns;        /* never less than that of the input before */
+    uint64_t fresh_ns;      /* every packet that arrived before this time has been input */
+    struct span bytes;      /* they need last only for the call */
+    struct arrival arrival; /* of a packet; no decision depends on it */
 };
 
 #endif

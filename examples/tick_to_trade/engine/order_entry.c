@@ -45,8 +45,8 @@ bool order_entry_take(struct order_entry *entry, const struct input *input, stru
 {
     struct gateway *gateway = &entry->gateway;
     struct reply reply;
-    gateway->tick =
-        (struct tick){0, input->now_ns, 0, input->fresh_ns, feed.is_stale, feed.is_closed};
+    gateway->tick = (struct tick){0, input->now_ns, input->fresh_ns, feed.is_stale,
+                                  .is_closed = feed.is_closed};
     if (HP_LIKELY(input->kind == INPUT_TIME))
         return on_time(entry, input, feed.is_lost);
     if (input->kind == INPUT_REPLY)

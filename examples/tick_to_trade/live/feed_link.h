@@ -43,7 +43,8 @@ static inline size_t feed_link_receive(struct feed_link *link, struct hp_packet 
  * empty one, which the engine counts as malformed.
  */
 static inline struct input feed_link_input(const struct feed_link *link,
-                                           const struct hp_packet *packet, uint64_t now_ns)
+                                           const struct hp_packet *packet, uint64_t ticks,
+                                           uint64_t now_ns)
 {
     bool is_stray =
         packet->line == LINE_RECOVERY && !hp_endpoint_equal(packet->from, link->request_server);
@@ -51,7 +52,8 @@ static inline struct input feed_link_input(const struct feed_link *link,
                           (uint8_t)packet->line,
                           now_ns,
                           link->fresh_ns,
-                          {packet->data, is_stray ? 0 : packet->size_bytes}};
+                          {packet->data, is_stray ? 0 : packet->size_bytes},
+                          {ticks, packet->stamp_ns, packet->stamp_clock}};
 }
 
 void feed_link_poll_snapshot(struct feed_link *link, struct intake *intake);

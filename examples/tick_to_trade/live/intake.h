@@ -12,10 +12,8 @@ struct intake {
 static inline void intake_put(struct intake *intake, enum input_kind kind, unsigned detail,
                               const void *bytes, size_t size)
 {
-    intake->take(
-        intake,
-        &(struct input){
-            (uint8_t)kind, (uint8_t)detail, intake->now_ns, intake->fresh_ns, {bytes, size}});
+    intake->take(intake, &(struct input){(uint8_t)kind, (uint8_t)detail, intake->now_ns,
+                                         intake->fresh_ns, .bytes = {bytes, size}});
 }
 
 #endif

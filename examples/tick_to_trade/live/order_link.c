@@ -28,11 +28,9 @@ static uint64_t read_clock(struct order_driver *driver)
 static void record_answer(struct order_link *link, const struct order *order, unsigned answer)
 {
     struct answered_request request = answered_request_of(order);
-    inputs_record(link->inputs, &(struct input){RECORD_ANSWER,
-                                                (uint8_t)answer,
-                                                link->stamps.decided_ns,
-                                                0,
-                                                {(unsigned char *)&request, sizeof request}});
+    inputs_record(link->inputs,
+                  &(struct input){RECORD_ANSWER, (uint8_t)answer, link->stamps.decided_ns, 0,
+                                  .bytes = {(unsigned char *)&request, sizeof request}});
 }
 
 /* A full journal stops no cancel. */

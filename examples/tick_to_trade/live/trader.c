@@ -17,12 +17,13 @@ static void take_packets(struct trader *trader, const struct hp_packet *packets,
                          uint64_t ticks)
 {
     for (size_t i = 0; i < count; i++) {
-        struct input input = feed_link_input(&trader->feed, &packets[i], trader->intake.now_ns);
-        trader->orders.stamps.arrival = arrival_of(&packets[i], ticks);
+        struct input input =
+            feed_link_input(&trader->feed, &packets[i], ticks, trader->intake.now_ns);
         engine_take(&trader->engine, &input);
     }
     for (size_t i = 0; trader->orders.inputs && i < count; i++) {
-        struct input input = feed_link_input(&trader->feed, &packets[i], trader->intake.now_ns);
+        struct input input =
+            feed_link_input(&trader->feed, &packets[i], ticks, trader->intake.now_ns);
         inputs_record(trader->orders.inputs, &input);
     }
     hp_port_release(trader->feed.port, packets, count);

@@ -27,12 +27,8 @@ void stamps_trace(struct stamps *stamps, const struct hp_clock *clock, const str
     hp_request_begin(&request, stamps_trace_id(stamps, cause));
     stamps->orders = (uint8_t)(cause == stamps->cause ? stamps->orders + 1 : 1);
     stamps->cause = cause;
-    if (HP_LIKELY(!tick->waited_ns)) {
-        mark_link(&request, clock, &stamps->arrival);
-        hp_request_mark(&request, RX, stamps->arrival.received_ticks);
-    } else {
-        hp_request_mark_ns(&request, RX, tick->now_ns - tick->waited_ns);
-    }
+    mark_link(&request, clock, &tick->arrival);
+    hp_request_mark(&request, RX, tick->arrival.received_ticks);
     if (stamps->receiver)
         request.threads[RX] = *stamps->receiver;
     hp_request_mark(&request, DECIDE, stamps->decided_ticks);

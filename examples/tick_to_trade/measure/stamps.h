@@ -20,14 +20,7 @@ extern const char *const mark_names[MARK_COUNT + 1];
 /* A trace's id is the tick's sequence number. Above it, a tick's later orders count from 1. */
 #define TRACE_ORDINAL_SHIFT 48
 
-struct arrival {
-    uint64_t received_ticks;
-    uint64_t stamp_ns;
-    enum hp_stamp stamp_clock;
-};
-
 struct stamps {
-    struct arrival arrival; /* of the packet that the engine is taking */
     uint64_t decided_ticks, decided_ns;
     uint64_t cause; /* of the latest order */
     uint8_t orders; /* that it has caused so far */
@@ -36,11 +29,6 @@ struct stamps {
 };
 
 /* All hot. */
-
-static inline struct arrival arrival_of(const struct hp_packet *packet, uint64_t received_ticks)
-{
-    return (struct arrival){received_ticks, packet->stamp_ns, (enum hp_stamp)packet->stamp_clock};
-}
 
 static inline uint64_t stamps_trace_id(const struct stamps *stamps, uint64_t cause)
 {

@@ -71,10 +71,9 @@ int playback_open(struct playback *playback, const struct engine_options *option
 static bool put(struct playback *playback, enum input_kind kind, unsigned detail, const void *bytes,
                 size_t size)
 {
-    return engine_take(
-        &playback->desk.engine,
-        &(struct input){
-            (uint8_t)kind, (uint8_t)detail, playback->now_ns, playback->now_ns, {bytes, size}});
+    return engine_take(&playback->desk.engine,
+                       &(struct input){(uint8_t)kind, (uint8_t)detail, playback->now_ns,
+                                       playback->now_ns, .bytes = {bytes, size}});
 }
 
 bool playback_put(struct playback *playback, enum input_kind kind, unsigned detail)

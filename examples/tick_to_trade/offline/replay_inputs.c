@@ -245,12 +245,9 @@ static int take_records(struct rerun *rerun, struct hp_journal_reader *reader, s
                                 "%s is a journal, but not one that --inputs recorded", rerun->path);
         if (head.version > RECORDING_VERSION)
             return refuse(rerun, "is of a newer version than this program", err);
-        struct input input = {
-            head.kind,
-            head.detail,
-            head.now_ns,
-            head.fresh_ns,
-            {(const unsigned char *)found.bytes + sizeof head, found.size_bytes - sizeof head}};
+        struct input input = {head.kind, head.detail, head.now_ns, head.fresh_ns,
+                              .bytes = {(const unsigned char *)found.bytes + sizeof head,
+                                        found.size_bytes - sizeof head}};
         if ((rc = take_record(rerun, &input, err)))
             return rc;
     }

@@ -10,14 +10,22 @@
 
 #include <hotpath/log.h>
 
+/* A live driver's stamps of a packet. The engine only hands them on, to the orders that it causes.
+ */
+struct arrival {
+    uint64_t received_ticks;
+    uint64_t stamp_ns;
+    uint16_t stamp_clock; /* an enum hp_stamp */
+};
+
 /* What the strategy is acting on. The engine sets it before each call of the strategy. */
 struct tick {
-    uint64_t sequence;  /* of the feed's message; 0 for a timer or a reply */
-    uint64_t now_ns;    /* the time of the input */
-    uint64_t waited_ns; /* since the message came, if it was held back as perhaps our own */
-    uint64_t fresh_ns;  /* the books have every packet that arrived before this time */
+    uint64_t sequence; /* of the feed's message; 0 for a timer or a reply */
+    uint64_t now_ns;   /* the time of the input */
+    uint64_t fresh_ns; /* the books have every packet that arrived before this time */
     bool is_stale;
     bool is_closed; /* system hours are over */
+    struct arrival arrival;
 };
 
 /* These numbers are stored in files. */

@@ -13,7 +13,8 @@ static unsigned char request[MOLD_HEADER_BYTES];
 
 static void start(void)
 {
-    assert_ok(feed_init(&feed, test_arena(feed_footprint()), &nasdaq_feed, make_log(), &err));
+    assert_ok(feed_init(&feed, test_arena(feed_footprint(FEED_HELD_BYTES)), FEED_HELD_BYTES,
+                        &nasdaq_feed, make_log(), &err));
     delivered = tradable = checked_ns = 0;
 }
 

@@ -61,9 +61,9 @@ STRATEGY(watcher)
 static void put(enum input_kind kind, unsigned detail, const void *bytes, size_t size)
 {
     now_ns++;
-    engine_take(&engine,
-                &(struct input){(uint8_t)kind, (uint8_t)detail, now_ns, now_ns, {bytes, size}});
-    engine_take(&engine, &(struct input){INPUT_TIME, 0, now_ns, now_ns, {0}});
+    engine_take(&engine, &(struct input){(uint8_t)kind, (uint8_t)detail, now_ns, now_ns,
+                                         .bytes = {bytes, size}});
+    engine_take(&engine, &(struct input){INPUT_TIME, 0, now_ns, .fresh_ns = now_ns});
 }
 
 static void feed(const char *text)
