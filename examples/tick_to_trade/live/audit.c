@@ -56,20 +56,25 @@ int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opt
     return rc;
 }
 
-bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns)
+bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns,
+                   bool is_rehearsal)
 {
-    struct request_record record = {REQUEST_MAGIC, AUDIT_VERSION, "OUX"[order->request],
-                                    .wall_ns = wall_ns, .id = order->id};
-    memcpy(record.symbol, order->symbol, SYMBOL_BYTES);
+    void *room;
+    if (hp_journal_reserve(&audit->journal, sizeof(struct request_record), &room) != HP_ROOM_OK)
+        return false;
+    struct request_record *record = room;
+    *record = (struct request_record){REQUEST_MAGIC, AUDIT_VERSION, "OUX"[order->request],
+                                      .wall_ns = wall_ns, .id = order->id};
+    memcpy(record->symbol, order->symbol, SYMBOL_BYTES);
     if (HP_LIKELY(order->request != REQUEST_CANCEL)) {
-        record.side = (char)(order->side == BID ? 'B' : order->is_short ? 'T' : 'S');
-        record.old_id = order->old_id;
-        record.cause = order->cause;
-        record.shares = order->shares;
-        record.price = order->price;
-        record.time_in_force_s = order->time_in_force_s;
+        record->side = (char)(order->side == BID ? 'B' : order->is_short ? 'T' : 'S');
+        record->old_id = order->old_id;
+        record->cause = order->cause;
+        record->shares = order->shares;
+        record->price = order->price;
+        record->time_in_force_s = order->time_in_force_s;
     }
-    return hp_journal_append(&audit->journal, &record, sizeof record) == HP_ROOM_OK;
+    return is_rehearsal || hp_journal_commit(&audit->journal, sizeof *record);
 }
 
 bool audit_reply(struct audit *audit, const struct reply *reply, uint64_t wall_ns)

@@ -63,8 +63,9 @@ static inline uint64_t time_of_trading_day_ns(uint64_t wall_ns)
 int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opts, uint64_t wall_ns,
                struct hp_error *err);
 
-/* Hot. These two return false if the journal is full. */
-bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns);
+/* Hot. These two return false if the journal is full. A rehearsal writes a record and drops it. */
+bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns,
+                   bool is_rehearsal);
 bool audit_reply(struct audit *audit, const struct reply *reply, uint64_t wall_ns);
 
 /* Hot. */

@@ -37,7 +37,7 @@ static void record_answer(struct order_link *link, const struct order *order, un
 static enum sending send_cancel(struct order_link *link, const struct order *order)
 {
     if (link->audit)
-        audit_request(link->audit, order, hp_clock_wall_ns(link->clock));
+        audit_request(link->audit, order, hp_clock_wall_ns(link->clock), false);
     return link->protocol->send(link->session, order, (struct span){0}) ? SENT : NOT_SENT;
 }
 
@@ -46,7 +46,8 @@ static enum sending send_order(struct order_link *link, const struct order *orde
     unsigned char cause[CAUSE_BYTES];
     struct span note = {cause, 0};
     if (link->audit && !audit_request(link->audit, order,
-                                      hp_clock_to_wall_ns(link->clock, link->stamps.decided_ns)))
+                                      hp_clock_to_wall_ns(link->clock, link->stamps.decided_ns),
+                                      link->session->is_rehearsing))
         return NOT_JOURNALED;
     if (link->names_causes && order->cause)
         note.size = probe_write_cause(cause, stamps_trace_id(&link->stamps, order->cause));
@@ -83,7 +84,10 @@ const struct order_driver order_link_driver = {read_clock, send_request, note_re
 void order_link_rehearse(struct order_link *link, const struct book *book)
 {
     struct order order = gateway_rehearse(link->gateway, book);
-    link->protocol->rehearse(link->session, &order);
+    link->session->is_rehearsing = true;
+    read_clock(&link->driver);
+    send_order(link, &order);
+    link->session->is_rehearsing = false;
 }
 
 /* The exchange counts the answers that fail to come. */

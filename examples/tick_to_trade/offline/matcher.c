@@ -42,6 +42,7 @@ void matcher_remove(struct matcher *matcher, struct matched_order *order)
         link = &(*link)->next;
     *link = order->next;
     order->is_resting = false;
+    queues_leave(&ours_in(matcher, order->book)->queues, order->side, order->price);
     hp_timers_cancel(&matcher->expiries, order->expiry);
 }
 
@@ -110,6 +111,8 @@ static void rest(struct matcher *matcher, struct matched_order *order, uint64_t 
     order->next = *link;
     *link = order;
     order->is_resting = true;
+    matcher->lacks_memory |=
+        !queues_join(&ours_in(matcher, order->book)->queues, order->side, order->price);
     order->stamp = ++matcher->stamp;
     order->expiry = (struct hp_timer){0};
     if (order->time_in_force_s < MARKET_HOURS)
@@ -174,14 +177,8 @@ static void on_crossing_add(struct matcher *matcher, const struct market_event *
 
 static void on_add(struct matcher *matcher, const struct market_event *event)
 {
-    struct matched_book *ours = ours_in(matcher, event->book);
-    const struct matched_order *order = ours->best[event->side];
-    uint32_t price = event->added.price;
-    while (order && !reaches(event->side, price, order->price))
-        order = order->next;
-    if ((order && order->price == price) || queues_taken(&ours->queues, event->side, price))
-        matcher->lacks_memory |=
-            !queues_note_add(&ours->queues, event->added.reference, ++matcher->stamp);
+    matcher->lacks_memory |=
+        !queues_note_add(&ours_in(matcher, event->book)->queues, event, ++matcher->stamp);
     if (!event->book->halts)
         on_crossing_add(matcher, event);
 }

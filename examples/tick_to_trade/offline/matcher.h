@@ -72,7 +72,7 @@ void matcher_on_change(struct matcher *matcher, const struct market_event *event
 static inline void matcher_on_event(struct matcher *matcher, const struct market_event *event)
 {
     const struct matched_book *ours = event->book ? &matcher->books[event->book->index] : NULL;
-    if (!ours || ours->best[BID] || ours->best[ASK] || ours->queues.arrivals || ours->queues.levels)
+    if (!ours || ours->queues.levels)
         matcher_on_change(matcher, event);
 }
 

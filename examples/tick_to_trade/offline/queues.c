@@ -11,8 +11,10 @@ struct arrival_of_order {
  * second, and none of the third. The book does not say how the second group's orders are queued, so
  * when one of them leaves, the shares that we did not take are counted as leaving first.
  */
-struct taken_level {
+struct queue {
     uint64_t key;
+    void *arrivals; /* a tsearch() tree, by reference */
+    size_t ours;    /* orders that rest here */
     struct {
         uint64_t stamp; /* its orders came no later than this */
         uint64_t shares;
@@ -45,12 +47,6 @@ static void *find_or_add(void **tree, uint64_t key, size_t size_bytes)
     return NULL;
 }
 
-static void drop(void **tree, void *node)
-{
-    tdelete(node, tree, compare);
-    free(node);
-}
-
 static uint64_t level_key(enum side side, uint32_t price)
 {
     return (uint64_t)side << 32 | price;
@@ -61,9 +57,44 @@ static uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-bool queues_note_add(struct queues *queues, uint64_t reference, uint64_t stamp)
+static void free_queue(void *queue)
 {
-    struct arrival_of_order *arrival = find_or_add(&queues->arrivals, reference, sizeof *arrival);
+    tdestroy(((struct queue *)queue)->arrivals, free);
+    free(queue);
+}
+
+static void drop_if_unused(struct queues *queues, struct queue *level)
+{
+    if (level->ours || level->all.shares || level->taken_of_some)
+        return;
+    tdelete(level, &queues->levels, compare);
+    free_queue(level);
+}
+
+bool queues_join(struct queues *queues, enum side side, uint32_t price)
+{
+    struct queue *level = find_or_add(&queues->levels, level_key(side, price), sizeof *level);
+    if (level)
+        level->ours++;
+    return level;
+}
+
+void queues_leave(struct queues *queues, enum side side, uint32_t price)
+{
+    struct queue *level = find(&queues->levels, level_key(side, price));
+    if (!level)
+        return;
+    level->ours--;
+    drop_if_unused(queues, level);
+}
+
+bool queues_note_add(struct queues *queues, const struct market_event *event, uint64_t stamp)
+{
+    struct queue *level = find(&queues->levels, level_key(event->side, event->added.price));
+    if (!level)
+        return true;
+    struct arrival_of_order *arrival =
+        find_or_add(&level->arrivals, event->added.reference, sizeof *arrival);
     if (arrival)
         arrival->stamp = stamp;
     return arrival;
@@ -71,34 +102,34 @@ bool queues_note_add(struct queues *queues, uint64_t reference, uint64_t stamp)
 
 uint64_t queues_note_reduction(struct queues *queues, const struct market_event *event)
 {
-    struct arrival_of_order *arrival = find(&queues->arrivals, event->reduced.reference);
-    struct taken_level *level = find(&queues->levels, level_key(event->side, event->reduced.price));
-    uint64_t stamp = arrival ? arrival->stamp : 0;
-    if (arrival && event->is_removed)
-        drop(&queues->arrivals, arrival);
+    struct queue *level = find(&queues->levels, level_key(event->side, event->reduced.price));
     if (!level)
-        return stamp;
+        return 0;
+    struct arrival_of_order *arrival = find(&level->arrivals, event->reduced.reference);
+    uint64_t stamp = arrival ? arrival->stamp : 0;
+    if (arrival && event->is_removed) {
+        tdelete(arrival, &level->arrivals, compare);
+        free(arrival);
+    }
     if (level->all.shares && stamp <= level->all.stamp)
         level->all.shares -= least(level->all.shares, event->reduced.shares);
     else if (stamp <= level->some.stamp)
         level->some.shares -= least(level->some.shares, event->reduced.shares);
     level->taken_of_some = least(level->taken_of_some, level->some.shares);
-    if (!level->all.shares && !level->taken_of_some)
-        drop(&queues->levels, level);
+    drop_if_unused(queues, level);
     return stamp;
 }
 
 uint64_t queues_taken(const struct queues *queues, enum side side, uint32_t price)
 {
-    const struct taken_level *level = find(&queues->levels, level_key(side, price));
+    const struct queue *level = find(&queues->levels, level_key(side, price));
     return level ? level->all.shares + level->taken_of_some : 0;
 }
 
 bool queues_take(struct queues *queues, enum side side, struct level level, uint64_t shares,
                  uint64_t stamp)
 {
-    struct taken_level *taken =
-        find_or_add(&queues->levels, level_key(side, level.price), sizeof *taken);
+    struct queue *taken = find_or_add(&queues->levels, level_key(side, level.price), sizeof *taken);
     if (!taken)
         return false;
     taken->taken_of_some += shares;
@@ -114,7 +145,6 @@ bool queues_take(struct queues *queues, enum side side, struct level level, uint
 
 void queues_free(struct queues *queues)
 {
-    tdestroy(queues->arrivals, free);
-    tdestroy(queues->levels, free);
+    tdestroy(queues->levels, free_queue);
     *queues = (struct queues){0};
 }

@@ -10,16 +10,17 @@
 
 /* All zero at first. */
 struct queues {
-    void *arrivals; /* a tsearch() tree, by reference */
-    void *levels;   /* another, by side and price, of the levels that we have taken shares from */
+    void *levels; /* a tsearch() tree of the levels where we rest or have taken shares */
 };
 
 /* Those that return a bool return false if there is no memory. */
 
-/* Notes the stamp of an order that the feed has added. An order that is never noted has stamp 0, so
- * the caller must note every order at a price where we rest or have taken shares.
- */
-bool queues_note_add(struct queues *queues, uint64_t reference, uint64_t stamp);
+/* An order of ours begins to rest at that level, or stops resting there. */
+bool queues_join(struct queues *queues, enum side side, uint32_t price);
+void queues_leave(struct queues *queues, enum side side, uint32_t price);
+
+/* For an event that added an order. The orders that were at a level before us have stamp 0. */
+bool queues_note_add(struct queues *queues, const struct market_event *event, uint64_t stamp);
 
 /* For an event that reduced an order. Returns that order's stamp. */
 uint64_t queues_note_reduction(struct queues *queues, const struct market_event *event);

@@ -103,13 +103,15 @@ void context_on_event(struct context *context, const struct market_event *event)
     const struct strategy *strategy = &context->strategy;
     const struct book *book = event->book;
     struct gateway *gateway = context->gateway;
-    if (event->top_changed || event->print_shares)
-        account_mark(&gateway->account, book);
+    context->unmarked = book;
     if (event->print_shares && strategy->on_trade)
         strategy->on_trade(context, book, event->print_price, event->print_shares);
     if (strategy->on_book && (event->top_changed || event->halt_changed || strategy->wants_depth))
         strategy->on_book(context, book);
 
+    context->unmarked = NULL;
+    if (event->top_changed || event->print_shares)
+        account_mark(&gateway->account, book);
     struct holding *holding =
         event->print_shares || event->crossed ? account_holding(&gateway->account, book) : NULL;
     if (holding && event->crossed)
@@ -164,6 +166,8 @@ int64_t strategy_cost(const struct context *context, const struct book *book)
 int64_t strategy_profit(const struct context *context, const struct book *book)
 {
     struct account *account = &context->gateway->account;
+    if (context->unmarked)
+        account_mark(account, context->unmarked);
     if (!book)
         return ledger_profit(&account->ledger);
     account_mark(account, book);

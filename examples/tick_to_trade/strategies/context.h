@@ -11,6 +11,8 @@ struct context {
     const uint64_t *settings;
     struct gateway *gateway;
     const struct market *market; /* NULL where the books belong to another thread */
+    const struct book
+        *unmarked; /* its position is valued only after the strategy has had its say */
     unsigned char *state, *book_states;
     struct hp_timers timers;
 };

@@ -83,6 +83,7 @@ struct session_options {
 struct session {
     struct hp_tcp *tcp;
     struct hp_log *log;
+    bool is_rehearsing; /* set by the caller: send() then stops short of sending */
     uint64_t logins, cuts;
     const char *failure; /* why it will not try again, unless the server simply ended it */
 };
@@ -187,9 +188,6 @@ struct order_protocol {
      * out.
      */
     bool (*send)(struct session *session, const struct order *order, struct span note);
-
-    /* Encodes an order and sends nothing, to keep that code in the caches. */
-    void (*rehearse)(struct session *session, const struct order *order);
 
     /* Whether bytes that it has taken are still waiting to leave. */
     bool (*is_backed_up)(struct session *session);

@@ -123,15 +123,7 @@ static bool send_request(struct session *session, const struct order *order, str
         memcpy(soup_begin(bytes, '+', note.size), note.data, note.size);
     if (HP_LIKELY(order))
         size += ouch->codec->write[order->request](bytes + size, order);
-    return soup_client_commit(&ouch->client, size);
-}
-
-static void rehearse(struct session *session, const struct order *order)
-{
-    struct ouch_session *ouch = ouch_of(session);
-    unsigned char *bytes = ouch->client.is_backed_up ? NULL : soup_client_reserve(&ouch->client);
-    if (bytes)
-        ouch->codec->write[order->request](bytes, order);
+    return !session->is_rehearsing && soup_client_commit(&ouch->client, size);
 }
 
 /* It looks again, so that a pause of this thread is not taken for a stall of the connection. */
@@ -151,7 +143,7 @@ static bool stop(struct session *session)
 #define OUCH_PROTOCOL(name, max_id, open)                                                          \
     {                                                                                              \
         name, {max_id, OUCH_MAX_SHARES, OUCH_MAX_PRICE}, footprint, open, start, next,             \
-            send_request, rehearse, is_backed_up, stop                                             \
+            send_request, is_backed_up, stop                                                       \
     }
 
 const struct order_protocol ouch42_protocol =
