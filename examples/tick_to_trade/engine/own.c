@@ -245,6 +245,9 @@ static bool reduced_our_order(const struct own *own, const struct market_event *
 
 void own_screen_add(struct own *own, struct market_event *event)
 {
+    bool is_known = recent_find(&own->tables->references, event->added.reference);
+    if (!is_known && !event->was_concealed && !next_request(own, event->book->symbol, NULL))
+        return;
     const struct own_held order = {HELD_ORDER,
                                    event->side,
                                    event->book,
@@ -252,7 +255,7 @@ void own_screen_add(struct own *own, struct market_event *event)
                                    .price = event->added.price,
                                    .shares = event->added.shares,
                                    .requests_end = own->end};
-    if (recent_find(&own->tables->references, order.reference)) {
+    if (is_known) {
         FOR_EACH_REQUEST(request, own, event->book->symbol)
         {
             request->shown_shares =
