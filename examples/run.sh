@@ -64,7 +64,7 @@ fail() {
 }
 
 feed='' port='' orders='' strategy=follow venue=ouch42 lines=1 rate=20000 seconds=5 out='' cpus='' bin='' recorder=on stacks=off
-trader_extra=() exchange_extra=()
+trader_extra=() exchange_extra=() journal=''
 
 parse_options() {
     local name value words
@@ -228,7 +228,7 @@ run_both() {
     rig_start "${on_trader[@]}" setpriv --pdeathsig TERM "$bin/tick-to-trade" "${both[@]}" "${trader[@]}" \
         --seconds $((${seconds%.*} + 60)) --ready "$scratch/ready" --report "$out/trader.json" \
         --log "$out/trader.log" --decisions "$out/decisions.csv" --trace "$out/trader.trace" --books \
-        --journal "$out/trader.journal" --series "$out/series.csv" \
+        --journal "$journal" --series "$out/series.csv" \
         "${trader_extra[@]}" >"$out/books.csv" </dev/null
     trader_pid=$rig_pid
     until [[ -e $ready ]] || ! kill -0 "$trader_pid" 2>/dev/null; do sleep 0.02; done
@@ -244,12 +244,12 @@ run_both() {
     kill -TERM "$trader_pid" 2>/dev/null || true
     kill -CONT "$trader_pid" 2>/dev/null || true
     rig_wait "$trader_pid" || trader_status=$?
-    has_ended=$((trader_status < 128))
+    ((trader_status > 128)) || journal='' # it was closed
 }
 
 # Reading the journal of a trader that was killed takes its buffer out of /dev/shm.
 recover_journal() {
-    [[ ! -s $out/trader.journal ]] || "$bin/tick-to-trade" journal "$out/trader.journal" &>/dev/null || true
+    [[ ! -s $journal ]] || "$bin/tick-to-trade" journal "$journal" &>/dev/null || true
 }
 
 write_report() {
@@ -276,8 +276,7 @@ choose_port
 choose_orders
 
 scratch=$(mktemp -d)
-has_ended=0
-trap 'rig_close; ((has_ended)) || recover_journal; rm -rf "$scratch"' EXIT
+trap 'rig_close; recover_journal; rm -rf "$scratch"' EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM
 
@@ -288,8 +287,9 @@ if [[ ! $out ]]; then
 fi
 { mkdir -p "$out" && [[ -w $out ]]; } 2>/dev/null || fail "cannot write to the folder $out"
 rm -f "$out"/{{run,trader,exchange}.json,{trader,wire_to_wire,echo}.trace,{wire_to_wire,echo}.hlog,trader{,-strategy}.events,trader.log,{decisions,series}.csv,report.html}
+journal=$out/trader.journal
 recover_journal
-rm -f "$out/trader.journal"
+rm -f "$journal"
 
 both=(--port "$port" --orders "$orders" --venue "$venue" --allow-unlocked --allow-system-clock)
 trader=(--strategy "$strategy" --probes --config "$scratch/limits.ini") exchange=()

@@ -17,6 +17,7 @@ for words in "aria-label='depth'" '>&#60;b&#62;, &#38; more<' '>10:00<' '>16:00<
 done
 ! grep -qiE '<b>,|nan|inf' clean.html || fail "the page has markup of the user's, or a number that is none"
 
+# shellcheck disable=SC2016 # these dollars are sed's
 for edit in 's/$/\r/' '1s/^/\xEF\xBB\xBF/' 's/$/\n/' '2,$s/,/ , /g' '2,$s/[^,]*/"&"/g' '2,$s/$/,/' '1h;2G' 's/^342.*00,/3.42E+13,/'; do
     sed "$edit" clean.csv >run/series.csv
     report run --html >/dev/null

@@ -72,7 +72,7 @@ int inputs_open(struct inputs *inputs, const char *path, struct hp_journal_opts 
     if (!rc && !run)
         rc = hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
                           "the strategy's name and keys must be UTF-8 to be recorded");
-    if (!rc)
+    if (run)
         inputs_record(inputs,
                       &(struct input){RECORD_RUN, .bytes = {(unsigned char *)run, strlen(run)}});
     free(run);

@@ -16,6 +16,7 @@
 static inline struct span message_of(const char *text, uint64_t time_ns)
 {
     static unsigned char bytes[64];
+    static const char acme[SYMBOL_BYTES] = {'A', 'C', 'M', 'E', ' ', ' ', ' ', ' '};
     char words[5][24] = {""};
     uint32_t n[5];
     sscanf(text, "%23s %23s %23s %23s %23s", words[0], words[1], words[2], words[3], words[4]);
@@ -30,7 +31,7 @@ static inline struct span message_of(const char *text, uint64_t time_ns)
     if (type == 'A' || type == 'P') {
         bytes[ITCH_ADD_SIDE] = type == 'P' ? 'B' : (unsigned char)*words[2];
         put32(bytes + ITCH_ADD_SHARES, n[type == 'P' ? 1 : 3]);
-        memcpy(bytes + ITCH_ADD_SYMBOL, "ACME    ", SYMBOL_BYTES);
+        memcpy(bytes + ITCH_ADD_SYMBOL, acme, SYMBOL_BYTES);
         put32(bytes + ITCH_ADD_PRICE, n[type == 'P' ? 2 : 4] * CENT);
         put64(bytes + ITCH_TRADE_MATCH, n[3]);
     } else if (type == 'U') {
@@ -38,10 +39,10 @@ static inline struct span message_of(const char *text, uint64_t time_ns)
         put32(bytes + ITCH_REPLACE_SHARES, n[3]);
         put32(bytes + ITCH_REPLACE_PRICE, n[4] * CENT);
     } else if (type == 'Q') {
-        memcpy(bytes + ITCH_CROSS_SYMBOL, "ACME    ", SYMBOL_BYTES);
+        memcpy(bytes + ITCH_CROSS_SYMBOL, acme, SYMBOL_BYTES);
         put32(bytes + ITCH_CROSS_PRICE, n[2] * CENT);
     } else if (type == 'H' || type == 'S') {
-        memcpy(bytes + ITCH_STOCK_SYMBOL, "ACME    ", SYMBOL_BYTES);
+        memcpy(bytes + ITCH_STOCK_SYMBOL, acme, SYMBOL_BYTES);
         bytes[type == 'H' ? ITCH_TRADING_STATE : ITCH_SYSTEM_EVENT] = (unsigned char)*words[1];
     } else {
         put32(bytes + ITCH_REDUCE_SHARES, n[2]);

@@ -42,7 +42,7 @@ struct soup_client {
  * otherwise zeroed. The password is $SOUP_PASSWORD.
  */
 size_t soup_client_footprint(size_t own_bytes);
-int soup_client_open(struct session **session, size_t own_bytes, struct hp_arena *arena,
+int soup_client_open(struct session **opened, size_t own_bytes, struct hp_arena *arena,
                      const struct session_options *options, struct hp_error *err);
 
 /* All hot. On a kernel socket they make system calls, and wait in none. */
