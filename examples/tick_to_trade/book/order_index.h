@@ -93,8 +93,9 @@ static inline struct order_place order_find(const struct order_index *index, uin
 /* A place for the caller to fill. Needs count below the capacity. */
 static inline struct order_place order_insert(struct order_index *index, struct order_bucket *home)
 {
-    struct order_bucket *bucket =
-        HP_UNLIKELY(home->used == BUCKET_FULL) ? order_pass_full(index, home) : home;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a home is never NULL */
+    bool is_full = home->used == BUCKET_FULL;
+    struct order_bucket *bucket = HP_UNLIKELY(is_full) ? order_pass_full(index, home) : home;
     struct order_place place = {home, bucket, (unsigned)__builtin_ctz(~(unsigned)bucket->used)};
     bucket->used |= (uint8_t)(bucket->used + 1);
     if (HP_UNLIKELY(++index->count > index->peak))

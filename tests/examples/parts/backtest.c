@@ -191,6 +191,11 @@ TEST(rule_3_shares_that_we_took_stay_taken)
                  "200 A 3 S 30 1002", "210 A 4 S 500 1002", "300 D 4", "400 D 2",
                  "500 take 100 1002", "900 D 1");
 
+    /* We take all of order 2 and 20 of order 3. When order 2 leaves, 30 are still to be had. */
+    EXPECT_FILLS("150 B,100,10.0200,taker\n350 B,20,10.0200,taker\n550 B,30,10.0200,taker\n",
+                 "100 take 100 1002", "200 A 3 S 50 1002", "300 take 20 1002", "400 D 2",
+                 "500 take 100 1002", "900 D 1");
+
     /* The same goes for the shares of an order that crossed ours. */
     EXPECT_FILLS("200 B,70,10.0000,maker\n350 B,10,10.0000,taker\n", "100 buy 70 1000",
                  "200 A 3 S 80 1000", "300 take 100 1000", "900 D 1");

@@ -3,6 +3,7 @@
 #include "world.h"
 
 #include "measure/probe.h"
+#include "offline/replay.h"
 
 static struct gateway *const gateway = &world.app.trader.engine.orders.gateway;
 static struct feed_handler *const feeds = &world.app.trader.engine.feeds;
@@ -204,7 +205,7 @@ static void trade_for(int ms)
 TEST(the_journal_has_each_reply_once_through_restarts_and_the_ledger_comes_back)
 {
     char path[PATH_MAX];
-    uint64_t fills = 0;
+    uint64_t fills = 0, replies = 0;
     snprintf(path, sizeof path, "%s/journal", test_folder());
     for (int day = 0; day < 2; day++) {
         world_open(&(struct world_options){"quote", VENUE_OUCH42 + day, .journal = path});
@@ -233,6 +234,9 @@ TEST(the_journal_has_each_reply_once_through_restarts_and_the_ledger_comes_back)
                     strategy_profit(context, NULL) == profit);
         assert_true(world.venue.fills > 10);
         assert_int_equal(count_rows(path, ",fill,"), fills += world.venue.fills);
+        size_t requests = count_rows(path, ",enter,") + count_rows(path, ",replace,") +
+                          count_rows(path, ",cancel,");
+        assert_int_equal(count_rows(path, "\n") - 1 - requests, replies += world.venue.reply_count);
     }
     assert_int_equal(count_rows(path, ",maker\n") + count_rows(path, ",taker\n"), fills);
     assert_int_equal(
@@ -256,6 +260,39 @@ TEST(an_order_that_was_lost_on_its_way_keeps_its_id_and_is_cancelled_from_the_jo
     start_and_catch_up();
     assert_true(world.venue.cancel_requests == 1 && gateway->next_id > lost_id);
     assert_int_equal(count_rows(path, text_of(",cancel,%llu,", (unsigned long long)lost_id)), 1);
+}
+
+/* It depends on something that is no input. */
+static uint32_t fickle_shares;
+
+static void fickle_on_trade(struct context *context, const struct book *book, uint32_t price,
+                            uint32_t shares)
+{
+    for (shares = fickle_shares; shares; shares /= 10)
+        strategy_place(context, book, BID, shares, price, IMMEDIATE_OR_CANCEL);
+}
+
+static const struct strategy fickle = {.name = "fickle", .on_trade = fickle_on_trade};
+
+TEST(a_replay_that_decides_otherwise_says_so)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/inputs", test_folder());
+    strategy_register(&fickle);
+    fickle_shares = 1;
+    world_open(&(struct world_options){"fickle", .inputs = path});
+    start_and_catch_up();
+    trade_for(100);
+    assert_true(gateway->orders_sent > 0);
+    world_kill_trader();
+    assert_ok(replay_inputs(&(struct engine_options){0}, path, &err));
+
+    /* No order, another order, and one order more. */
+    for (size_t way = 0; way < 3; way++) {
+        fickle_shares = (uint32_t[]){0, 2, 10}[way];
+        assert_error(replay_inputs(&(struct engine_options){0}, path, &err), -EDOM, HP_CAUSE_FORMAT,
+                     "decided otherwise");
+    }
 }
 
 /* It notes all that it is told, and takes only one symbol. */
