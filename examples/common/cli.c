@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void cli_refuse(const char *format, ...)
@@ -147,10 +148,36 @@ int file_error(struct hp_error *err, const char *verb, const char *path)
     return -code;
 }
 
+bool is_journal(const char *path)
+{
+    struct stat status;
+    char magic[8] = "";
+    FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    bool has_magic =
+        file && fread(magic, sizeof magic, 1, file) && !memcmp(magic, "HPJOURN", sizeof magic);
+    if (file)
+        fclose(file);
+    return has_magic;
+}
+
+int output_check(const char *path, const char *input, struct hp_error *err)
+{
+    struct stat ours, theirs;
+    bool is_input = path && input && !stat(path, &ours) && S_ISREG(ours.st_mode) &&
+                    !(strcmp(input, "-") ? stat(input, &theirs) : fstat(STDIN_FILENO, &theirs)) &&
+                    ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    if (!is_input && !(path && is_journal(path)))
+        return 0;
+    return hp_error_set(err, -EEXIST, HP_CAUSE_ARGUMENT, "name another file",
+                        "will not write to %s, which is %s", path,
+                        is_input ? "the input" : "a journal");
+}
+
 int output_open(FILE **file, const char *path, struct hp_error *err)
 {
-    *file = path ? fopen(path, "we") : NULL;
-    return path && !*file ? file_error(err, "write", path) : 0;
+    int rc = output_check(path, NULL, err);
+    *file = path && !rc ? fopen(path, "we") : NULL;
+    return path && !rc && !*file ? file_error(err, "write", path) : rc;
 }
 
 int output_close(FILE *file, const char *path, int rc, struct hp_error *err)

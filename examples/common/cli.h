@@ -49,7 +49,13 @@ int cli_finish(int rc, const struct hp_error *err);
 /* Fills err from errno, as "cannot <verb> <path>: <reason>", and returns -errno. */
 int file_error(struct hp_error *err, const char *verb, const char *path);
 
-/* Opens path for writing, unless it is NULL. */
+/* By its first bytes. False for anything but a regular file. */
+bool is_journal(const char *path);
+
+/* Refuses an output that would destroy a journal or the input. Either path may be NULL. */
+int output_check(const char *path, const char *input, struct hp_error *err);
+
+/* Opens path for writing, unless it is NULL. Refuses a journal. */
 int output_open(FILE **file, const char *path, struct hp_error *err);
 
 /* Closes file, unless it is NULL. Returns rc if that is an error, or else any error in writing. */

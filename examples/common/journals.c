@@ -1,20 +1,6 @@
 #include "common/journals.h"
 
 #include <errno.h>
-#include <string.h>
-#include <sys/stat.h>
-
-bool is_journal(const char *path)
-{
-    struct stat status;
-    char magic[8] = "";
-    FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    bool has_magic =
-        file && fread(magic, sizeof magic, 1, file) && !memcmp(magic, "HPJOURN", sizeof magic);
-    if (file)
-        fclose(file);
-    return has_magic;
-}
 
 /* The open is refused while the writer runs, and changes nothing if records are missing. */
 int journal_next(struct hp_journal_reader *reader, const char *path,

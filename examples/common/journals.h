@@ -4,9 +4,6 @@
 
 #include <hotpath/journal.h>
 
-/* By its first bytes. False for anything but a regular file. */
-bool is_journal(const char *path);
-
 /* As hp_journal_reader_next(), but it goes on to the records that a killed writer left in its
  * buffer. To do so it recovers the journal, as the writer's next start would.
  */

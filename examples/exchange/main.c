@@ -63,7 +63,7 @@ static int write_messages(const struct source_options *options, const char *path
     static struct source source;
     FILE *file = NULL;
     int rc = source_open(&source, options, err);
-    if (!rc && strcmp(path, "-") != 0)
+    if (!rc && strcmp(path, "-") != 0 && !(rc = output_check(path, options->feed, err)))
         rc = output_open(&file, path, err);
 
     FILE *out = file ? file : stdout;

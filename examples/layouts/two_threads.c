@@ -77,15 +77,18 @@ static void pass_on_probe(void *unused, uint64_t number)
     pass_on(&(struct change){.tick.sequence = number, .is_probe = true});
 }
 
-static void take_snapshot_part(struct intake *intake, const struct input *input)
+static void take_for_books(struct intake *intake, const struct input *input)
 {
     (void)intake;
-    feed_handler_on_snapshot(feeds, input);
+    if (input->kind == INPUT_SNAPSHOT)
+        feed_handler_on_snapshot(feeds, input);
+    else
+        feed_handler_on_time(feeds, input);
 }
 
 static void keep_books(struct trader *trader)
 {
-    struct intake intake = {.take = take_snapshot_part};
+    struct intake intake = {.take = take_for_books};
     struct hp_live_reader settings;
     uint64_t upkeep_ns = 0;
     hp_live_attach(&app.live, &settings);
@@ -105,9 +108,9 @@ static void keep_books(struct trader *trader)
         intake.now_ns = hp_clock_now_ns(trader->clock);
         feeds->silence_ns =
             ((const struct settings *)hp_live_read(&settings))->silence_ms * NS_PER_MS;
+        intake.fresh_ns = trader->feed.fresh_ns;
         feed_link_poll(&trader->feed, &intake);
-        feed_handler_on_time(feeds, &(struct input){INPUT_TIME, .now_ns = intake.now_ns,
-                                                    .fresh_ns = trader->feed.fresh_ns});
+        intake_put(&intake, INPUT_TIME, 0, NULL, 0);
         if (trader->recorder)
             hp_recorder_turn(trader->recorder, intake.now_ns, !count);
         struct feed_status status = feed_handler_status(feeds);
@@ -133,11 +136,15 @@ static void pass_back(void *unused, const struct order_news *item, uint64_t now_
 /* The first thread must know of an order before the feed can show it. */
 static enum sending tell_and_send(struct order_driver *driver, const struct order *order)
 {
-    if (order->request != REQUEST_CANCEL) {
-        struct order_news item = gateway_news_of(&orders->gateway, order);
+    if (order->request == REQUEST_CANCEL)
+        return order_link_driver.send(driver, order);
+    struct order_news item = gateway_news_of(&orders->gateway, order);
+    pass_back(NULL, &item, 0);
+    enum sending sending = order_link_driver.send(driver, order);
+    item.kind = NEWS_REJECTED;
+    if (sending != SENT)
         pass_back(NULL, &item, 0);
-    }
-    return order_link_driver.send(driver, order);
+    return sending;
 }
 
 static void on_change(struct change *change)

@@ -1,4 +1,3 @@
-#include "common/journals.h"
 #include "live/app.h"
 #include "offline/backtest.h"
 #include "offline/replay.h"

@@ -28,5 +28,7 @@ refuses 1 "not a trader's journal" "$bin/tick-to-trade" journal inputs
 refuses 1 "is a journal, and not a recorded feed" "$bin/tick-to-trade" backtest inputs
 refuses 1 "something other than inputs" "$bin/tick-to-trade" --allow-unlocked --allow-system-clock "${small[@]}" \
     --no-journal --inputs trader.journal --{line,local,gateway}=127.78.0.1:1 --local 127.78.0.1:2 --seconds 1
+refuses 1 "will not write to inputs, which is a journal" "$bin/tick-to-trade" replay inputs --decisions inputs
+refuses 1 "which is a journal" "$bin/tick-to-trade" replay inputs --decisions trader.journal
 head -c 100000 inputs >short
 refuses 1 "short is cut" "$bin/tick-to-trade" replay short

@@ -31,6 +31,8 @@ unknown holds no ITCH 5.0 message
 zeroes zeroes is not an ITCH 5.0 BinaryFILE
 text text is not an ITCH 5.0 BinaryFILE
 END
+refuses 1 "./day, which is the input" "$bin/tick-to-trade" backtest day --decisions ./day "${small[@]}"
+refuses 1 "day, which is the input" "$bin/exchange" write day --feed day "${small[@]}"
 refuses 1 "cannot write" "$bin/exchange" write /dev/full
 refuses 1 "cannot write" "$bin/tick-to-trade" replay day --decisions folder/no/file "${small[@]}"
 

@@ -63,35 +63,10 @@ static void apply_silently(struct feed_handler *handler, struct span message)
         own_screen(&handler->own, &event, &(struct tick){0});
 }
 
-static void resume_after_snapshot(struct feed_handler *handler, uint64_t sequence)
-{
-    struct feed *feed = &handler->feed;
-    HP_LOG(feed->log, "took a snapshot, up to message %" PRIu64, sequence);
-    handler->snapshots++;
-    feed_resume_at(feed, sequence);
-    while (feed_resume(feed))
-        while (feed->run.count)
-            apply_silently(handler, run_take(&feed->run));
-}
-
-void feed_handler_on_snapshot(struct feed_handler *handler, const struct input *input)
-{
-    uint64_t sequence;
-    if (input->detail == SNAPSHOT_BEGUN) {
-        market_reset(&handler->market);
-        handler->own.held_count = 0;
-    } else if (input->detail == SNAPSHOT_MESSAGE) {
-        apply_silently(handler, input->bytes);
-    } else if (input->detail == SNAPSHOT_ENDED) {
-        memcpy(&sequence, input->bytes.data, sizeof sequence);
-        resume_after_snapshot(handler, sequence);
-    } else {
-        fail(handler, "no snapshot could be taken");
-    }
-}
-
-/* A print is still as old as its tick, and its wait counts towards the latency of any order. */
-static void tell_released(void *listener, const struct market_event *event, const struct tick *held)
+/* For an event that no packet is causing now. A print that was held is still as old as its tick,
+ * and its wait counts towards the latency of any order.
+ */
+static void tell_late(void *listener, const struct market_event *event, const struct tick *held)
 {
     struct feed_handler *handler = listener;
     struct feed_status status = feed_handler_status(handler);
@@ -105,6 +80,39 @@ static void tell_released(void *listener, const struct market_event *event, cons
     }
     if (event->print_shares || event->top_changed || handler->wants_depth)
         handler->on_event(handler->listener, event, &tick);
+}
+
+static void resume_after_snapshot(struct feed_handler *handler, uint64_t sequence)
+{
+    struct feed *feed = &handler->feed;
+    HP_LOG(feed->log, "took a snapshot, up to message %" PRIu64, sequence);
+    handler->snapshots++;
+    feed_resume_at(feed, sequence);
+    while (feed_resume(feed))
+        while (feed->run.count)
+            apply_silently(handler, run_take(&feed->run));
+    for (uint32_t index = 0; index < market_book_count(&handler->market); index++)
+        tell_late(
+            handler,
+            &(struct market_event){market_book_at(&handler->market, index), .top_changed = true},
+            NULL);
+}
+
+void feed_handler_on_snapshot(struct feed_handler *handler, const struct input *input)
+{
+    uint64_t sequence;
+    if (input->detail == SNAPSHOT_BEGUN) {
+        market_reset(&handler->market);
+        handler->own.held_count = 0;
+    } else if (input->detail == SNAPSHOT_MESSAGE) {
+        apply_silently(handler, input->bytes);
+    } else if (input->detail == SNAPSHOT_ENDED) {
+        memcpy(&sequence, input->bytes.data, sizeof sequence);
+        begin(handler, input);
+        resume_after_snapshot(handler, sequence);
+    } else {
+        fail(handler, "no snapshot could be taken");
+    }
 }
 
 static void fill_gap(struct feed_handler *handler, uint64_t now_ns)
@@ -133,7 +141,7 @@ bool feed_handler_on_time(struct feed_handler *handler, const struct input *inpu
     bool releases = own_poll(&handler->own, input->now_ns);
     if (HP_UNLIKELY(releases)) {
         begin(handler, input);
-        own_release(&handler->own, tell_released, handler);
+        own_release(&handler->own, tell_late, handler);
     }
     return finding || has_restarted || releases;
 }

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-/* A venue that has not answered or shown a request by then is not going to. */
+/* A feed that has not shown an order this long after its acceptance may never show it. */
 #define PATIENCE_NS NS_PER_S
 
 #define EITHER_SIDE 2 /* of a trade with a hidden order */
@@ -28,12 +28,12 @@ static size_t spread(uint64_t value, size_t limit)
     return ((value ^ value >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> 44) % limit;
 }
 
-/* NULL if the number is not there. */
+/* NULL if the number is not there. Each is kept plus one, so that 0 can mean a free place. */
 static uint64_t *recent_find(struct recent *recent, uint64_t number)
 {
     uint64_t *bucket = recent->buckets[spread(number, RECENT_BUCKETS)];
-    for (size_t way = 0; number && way < RECENT_WAYS; way++)
-        if (bucket[way] == number)
+    for (size_t way = 0; number < UINT64_MAX && way < RECENT_WAYS; way++)
+        if (bucket[way] == number + 1)
             return &bucket[way];
     return NULL;
 }
@@ -44,7 +44,7 @@ static void recent_add(struct recent *recent, uint64_t number)
     if (recent_find(recent, number))
         return;
     memmove(bucket + 1, bucket, (RECENT_WAYS - 1) * sizeof *bucket);
-    bucket[0] = number;
+    bucket[0] = number + 1;
 }
 
 static uint64_t word_of(const char *symbol)
@@ -93,7 +93,7 @@ static void settle_if_known(struct own *own, struct own_request *request)
         settle(own, request);
 }
 
-static void note_request(struct own *own, const struct order_news *news, uint64_t now_ns)
+static void note_request(struct own *own, const struct order_news *news)
 {
     const struct own_request *latest = next_request(own, news->symbol, NULL);
     uint64_t symbol = word_of(news->symbol);
@@ -109,7 +109,7 @@ static void note_request(struct own *own, const struct order_news *news, uint64_
     *request = (struct own_request){.handle = news->handle,
                                     .id = news->id,
                                     .symbol = symbol,
-                                    .until_ns = now_ns + PATIENCE_NS,
+                                    .until_ns = UINT64_MAX,
                                     .number = own->end,
                                     .older = *newest,
                                     .price = news->price,
@@ -154,7 +154,7 @@ static uint32_t claim(struct own *own, uint64_t reference)
     market_conceal(own->market, reference, true, &event);
     own->orders += event.book != NULL;
     if (event.book)
-        hold(own, (struct own_held){HELD_TOP, .book = event.book, .shares = event.top_changed});
+        hold(own, (struct own_held){HELD_TOP, .book = event.book, .is_at_top = event.top_changed});
     return order.shares;
 }
 
@@ -162,10 +162,12 @@ void own_hear(void *listener, const struct order_news *news, uint64_t now_ns)
 {
     struct own *own = listener;
     if (news->kind == NEWS_SENT) {
-        note_request(own, news, now_ns);
+        note_request(own, news);
         return;
     }
-    uint32_t shown_shares = news->reference && news->may_rest ? claim(own, news->reference) : 0;
+    for (uint64_t number = own->first; news->kind == NEWS_CAUGHT_UP && number < own->end; number++)
+        settle(own, &own->tables->requests[number % OWN_REQUESTS]);
+    uint32_t shown_shares = news->has_reference && news->may_rest ? claim(own, news->reference) : 0;
     if (news->match) {
         recent_add(&own->tables->matches, news->match);
         own->unseen++;
@@ -178,6 +180,7 @@ void own_hear(void *listener, const struct order_news *news, uint64_t now_ns)
         bool is_answer = request->id == news->id;
         if (is_answer && news->kind == NEWS_ACCEPTED) {
             request->is_accepted = true;
+            request->until_ns = request->may_rest ? now_ns + PATIENCE_NS : UINT64_MAX;
             request->reference = news->reference;
             request->shown_shares = shown_shares;
         }
@@ -190,12 +193,21 @@ void own_hear(void *listener, const struct order_news *news, uint64_t now_ns)
     }
 }
 
+static bool is_within_limit(const struct own_request *request, uint32_t price)
+{
+    return request->side == BID ? price <= request->price : price >= request->price;
+}
+
+/* A venue may move an order back from its limit, so that it does not cross another venue's price.
+ */
 static bool could_be_our_order(struct own *own, const struct own_held *order)
 {
     FOR_EACH_REQUEST(request, own, order->book->symbol)
     {
         if (request->number < order->requests_end && request->may_rest && !request->is_accepted &&
-            request->side == order->side && request->price == order->price &&
+            request->side == order->side &&
+            (request->price == order->price ||
+             (order->is_at_top && is_within_limit(request, order->price))) &&
             request->shares >= order->shares)
             return true;
     }
@@ -207,9 +219,7 @@ static bool could_be_our_take(struct own *own, const struct own_held *print)
     FOR_EACH_REQUEST(request, own, print->book->symbol)
     {
         if (request->number < print->requests_end && request->side != print->side &&
-            request->shares >= print->shares &&
-            (request->side == BID ? print->price <= request->price
-                                  : print->price >= request->price))
+            request->shares >= print->shares && is_within_limit(request, print->price))
             return true;
     }
     return false;
@@ -229,12 +239,14 @@ static bool print_must_wait(struct own *own, const struct own_held *print, size_
 /* Ask once for each print, since it forgets the match. */
 static bool is_our_print(struct own *own, const struct own_held *print)
 {
-    uint64_t *match = own->unseen ? recent_find(&own->tables->matches, print->match) : NULL;
+    uint64_t *match =
+        own->unseen || own->has_rested ? recent_find(&own->tables->matches, print->match) : NULL;
     if (match) {
         *match = 0;
-        own->unseen--;
+        own->unseen -= own->unseen > 0;
     }
-    return match || (own->has_rested && recent_find(&own->tables->references, print->reference));
+    return match || (own->has_rested && print->side != EITHER_SIDE &&
+                     recent_find(&own->tables->references, print->reference));
 }
 
 /* An order that is concealed, and not in doubt, is ours. */
@@ -254,12 +266,14 @@ void own_screen_add(struct own *own, struct market_event *event)
                                    event->added.reference,
                                    .price = event->added.price,
                                    .shares = event->added.shares,
+                                   .is_at_top = event->top_changed,
                                    .requests_end = own->end};
     if (is_known) {
         FOR_EACH_REQUEST(request, own, event->book->symbol)
         {
-            request->shown_shares =
-                request->reference == order.reference ? order.shares : request->shown_shares;
+            request->shown_shares = request->is_accepted && request->reference == order.reference
+                                        ? order.shares
+                                        : request->shown_shares;
             settle_if_known(own, request);
         }
         own->orders++;
@@ -284,11 +298,17 @@ void own_screen_print(struct own *own, struct market_event *event, const struct 
                                    event->print_price,
                                    event->print_shares,
                                    own->end,
-                                   *tick};
+                                   *tick,
+                                   false};
     bool is_ours = is_our_print(own, &print) || reduced_our_order(own, event);
     own->prints += is_ours;
-    if (is_ours || (print_must_wait(own, &print, own->held_count) && hold(own, print)))
-        market_take_back_print(event);
+    if (!is_ours && !print_must_wait(own, &print, own->held_count))
+        return;
+    /* With no room to hold it, the print is lost. That is safer than showing one that may be ours.
+     */
+    if (!is_ours)
+        hold(own, print);
+    market_take_back_print(event);
 }
 
 bool own_poll(struct own *own, uint64_t now_ns)
@@ -336,7 +356,7 @@ static struct market_event put_back(struct own *own, const struct own_held *held
         ((struct book *)held->book)->volume += held->shares;
         market_note_print(held->price, held->shares, held->match, &event);
     } else {
-        event.top_changed = held->shares;
+        event.top_changed = held->is_at_top;
     }
     return event;
 }

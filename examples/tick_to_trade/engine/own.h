@@ -16,7 +16,7 @@
 #define RECENT_BUCKETS 1024
 #define RECENT_WAYS 8
 
-/* The latest few thousand numbers that were added. 0 is never among them. */
+/* The latest few thousand numbers that were added. */
 struct recent {
     uint64_t buckets[RECENT_BUCKETS][RECENT_WAYS];
 };
@@ -25,7 +25,7 @@ struct recent {
 struct own_request {
     order_handle handle; /* 0 once it is settled */
     uint64_t id, symbol, reference;
-    uint64_t until_ns;      /* when to stop waiting */
+    uint64_t until_ns;      /* when to stop waiting for the feed to show it */
     uint64_t number, older; /* its own, and that of the request before it in its chain */
     uint32_t price, shares;
     uint32_t open_shares;  /* by the replies */
@@ -46,6 +46,7 @@ struct own_held {
     uint32_t price, shares;
     uint64_t requests_end; /* no request from this number on can have caused it */
     struct tick tick;      /* of a print */
+    bool is_at_top;        /* it changed the top of the book */
 };
 
 struct own_tables {
@@ -84,12 +85,12 @@ static inline void own_screen(struct own *own, struct market_event *event, const
 {
     if (own->has_rested && event->added.shares)
         own_screen_add(own, event);
-    if (event->print_shares &&
-        (own->unsettled | own->unseen | own->held_count | event->was_concealed))
+    if (event->print_shares && (own->unsettled | own->unseen | own->held_count | own->has_rested))
         own_screen_print(own, event, tick);
 }
 
-/* Stops waiting for requests that are too old. Returns whether own_release() has work to do. */
+/* Stops waiting for orders that the feed has not shown. Returns whether own_release() has work to
+ * do. */
 bool own_poll(struct own *own, uint64_t now_ns);
 
 /* Puts back in the books whatever has proved to be another's, and calls tell for each, with the

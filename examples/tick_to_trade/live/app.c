@@ -32,6 +32,9 @@ static int choose_housekeeping(struct app *app, struct hp_error *err)
 
 static int open_output(int *fd, const char *path, struct hp_error *err)
 {
+    int rc = output_check(path, NULL, err);
+    if (rc)
+        return rc;
     *fd = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
     return path && *fd < 0 ? file_error(err, "write", path) : 0;
 }

@@ -65,6 +65,8 @@ int playback_open(struct playback *playback, const struct engine_options *option
                                              order_protocols[0]->bounds, options->capacities,
                                              .feed_lacks_us = true},
                        err);
+    if (!rc)
+        rc = output_check(options->decisions, path, err);
     return rc ? rc : desk_open_decisions(&playback->desk, options->decisions, err);
 }
 

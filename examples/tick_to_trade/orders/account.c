@@ -291,6 +291,13 @@ static enum booking book_correction(struct account *account, const struct reply 
     return fill->book ? BOOKED : BOOKED_NOTHING;
 }
 
+/* A notice can say that the venue has moved an order. */
+static void note_price(struct open_order *order, uint32_t price)
+{
+    if (order && price)
+        order->price = price;
+}
+
 void account_describe(const struct account *account, struct reply *reply)
 {
     const struct open_order *order = account_find(account, reply->id);
@@ -322,6 +329,9 @@ enum booking account_book(struct account *account, const struct reply *reply, st
     case REPLY_BROKEN:
     case REPLY_CORRECTED:
         return book_correction(account, reply, fate);
+    case REPLY_NOTICE:
+        note_price(account_find(account, reply->id), reply->price);
+        return BOOKED_NOTHING;
     default:
         return BOOKED_NOTHING;
     }

@@ -50,18 +50,19 @@ struct order_driver {
 struct order_news {
     order_handle handle; /* 0 if the reply changed no open order of this run */
     uint64_t id;
-    uint64_t reference; /* or 0 */
-    uint64_t match;     /* of a fill that took another's shares, or 0 */
+    uint64_t reference;
+    uint64_t match; /* of a new fill, or 0 */
     char symbol[SYMBOL_BYTES];
     uint32_t price;
     uint32_t shares; /* that are open */
     uint8_t side;
-    bool may_rest;
+    bool may_rest, has_reference;
     enum {
         NEWS_SENT,
         NEWS_ACCEPTED,
         NEWS_REJECTED,
         NEWS_OTHER,
+        NEWS_CAUGHT_UP, /* a request that has had no answer by now will get none */
     } kind;
 };
 

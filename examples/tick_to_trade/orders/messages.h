@@ -57,8 +57,9 @@ struct reply {
     uint8_t kind;     /* an enum reply_kind */
     uint8_t side;     /* an enum side */
     uint8_t is_maker; /* the fill is of an order that was resting */
-    uint8_t reserved[5];
-    uint32_t shares; /* now open, if accepted, replaced or resized; else those that it is about */
+    uint8_t has_reference;
+    uint32_t session; /* a hash of the name of the venue's session */
+    uint32_t shares;  /* now open, if accepted, replaced or resized; else those that it is about */
     uint32_t price;
     uint64_t id, old_id;
     uint64_t reference; /* the order's name in the venue's feed */

@@ -18,6 +18,9 @@ void gateway_on_caught_up(struct gateway *gateway)
 {
     struct account *account = &gateway->account;
     account_forget_unanswered(account);
+    if (gateway->tell)
+        gateway->tell(gateway->listener, &(struct order_news){.kind = NEWS_CAUGHT_UP},
+                      gateway->tick.now_ns);
     gateway->phase = READY;
     gateway->sweep_ns = account->open_count ? 1 : 0;
     if (gateway->was_ready)
@@ -64,7 +67,8 @@ static void tell_of_reply(struct gateway *gateway, const struct reply *reply,
                               .handle = fate->book ? fate->handle : 0,
                               .id = reply->id,
                               .reference = reply->reference,
-                              .match = is_new_fill && !reply->is_maker ? reply->match : 0,
+                              .has_reference = reply->has_reference,
+                              .match = is_new_fill ? reply->match : 0,
                               .shares = fate->open_shares};
     const struct open_order *open = account_find(&gateway->account, reply->id);
     news.may_rest = open && open->time_in_force_s != IMMEDIATE_OR_CANCEL;

@@ -36,7 +36,9 @@ struct strategy {
 
     void (*start)(struct context *context);
 
-    /* Its best bid or ask has changed, in price or size, or it was halted or resumed. */
+    /* Its best bid or ask has changed, in price or size, or it was halted or resumed. After a
+     * snapshot it is called for every book.
+     */
     void (*on_book)(struct context *context, const struct book *book);
 
     /* The book already shows the trade. on_book() comes after, if the top has changed too. */

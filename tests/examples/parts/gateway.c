@@ -326,6 +326,15 @@ TEST(every_kind_of_reply_is_booked_once)
     assert_true(holding()->position == 30 && !gateway.account.open_count && !gateway.halted);
 }
 
+TEST(an_order_that_the_venue_moves_has_its_new_price)
+{
+    start();
+    buy(1);
+    reply_price = 99 * DOLLAR;
+    assert_false(reply('T', last_id(), 0, 0));
+    assert_true(reply('C', last_id(), 1, 0) && fate.price == 99 * DOLLAR);
+}
+
 TEST(a_reply_that_cannot_be_booked_halts_trading)
 {
     for (int kind = 2; kind < 7; kind++) {

@@ -75,6 +75,7 @@ static void feed(const char *text)
 
 static void reply(struct reply reply)
 {
+    reply.has_reference = reply.kind == REPLY_ACCEPTED || reply.kind == REPLY_REPLACED;
     put(INPUT_REPLY, 0, &reply, sizeof reply);
 }
 
@@ -225,26 +226,70 @@ TEST(a_replacement_and_a_cancel_stay_out_of_the_book_too)
     }
 }
 
-TEST(what_was_held_for_an_order_that_gets_no_answer_or_is_rejected_is_let_go)
+TEST(what_is_held_waits_for_the_answer_however_late_that_is)
 {
     for (int is_rejected = 0; is_rejected < 2; is_rejected++) {
         start(watcher.name);
         buy(100, 10010, MARKET_HOURS);
         feed("E 2 50 7");
+        now_ns += 2000 * MS;
         feed("A 9 B 100 10010");
+        feed("E 2 5 8");
         assert_true(!trades[0] && best_bid_seen == 999000);
-        now_ns += is_rejected ? 0 : 1000 * MS;
-        reply((struct reply){is_rejected ? REPLY_REJECTED : REPLY_NOTICE, .id = 1});
-        assert_true(!strcmp(trades, "50 ") && best_bid_seen == 1001000);
+        if (is_rejected)
+            reply((struct reply){REPLY_REJECTED, .id = 1});
+        else
+            put(INPUT_SESSION, SESSION_CAUGHT_UP, NULL, 0);
+        assert_true(!strcmp(trades, "50 5 ") && best_bid_seen == 1001000);
     }
 }
 
-TEST(an_order_that_the_venue_repriced_leaves_the_book_at_the_reply)
+TEST(a_feed_that_never_shows_our_order_holds_trades_back_for_only_a_second)
 {
     start(watcher.name);
-    buy(100, 10005, MARKET_HOURS);
-    feed("A 50 B 100 10004");
+    buy(100, 10000, MARKET_HOURS);
     reply(
-        (struct reply){REPLY_ACCEPTED, .id = 1, .shares = 100, .price = 1000400, .reference = 50});
-    assert_int_equal(best_price(book, BID), 999000);
+        (struct reply){REPLY_ACCEPTED, .id = 1, .shares = 100, .price = 1000000, .reference = 50});
+    feed("P 5 9999 7");
+    assert_string_equal(trades, "");
+    now_ns += 1000 * MS;
+    feed("P 6 9999 8");
+    assert_string_equal(trades, "5 6 ");
+}
+
+TEST(an_order_stays_out_though_the_venue_moves_it_or_gives_it_reference_0)
+{
+    const char *const messages[] = {"A 0 B 100 10004", "E 0 10 7", "P 3 10020 8"};
+    const struct reply replies[] = {
+        {REPLY_ACCEPTED, .id = 1, .shares = 100, .price = 1000400},
+        {REPLY_FILLED, .is_maker = true, .id = 1, .shares = 10, .price = 1000400, .match = 7}};
+    FOR_EACH_ORDER_OF(messages, replies)
+    {
+        start(watcher.name);
+        buy(100, 10005, MARKET_HOURS);
+        PLAY(messages, replies);
+        assert_true(!strcmp(trades, "3 ") && best_bid_seen == 999000);
+    }
+
+    /* A resting order's fill that is printed as a hidden trade is known by its match number. */
+    reply((struct reply){REPLY_FILLED, .is_maker = true, .id = 1, .shares = 9, .price = 1000400,
+                         .match = 9});
+    feed("P 9 10004 9");
+    assert_string_equal(trades, "3 ");
+}
+
+TEST(a_snapshot_is_announced_and_lacks_our_orders)
+{
+    const uint64_t next = 100;
+    start(watcher.name);
+    buy(100, 10005, MARKET_HOURS);
+    reply(
+        (struct reply){REPLY_ACCEPTED, .id = 1, .shares = 100, .price = 1000500, .reference = 50});
+    put(INPUT_SNAPSHOT, SNAPSHOT_BEGUN, NULL, 0);
+    for (int i = 0; i < 2; i++) {
+        struct span message = message_of(i ? "A 50 B 100 10005" : "A 8 B 100 10001", 0);
+        put(INPUT_SNAPSHOT, SNAPSHOT_MESSAGE, message.data, message.size);
+    }
+    put(INPUT_SNAPSHOT, SNAPSHOT_ENDED, &next, sizeof next);
+    assert_int_equal(best_bid_seen, 1000100);
 }

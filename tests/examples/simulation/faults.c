@@ -243,6 +243,21 @@ TEST(the_journal_has_each_reply_once_through_restarts_and_the_ledger_comes_back)
         count_rows(GOLDEN_DIR "/requests.v1", "\n1,replace,3,2,4,GOLD,T,5,6,7,0.0006,,\n"), 1);
 }
 
+TEST(a_new_session_is_journaled_even_if_it_begins_as_the_last_one_did)
+{
+    static struct audit audit;
+    const char *path = text_of("%s/journal", test_folder());
+    const struct hp_journal_opts opts = {.memory.allow = HP_ALLOW_UNLOCKED};
+    for (uint32_t run = 0; run < 3; run++) {
+        assert_ok(audit_open(&audit, path, opts, NS_PER_DAY, &err));
+        for (uint64_t number = 1; number <= 2; number++)
+            assert_true(
+                audit_reply(&audit, &(struct reply){.session = run / 2, .number = number}, 1));
+        assert_ok(hp_journal_close(&audit.journal, &err));
+    }
+    assert_int_equal(count_rows(path, ",notice,"), 4);
+}
+
 TEST(an_order_that_was_lost_on_its_way_keeps_its_id_and_is_cancelled_from_the_journal)
 {
     char path[PATH_MAX];

@@ -32,6 +32,7 @@ bool ouch_read_reply(const struct ouch_version *version, struct span message, st
     uint64_t price = at->price ? ouch_read_price(version, bytes + at->price) : 0;
     *reply = (struct reply){.kind = kinds[bytes[0]],
                             .venue_ns = get64(bytes + OUCH_TIME),
+                            .has_reference = at->reference != 0,
                             .reference = at->reference ? get64(bytes + at->reference) : 0,
                             .match = at->match ? get64(bytes + at->match) : 0,
                             .side = at->side && bytes[at->side] != 'B' ? ASK : BID,

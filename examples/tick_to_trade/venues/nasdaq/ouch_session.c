@@ -3,6 +3,8 @@
 #include "venues/nasdaq/nasdaq.h"
 #include "venues/nasdaq/soup_client.h"
 
+#include <zlib.h>
+
 struct ouch_session {
     struct soup_client client;
     const struct codec *codec;
@@ -12,6 +14,7 @@ struct ouch_session {
         ASKING, /* for the next id */
         ANSWERED,
     } phase;
+    uint32_t session_hash;
     bool has_failed_to_read;
 };
 
@@ -60,6 +63,7 @@ static void read_reply(struct ouch_session *ouch, struct span message, struct re
         ouch->has_failed_to_read = true;
         *reply = (struct reply){.kind = REPLY_UNREADABLE};
     }
+    reply->session = ouch->session_hash;
     reply->number = ouch->client.wanted - 1;
     if (reply->kind == REPLY_NEXT_ID && ouch->phase == ASKING)
         ouch->phase = ANSWERED;
@@ -96,6 +100,8 @@ static enum session_event next(struct session *session, uint64_t now_ns, struct 
             return SESSION_REPLY;
         case SOUP_LOGGED_IN:
             ouch->phase = REPLAYING;
+            ouch->session_hash =
+                (uint32_t)crc32(0, ouch->client.login + LOGIN_SESSION, SOUP_SESSION_BYTES);
             return SESSION_LOGGED_IN;
         case SOUP_HEARTBEAT:
         case SOUP_QUIET:
