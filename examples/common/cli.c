@@ -209,6 +209,13 @@ void cli_catch_signals(void)
         sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
 }
 
+void cli_catch_stop(void)
+{
+    const struct sigaction once = {.sa_handler = note_signal, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGINT, &once, NULL);
+    sigaction(SIGTERM, &once, NULL);
+}
+
 void cli_linger(void)
 {
     for (int left = 6000; left && !cli_interrupted(); left--)

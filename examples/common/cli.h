@@ -68,6 +68,9 @@ extern struct cli_signals {
 } cli_signals;
 void cli_catch_signals(void);
 
+/* Only SIGINT and SIGTERM, and each only once, so that a second one ends the program. */
+void cli_catch_stop(void);
+
 /* Sleeps until SIGINT or SIGTERM, for up to a minute. */
 void cli_linger(void);
 

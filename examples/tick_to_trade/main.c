@@ -41,6 +41,7 @@ static int backtest(int argc, char **argv)
     const struct cli_option table[] = {
         BACKTEST_OPTIONS(&options), SESSION_OPTION(&options.session), ENGINE_OPTIONS(&engine), {0}};
     const char *path = cli_parse(argc, argv, backtest_usage, "FILE", table);
+    cli_catch_stop();
     return cli_finish(run_backtest(&engine, &options, path, &err), &err);
 }
 

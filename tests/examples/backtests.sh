@@ -27,7 +27,7 @@ for strategy in follow quote; do
     holds again/run.json '.profit - (.ledger | .cash + ([.symbols[] | .position * .mark] | add)) | fabs < 0.01'
     holds again/run.json ".drawdown + 0.000001 >= $(awk -F, 'NR > 1 { if ($3 > peak) peak = $3; if (peak - $3 > worst) worst = peak - $3 }
         END { printf "%.6f", worst }' again/series.csv)"
-    holds again/run.json '.orders_refused > 0 and .orders_refused == (.refused | add) and .fill_rate > 0'
+    holds again/run.json '.orders_refused > 0 and .orders_refused == (.refused | add) and .refused.halted == 0 and .fill_rate > 0'
 done
 
 # What 0.3 stored.
@@ -42,7 +42,8 @@ printf '[strategy]\norder_shares = 7\n[limits]\norders_per_second = 20\n' >desk.
 backtest day --set Strategy.order_shares=3 --config desk.ini --fee 0.01 --out set >/dev/null
 holds set/run.json '.orders_sent == 20 and .volume_shares <= 60 and (.fees - .volume_shares / 100 | fabs < 1e-9)'
 refuses 1 'there is no key "shares" in [limits]' backtest day --set limits.shares=1
-refuses 1 'order_shares takes plain digits' backtest day --set limits.order_shares=1k
+refuses 1 'order_shares takes plain digits' backtest day --set limits.order_shares=1k --out set
+[[ ! $(ls set) ]] || fail "a backtest that failed left an earlier one's results"
 refuses 1 'takes SECTION.NAME=VALUE' backtest day --set order_shares=1
 refuses 2 '--latency-us takes a whole number' backtest day --latency-us -1
 refuses 1 'cannot make the folder day/out' backtest day --out day/out
@@ -52,6 +53,15 @@ head -c 5000001 day >part
 refuses 1 "part is cut short" backtest part --out set
 grep -q INCOMPLETE stdout || fail "the summary does not say so"
 "$bin/hotpath" report set | grep -q "set is incomplete: part is cut short" || fail "the report does not say so"
+
+"$bin/exchange" write - --messages 1100000 | cat - day >joined
+refuses 1 "goes back by 1.110 s at message 1100001" backtest joined
+
+mkfifo slow
+rig_start "$bin/tick-to-trade" backtest slow --out stopped "${small[@]}" &>/dev/null
+{ cat day && kill -TERM "$rig_pid" && cat day; } >slow || true
+! rig_wait "$rig_pid" || fail "a stopped backtest gave exit status 0"
+holds stopped/run.json ".incomplete and .fills == $(grep -c 'aker,.*,[0-9]*$' stopped/fills.csv)"
 
 script -qec "$bin/tick-to-trade backtest day ${small[*]}" /dev/null >terminal
 grep -q '09:30:00  [0-9]* messages  [0-9]* fills  [0-9]*%' terminal || fail "a terminal got no progress"

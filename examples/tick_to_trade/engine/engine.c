@@ -96,5 +96,5 @@ void engine_mark_all(struct engine *engine)
 {
     const struct market *market = &engine->feeds.market;
     for (uint32_t index = 0; index < market_book_count(market); index++)
-        account_mark(&engine->orders.gateway.account, market_book_at(market, index));
+        account_mark(&engine->orders.gateway.account, market_book_at(market, index), 0);
 }

@@ -9,6 +9,9 @@
 
 #define PROGRESS_MESSAGES (1 << 18)
 
+/* A feed's parts may stamp their messages a little out of order. */
+#define MAX_STEP_BACK_NS NS_PER_S
+
 /* Replies arrive at once, so the account's open orders are the venue's too. Each has its match for
  * the matcher at the same index.
  */
@@ -42,6 +45,7 @@ static void on_fill(void *context, struct matched_order *order, uint32_t shares,
     memcpy(fill.symbol, order->book->symbol, SYMBOL_BYTES);
     scorecard_on_fill(&backtest->scorecard, &fill, !open_order_of(backtest, order)->filled);
     playback_reply(&backtest->playback, fill);
+    scorecard_on_time(&backtest->scorecard, fill.venue_ns);
 }
 
 static void on_expiry(void *context, struct matched_order *order)
@@ -100,7 +104,7 @@ static void run_until(struct backtest *backtest, uint64_t until_ns)
         uint64_t request_ns = playback_next_request_ns(playback);
         uint64_t timer_ns = earliest(playback_next_timer_ns(playback),
                                      hp_timers_next_ns(&backtest->matcher.expiries));
-        if (HP_LIKELY(request_ns >= until_ns && timer_ns > until_ns))
+        if (HP_LIKELY(request_ns >= until_ns && timer_ns > until_ns) || cli_interrupted())
             return;
         move_to(backtest, earliest(request_ns, timer_ns));
         if (request_ns < timer_ns) {
@@ -117,12 +121,15 @@ static void run_until(struct backtest *backtest, uint64_t until_ns)
 static void end_day(struct backtest *backtest)
 {
     struct playback *playback = &backtest->playback;
+    uint64_t *halted_count = &playback->desk.engine.orders.gateway.verdicts[REFUSED_HALTED];
+    uint64_t halted_before = *halted_count;
     playback_put(playback, INPUT_HALT, HALT_STOP);
     while (playback->first < playback->end) {
         move_to(backtest, playback_next_request_ns(playback));
         struct order request = playback_take_request(playback);
         take_request(backtest, &request);
     }
+    *halted_count = halted_before; /* the end of the feed is no refusal */
     scorecard_end(&backtest->scorecard, playback->now_ns - playback->latency_ns);
 }
 
@@ -137,7 +144,15 @@ static void show_progress(const struct backtest *backtest, uint64_t messages)
         fprintf(stderr, "  %d%%", percent);
 }
 
-static bool take_run(struct backtest *backtest, struct run *run)
+static int refuse_step_back(const struct playback *playback, uint64_t sequence, uint64_t step_ns,
+                            struct hp_error *err)
+{
+    return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, "a backtest takes one day, in order",
+                        "the time in %s goes back by %.3f s at message %" PRIu64,
+                        playback->file.path, (double)step_ns / NS_PER_S, sequence);
+}
+
+static int take_run(struct backtest *backtest, struct run *run, struct hp_error *err)
 {
     struct playback *playback = &backtest->playback;
     playback->file.format->prefetch(&playback->desk.engine.feeds.market, run);
@@ -145,15 +160,20 @@ static bool take_run(struct backtest *backtest, struct run *run)
         struct span message = run_take(run);
         struct market_event event;
         uint64_t seen_ns = playback_time_of(playback, message);
+        if (HP_UNLIKELY(seen_ns > playback->latency_ns &&
+                        seen_ns + MAX_STEP_BACK_NS < playback->now_ns))
+            return refuse_step_back(playback, sequence, playback->now_ns - seen_ns, err);
         if (HP_LIKELY(playback->has_started)) {
             run_until(backtest, seen_ns);
             move_to(backtest, seen_ns);
         }
         if (!playback_apply(playback, message, sequence, &event))
-            return false;
+            return market_explain_stop(&playback->desk.engine.feeds.market, err);
         matcher_on_event(&backtest->matcher, &event);
     }
-    return true;
+    return cli_interrupted()
+               ? hp_error_set(err, -EINTR, HP_CAUSE_SYSTEM, NULL, "stopped by a signal")
+               : 0;
 }
 
 static int play(struct backtest *backtest, struct hp_error *err)
@@ -164,10 +184,8 @@ static int play(struct backtest *backtest, struct hp_error *err)
     struct run run;
     int rc;
     while ((rc = feed_file_next(&playback->file, &run, PREFETCHED_MESSAGES, err)) > 0) {
-        if (!take_run(backtest, &run)) {
-            rc = market_explain_stop(&playback->desk.engine.feeds.market, err);
+        if ((rc = take_run(backtest, &run, err)))
             break;
-        }
         if (shows_progress && run.sequence > progress_at) {
             show_progress(backtest, run.sequence - 1);
             progress_at = run.sequence + PROGRESS_MESSAGES;
@@ -192,6 +210,7 @@ int run_backtest(const struct engine_options *engine_options,
     memset(&backtest, 0, sizeof backtest);
     playback->latency_ns = options->latency_us * NS_PER_US;
     backtest.account = &engine->orders.gateway.account;
+    scorecard_remove_files(options);
     int rc = playback_open(playback, engine_options, path, options->session, err);
     if (!rc)
         rc = matcher_open(&backtest.matcher, &engine->feeds.market, MAX_OPEN_ORDERS,

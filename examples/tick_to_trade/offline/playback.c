@@ -88,7 +88,6 @@ void playback_reply(struct playback *playback, struct reply reply)
     put(playback, INPUT_REPLY, 0, &reply, sizeof reply);
 }
 
-/* A message whose time lies before that of the one before is taken to have come with it. */
 uint64_t playback_time_of(struct playback *playback, struct span message)
 {
     const struct feed_format *format = playback->file.format;
@@ -100,7 +99,7 @@ uint64_t playback_time_of(struct playback *playback, struct span message)
         playback_put(playback, INPUT_SESSION, SESSION_CAUGHT_UP);
         playback_put(playback, INPUT_START, 0);
     }
-    return seen_ns > playback->now_ns ? seen_ns : playback->now_ns;
+    return seen_ns;
 }
 
 int playback_close(struct playback *playback, const struct engine_options *options, int rc,

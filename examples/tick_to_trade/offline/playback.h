@@ -33,7 +33,9 @@ struct playback {
 int playback_open(struct playback *playback, const struct engine_options *options, const char *path,
                   const char *session, struct hp_error *err);
 
-/* The time at which the strategy sees a message. The first that has one starts the strategy. */
+/* The time at which the strategy sees a message. The first that has one starts the strategy. It
+ * can lie before now_ns, which must not go back.
+ */
 uint64_t playback_time_of(struct playback *playback, struct span message);
 
 static inline uint64_t playback_next_timer_ns(const struct playback *playback)

@@ -28,7 +28,7 @@ static void run_timers(struct playback *playback, uint64_t until_ns)
         if (playback_put(playback, INPUT_TIME, 0))
             accept_requests(playback);
     }
-    playback->now_ns = until_ns;
+    playback->now_ns = until_ns > playback->now_ns ? until_ns : playback->now_ns;
 }
 
 static int play(struct playback *playback, struct hp_error *err)

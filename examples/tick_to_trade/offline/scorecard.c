@@ -17,10 +17,10 @@ struct path {
     char text[PATH_MAX];
 };
 
-static struct path path_of(const struct scorecard *card, const char *name)
+static struct path path_of(const struct backtest_options *options, const char *name)
 {
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", card->options->out, name);
+    snprintf(path.text, sizeof path.text, "%s/%s", options->out, name);
     return path;
 }
 
@@ -40,7 +40,7 @@ static int make_folder(const char *folder, struct hp_error *err)
     struct path path;
     size_t length = strlen(folder);
     errno = length ? ENAMETOOLONG : ENOENT;
-    if (!length || length + sizeof "/series.csv" > sizeof path.text)
+    if (!length || length >= PATH_MAX / 2)
         return file_error(err, "make the folder", folder);
     for (size_t end = 1; end <= length; end++) {
         snprintf(path.text, sizeof path.text, "%.*s", (int)end, folder);
@@ -48,6 +48,14 @@ static int make_folder(const char *folder, struct hp_error *err)
             return file_error(err, "make the folder", path.text);
     }
     return 0;
+}
+
+void scorecard_remove_files(const struct backtest_options *options)
+{
+    static const char *const names[] = {"run.json", "fills.csv", "series.csv", "report.html"};
+    bool is_usable = options->out && *options->out && strlen(options->out) < PATH_MAX / 2;
+    for (size_t i = 0; is_usable && i < sizeof names / sizeof *names; i++)
+        unlink(path_of(options, names[i]).text);
 }
 
 int scorecard_open(struct scorecard *card, const struct playback *playback,
@@ -62,9 +70,7 @@ int scorecard_open(struct scorecard *card, const struct playback *playback,
     int rc = options->out ? make_folder(options->out, err) : 0;
     if (rc || !options->out)
         return rc;
-    unlink(path_of(card, "run.json").text);
-    unlink(path_of(card, "series.csv").text);
-    if (!(rc = output_open(&card->fills, path_of(card, "fills.csv").text, err)))
+    if (!(rc = output_open(&card->fills, path_of(card->options, "fills.csv").text, err)))
         fputs("time_ns,symbol,side,shares,price,liquidity,fee,order\n", card->fills);
     return rc;
 }
@@ -131,7 +137,7 @@ void scorecard_end(struct scorecard *card, uint64_t now_ns)
 
 static int write_series(const struct scorecard *card, struct hp_error *err)
 {
-    const struct path path = path_of(card, "series.csv");
+    const struct path path = path_of(card->options, "series.csv");
     FILE *file;
     int rc = output_open(&file, path.text, err);
     if (rc)
@@ -191,6 +197,11 @@ static void print_summary(const struct scorecard *card, FILE *out)
 {
     const struct gateway *gateway = &card->playback->desk.engine.orders.gateway;
     int64_t profit = ledger_profit(card->ledger);
+    const struct market *market = &card->playback->desk.engine.feeds.market;
+    fprintf(out, "feed       %" PRIu64 " messages over %.3f s, %s\n", market->messages,
+            (double)(card->rows[card->row_count - 1].time_ns - card->rows->time_ns) / NS_PER_S,
+            market->after_hours || market->closed ? "past the close"
+                                                  : "which end before the close");
     fprintf(out, "profit     %.2f before fees, %.2f after\n", dollars_of(profit),
             dollars_of_micros(after_fees(profit, card->fees)));
     fprintf(out, "drawdown   %.2f at worst, after fees\n", dollars_of_micros(card->drawdown));
@@ -228,7 +239,7 @@ int scorecard_close(struct scorecard *card, FILE *out, int rc, struct hp_error *
         print_summary(card, out);
     if (!card->options->out)
         return rc;
-    rc = output_close(card->fills, path_of(card, "fills.csv").text, rc, err);
+    rc = output_close(card->fills, path_of(card->options, "fills.csv").text, rc, err);
     int written = write_series(card, rc ? &unwritten : err);
     rc = rc ? rc : written;
     json_t *run = make_report(card);
@@ -236,6 +247,6 @@ int scorecard_close(struct scorecard *card, FILE *out, int rc, struct hp_error *
         json_t *why = json_string(err->what);
         json_object_set_new(run, "incomplete", why ? why : json_string("the backtest failed"));
     }
-    written = report_write(run, path_of(card, "run.json").text, rc ? &unwritten : err);
+    written = report_write(run, path_of(card->options, "run.json").text, rc ? &unwritten : err);
     return rc ? rc : written;
 }

@@ -32,14 +32,17 @@ struct scorecard {
     } rows[MAX_SERIES_ROWS + 1];
 };
 
-/* Makes the folder, and removes an earlier backtest's results from it. */
+/* So that an earlier backtest's results cannot pass for those of one that fails. */
+void scorecard_remove_files(const struct backtest_options *options);
+
+/* Makes the folder. */
 int scorecard_open(struct scorecard *card, const struct playback *playback,
                    const struct backtest_options *options, struct hp_error *err);
 
 /* is_first says whether it is the first fill of its order. */
 void scorecard_on_fill(struct scorecard *card, const struct reply *fill, bool is_first);
 
-/* Before each thing that happens, with the venue's time. */
+/* Before each thing that happens and after each fill, with the venue's time. */
 void scorecard_on_time(struct scorecard *card, uint64_t now_ns);
 
 void scorecard_end(struct scorecard *card, uint64_t now_ns);

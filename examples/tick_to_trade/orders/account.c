@@ -240,7 +240,7 @@ static void trade(struct account *account, struct fill *fill)
     fill->cost_change = ledger_trade(&account->ledger, &account->holdings[fill->holding],
                                      signed_shares(fill), fill->price);
     if (fill->book)
-        account_mark(account, fill->book);
+        account_mark(account, fill->book, 0);
 }
 
 static enum booking book_fill(struct account *account, const struct reply *reply, struct fate *fate)

@@ -69,12 +69,13 @@ static inline struct holding *account_holding(struct account *account, const str
                : account_find_or_add(account, book->symbol, book);
 }
 
-/* Values the position in this symbol, if there is one, at the book's present prices. */
-static inline void account_mark(struct account *account, const struct book *book)
+/* Values the position in this symbol, if there is one, as ledger_mark() does. */
+static inline void account_mark(struct account *account, const struct book *book,
+                                uint32_t traded_price)
 {
     struct holding *holding = account->ledger.positions ? account_holding(account, book) : NULL;
     if (holding && holding->position)
-        ledger_mark(&account->ledger, holding, book);
+        ledger_mark(&account->ledger, holding, book, traded_price);
 }
 
 /* The handle that account_open() will give out next. */

@@ -56,11 +56,12 @@ void ledger_undo(struct ledger *ledger, struct holding *holding, int64_t shares,
     book(ledger, holding, -shares, price, cost * after > 0 ? cost : after * price);
 }
 
-void ledger_mark(struct ledger *ledger, struct holding *holding, const struct book *book)
+void ledger_mark(struct ledger *ledger, struct holding *holding, const struct book *book,
+                 uint32_t traded_price)
 {
     int64_t bid = best_price(book, BID), ask = best_price(book, ASK);
     uint32_t mark = bid && ask && 10 * magnitude(ask - bid) <= bid ? (uint32_t)((bid + ask) / 2)
-                    : book->last_price                             ? book->last_price
+                    : traded_price                                 ? traded_price
                                                                    : holding->mark;
     wide change = (wide)holding->position * ((int64_t)mark - holding->mark);
     add(&ledger->value, change);

@@ -41,9 +41,11 @@ void ledger_undo(struct ledger *ledger, struct holding *holding, int64_t shares,
                  int64_t cost_change);
 
 /* Marks the position at the middle of the book, while the spread is within a tenth of the bid.
- * A wider book may hold only stub quotes, so then the last print counts, if there has been one.
+ * A wider book may hold only stub quotes. Then it takes the price of a trade that has just
+ * happened, or if traded_price is 0, keeps the mark that it has.
  */
-void ledger_mark(struct ledger *ledger, struct holding *holding, const struct book *book);
+void ledger_mark(struct ledger *ledger, struct holding *holding, const struct book *book,
+                 uint32_t traded_price);
 
 int64_t ledger_profit(const struct ledger *ledger);
 int64_t holding_profit(const struct holding *holding);

@@ -98,20 +98,28 @@ void context_start(struct context *context)
         context->strategy.start(context);
 }
 
+static void mark(const struct context *context, const struct market_event *event)
+{
+    uint32_t traded_price = event->crossed        ? event->book->cross_price
+                            : event->print_shares ? event->print_price
+                                                  : 0;
+    if (event->top_changed || traded_price)
+        account_mark(&context->gateway->account, event->book, traded_price);
+}
+
 void context_on_event(struct context *context, const struct market_event *event)
 {
     const struct strategy *strategy = &context->strategy;
     const struct book *book = event->book;
     struct gateway *gateway = context->gateway;
-    context->unmarked = book;
+    context->unmarked = event;
     if (event->print_shares && strategy->on_trade)
         strategy->on_trade(context, book, event->print_price, event->print_shares);
     if (strategy->on_book && (event->top_changed || event->halt_changed || strategy->wants_depth))
         strategy->on_book(context, book);
 
     context->unmarked = NULL;
-    if (event->top_changed || event->print_shares)
-        account_mark(&gateway->account, book);
+    mark(context, event);
     struct holding *holding =
         event->print_shares || event->crossed ? account_holding(&gateway->account, book) : NULL;
     if (holding && event->crossed)
@@ -167,10 +175,10 @@ int64_t strategy_profit(const struct context *context, const struct book *book)
 {
     struct account *account = &context->gateway->account;
     if (context->unmarked)
-        account_mark(account, context->unmarked);
+        mark(context, context->unmarked);
     if (!book)
         return ledger_profit(&account->ledger);
-    account_mark(account, book);
+    account_mark(account, book, 0);
     const struct holding *holding = account_holding(account, book);
     return holding ? holding_profit(holding) : 0;
 }

@@ -10,9 +10,8 @@ struct context {
     struct strategy strategy;
     const uint64_t *settings;
     struct gateway *gateway;
-    const struct market *market; /* NULL where the books belong to another thread */
-    const struct book
-        *unmarked; /* its position is valued only after the strategy has had its say */
+    const struct market *market;         /* NULL where the books belong to another thread */
+    const struct market_event *unmarked; /* its prices reach the ledger after the call */
     unsigned char *state, *book_states;
     struct hp_timers timers;
 };

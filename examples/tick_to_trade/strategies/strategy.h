@@ -98,7 +98,10 @@ void strategy_cancel(struct context *context, order_handle order);
 /* Monotonic. On a recorded feed it is the feed's own time. */
 uint64_t strategy_now_ns(const struct context *context);
 
-/* on_timer() gets word, no sooner than that. timer may be NULL. False if too many are set. */
+/* on_timer() gets word, no sooner than that. timer may be NULL. False if too many are set.
+ * A backtest runs every timer, so one that keeps setting itself with a tiny delay makes it very
+ * slow.
+ */
 bool strategy_set_timer(struct context *context, uint64_t delay_ns, uint64_t word,
                         struct hp_timer *timer);
 void strategy_cancel_timer(struct context *context, struct hp_timer timer);

@@ -292,6 +292,15 @@ TEST(profit_fees_drawdown_and_refusals_are_those_on_paper)
     assert_true(figure("volume_shares") == 160 && figure("orders_refused") == 1);
 }
 
+/* The middle is 9.955. The first fill is under it, and the second is over it. */
+TEST(the_drawdown_sees_each_fill_and_the_mark_ignores_an_old_print)
+{
+    EXPECT_FILLS("150 B,100,9.9300,taker\n150 B,100,10.0200,taker\n", "0 P 1 1500",
+                 "0 A 3 S 100 993", "100 take 200 1002", "900 D 1");
+    assert_true(fabs(figure("profit") - (200 * 9.955 - 993 - 1002)) < 1e-9);
+    assert_true(fabs(figure("drawdown") - (100 * (10.02 - 9.955) + 0.30)) < 1e-9);
+}
+
 TEST(timers_run_on_the_feeds_time_from_its_first_message)
 {
     backtest("ticker", DAY("3500000 P 5 1000"));

@@ -486,15 +486,15 @@ TEST(the_ledger_keeps_an_average_cost_and_marks_at_the_middle)
     trade(ASK, 250, 102);
     expect_ledger(-100, 10850, -10200, 850);
     set_book(104 * DOLLAR, 106 * DOLLAR);
-    account_mark(&gateway.account, book);
+    account_mark(&gateway.account, book, 0);
     expect_ledger(-100, 10850, -10200, 350);
 
-    /* Stub quotes say nothing of the price, so the mark stays until there is a print. */
+    /* Stub quotes say nothing of the price, so the mark stays until there is a new print. */
+    ((struct book *)book)->last_price = 150 * DOLLAR;
     set_book(DOLLAR / 100, 199999 * DOLLAR);
-    account_mark(&gateway.account, book);
+    account_mark(&gateway.account, book, 0);
     expect_ledger(-100, 10850, -10200, 350);
-    ((struct book *)book)->last_price = 101 * DOLLAR;
-    account_mark(&gateway.account, book);
+    account_mark(&gateway.account, book, 101 * DOLLAR);
     expect_ledger(-100, 10850, -10200, 750);
     set_book(99 * DOLLAR, 101 * DOLLAR);
     trade(BID, 100, 100);
