@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # What the whole path costs beside its floor: ratios, the bare echo, rates, warming, a ring
-# hop, a pause under open and closed loops, and one line against two.
+# hop, a pause under open and closed loops, one line against two, and a backtest beside a replay.
 set -euo pipefail
 # shellcheck source=bench/rounds.sh
 source "$(dirname "${BASH_SOURCE[0]}")/rounds.sh"
 
-usage="usage: bench/pipeline.sh [OPTION...] [ratios|floor|rate|warming|hop|pause|lines]...
+usage="usage: bench/pipeline.sh [OPTION...] [ratios|floor|rate|warming|hop|pause|lines|backtest]...
 
 As root. Without names, runs them all. Variants take turns, and each figure is the median round's.
 
@@ -15,7 +15,7 @@ As root. Without names, runs them all. Variants take turns, and each figure is t
   --bin DIR     use these programs, and build nothing"
 seconds=3 rounds=3
 read_options "" "$@"
-only_names "ratios floor rate warming hop pause lines"
+only_names "ratios floor rate warming hop pause lines backtest"
 prepare hotpath-echo hotpath-bench two-threads
 
 # run LABEL PROGRAM RUN_OPTION...: this round's run, with that program as the trader.
@@ -145,6 +145,17 @@ lines() {
             "p99.9 $(figure "lines-$count" '.wire_to_wire["p99.9"]') ns; $(figure "lines-$count" .orders_sent) orders," \
             "$(figure "lines-$count" .trader.orders.refused.stale) ticks missed while stale"
     done
+}
+
+backtest() {
+    local round TIMEFORMAT=%R
+    "$bin/exchange" write "$work/day" --messages 20000000 --live-orders 1000000
+    for ((round = 0; round < rounds; round++)); do
+        { time "$bin/tick-to-trade" replay "$work/day" --books &>/dev/null; } 2>>"$work/replays"
+        { time "$bin/tick-to-trade" backtest "$work/day" --strategy quote >/dev/null; } 2>>"$work/backtests"
+    done
+    echo "20 million messages: replay --books $(sort -n "$work/replays" | sed -n "$((rounds / 2 + 1))p") s," \
+        "a backtest of quote $(sort -n "$work/backtests" | sed -n "$((rounds / 2 + 1))p") s"
 }
 
 for name in "${names[@]}"; do
