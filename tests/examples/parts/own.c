@@ -126,11 +126,11 @@ static order_handle buy(uint32_t shares, uint32_t cents, uint32_t time_in_force_
 static void interleave(unsigned bits, const char *const *messages, size_t message_count,
                        const struct reply *replies, size_t reply_count)
 {
-    for (size_t step = 0; step < message_count + reply_count; step++) {
-        if (bits >> step & 1)
-            reply(*replies++);
-        else
-            feed(*messages++);
+    for (size_t fed = 0, replied = 0; fed < message_count || replied < reply_count; bits >>= 1) {
+        if (bits & 1 && replied < reply_count)
+            reply(replies[replied++]);
+        else if (fed < message_count)
+            feed(messages[fed++]);
     }
 }
 
