@@ -51,6 +51,7 @@ stop_planted
 # The real trader is held up until its socket overflows. What follows from that is no cause.
 start_trader --wait spin
 start_exchange --seconds 4 --rate 50000
+await grep -q "logged in" trader.log
 rig_start look seen use --json --interval 2.5 --pid "$trader_pid"
 use_pid=$rig_pid
 sleep 0.3

@@ -173,8 +173,7 @@ void own_hear(void *listener, const struct order_news *news, uint64_t now_ns)
         own->unseen++;
     }
     own->has_news = own->held_count;
-    FOR_EACH_REQUEST(request, own, news->symbol)
-    {
+    FOR_EACH_REQUEST(request, own, news->symbol) {
         if (request->handle != news->handle)
             continue;
         bool is_answer = request->id == news->id;
@@ -202,8 +201,7 @@ static bool is_within_limit(const struct own_request *request, uint32_t price)
  */
 static bool could_be_our_order(struct own *own, const struct own_held *order)
 {
-    FOR_EACH_REQUEST(request, own, order->book->symbol)
-    {
+    FOR_EACH_REQUEST(request, own, order->book->symbol) {
         if (request->number < order->requests_end && request->may_rest && !request->is_accepted &&
             request->side == order->side &&
             (request->price == order->price ||
@@ -216,8 +214,7 @@ static bool could_be_our_order(struct own *own, const struct own_held *order)
 
 static bool could_be_our_take(struct own *own, const struct own_held *print)
 {
-    FOR_EACH_REQUEST(request, own, print->book->symbol)
-    {
+    FOR_EACH_REQUEST(request, own, print->book->symbol) {
         if (request->number < print->requests_end && request->side != print->side &&
             request->shares >= print->shares && is_within_limit(request, print->price))
             return true;
@@ -269,8 +266,7 @@ void own_screen_add(struct own *own, struct market_event *event)
                                    .is_at_top = event->top_changed,
                                    .requests_end = own->end};
     if (is_known) {
-        FOR_EACH_REQUEST(request, own, event->book->symbol)
-        {
+        FOR_EACH_REQUEST(request, own, event->book->symbol) {
             request->shown_shares = request->is_accepted && request->reference == order.reference
                                         ? order.shares
                                         : request->shown_shares;

@@ -147,8 +147,7 @@ TEST(follow_does_not_chase_its_own_fill)
         {REPLY_ACCEPTED, .id = 1, .shares = 100, .price = 1001000},
         {REPLY_FILLED, .id = 1, .shares = 60, .price = 1001000, .match = 7},
         {REPLY_FILLED, .id = 1, .shares = 40, .price = 1000500, .match = 8}};
-    FOR_EACH_ORDER_OF(messages, replies)
-    {
+    FOR_EACH_ORDER_OF(messages, replies) {
         start("follow");
         feed("E 2 1 6");
         PLAY(messages, replies);
@@ -193,8 +192,7 @@ TEST(the_trades_and_orders_of_others_all_come_through_in_order)
         {REPLY_ACCEPTED, .id = 1, .shares = 100, .price = 1001000, .reference = 50},
         {REPLY_FILLED, .id = 1, .shares = 30, .price = 1001000, .match = 7},
         {REPLY_FILLED, .is_maker = true, .id = 1, .shares = 20, .price = 1001000, .match = 8}};
-    FOR_EACH_ORDER_OF(messages, replies)
-    {
+    FOR_EACH_ORDER_OF(messages, replies) {
         start(watcher.name);
         buy(100, 10010, MARKET_HOURS);
         PLAY(messages, replies);
@@ -214,8 +212,7 @@ TEST(a_replacement_and_a_cancel_stay_out_of_the_book_too)
         {REPLY_REPLACED, .id = 2, .old_id = 1, .shares = 80, .price = 1000100, .reference = 51},
         {REPLY_FILLED, .is_maker = true, .id = 2, .shares = 10, .price = 1000100, .match = 7},
         {REPLY_CANCELED, .id = 2, .shares = 70}};
-    FOR_EACH_ORDER_OF(messages, replies)
-    {
+    FOR_EACH_ORDER_OF(messages, replies) {
         start(watcher.name);
         assert_true(gateway_replace(gateway, buy(100, 10000, MARKET_HOURS), 80, 1000100));
         uint64_t top_changes = book->top_changes;
@@ -263,8 +260,7 @@ TEST(an_order_stays_out_though_the_venue_moves_it_or_gives_it_reference_0)
     const struct reply replies[] = {
         {REPLY_ACCEPTED, .id = 1, .shares = 100, .price = 1000400},
         {REPLY_FILLED, .is_maker = true, .id = 1, .shares = 10, .price = 1000400, .match = 7}};
-    FOR_EACH_ORDER_OF(messages, replies)
-    {
+    FOR_EACH_ORDER_OF(messages, replies) {
         start(watcher.name);
         buy(100, 10005, MARKET_HOURS);
         PLAY(messages, replies);
