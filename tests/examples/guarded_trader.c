@@ -36,7 +36,7 @@ int __wrap_app_build_trader(struct app *built, struct hp_error *err)
 {
     static struct hp_guard_port wrapper;
     if (allows_port)
-        built->host.port = hp_guard_allow_port(&wrapper, built->host.port);
+        built->host.port = built->host.bare_port = hp_guard_allow_port(&wrapper, built->host.port);
     return __real_app_build_trader(built, err);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

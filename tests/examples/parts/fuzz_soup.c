@@ -32,7 +32,7 @@ static void check_open_shares(const struct account *account)
 /* Each piece is one segment's bytes, and also a reply by itself. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct session *session;
+    struct session *session = NULL;
     static struct fake_port port;
     const struct codec *codec = size % 2 ? &ouch42_codec : &ouch50_codec;
     struct hp_arena *arena = fresh_arena();
