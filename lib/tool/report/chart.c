@@ -147,8 +147,9 @@ static void add_results(json_t *results, json_t *object)
         text_clean(label);
         double number = json_number_value(value);
         if (json_is_real(value))
-            json_object_set_new(results, label,
-                                json_sprintf("%.*f", number && fabs(number) < 1 ? 4 : 2, number));
+            json_object_set_new(
+                results, label,
+                json_sprintf("%.*f", number != 0 && fabs(number) < 1 ? 4 : 2, number));
     }
 }
 
