@@ -63,8 +63,11 @@ bool audit_request(struct audit *audit, const struct order *order, uint64_t wall
     if (hp_journal_reserve(&audit->journal, sizeof(struct request_record), &room) != HP_ROOM_OK)
         return false;
     struct request_record *record = room;
-    *record = (struct request_record){REQUEST_MAGIC, AUDIT_VERSION, "OUX"[order->request],
-                                      .wall_ns = wall_ns, .id = order->id};
+    *record = (struct request_record){.version = AUDIT_VERSION,
+                                      .request = "OUX"[order->request],
+                                      .wall_ns = wall_ns,
+                                      .id = order->id};
+    memcpy(record->magic, REQUEST_MAGIC, sizeof record->magic);
     memcpy(record->symbol, order->symbol, SYMBOL_BYTES);
     if (HP_LIKELY(order->request != REQUEST_CANCEL)) {
         record->side = (char)(order->side == BID ? 'B' : order->is_short ? 'T' : 'S');
@@ -79,7 +82,8 @@ bool audit_request(struct audit *audit, const struct order *order, uint64_t wall
 
 bool audit_reply(struct audit *audit, const struct reply *reply, uint64_t wall_ns)
 {
-    const struct reply_record record = {REPLY_MAGIC, AUDIT_VERSION, {0}, wall_ns, *reply};
+    struct reply_record record = {.version = AUDIT_VERSION, .wall_ns = wall_ns, .reply = *reply};
+    memcpy(record.magic, REPLY_MAGIC, sizeof record.magic);
     if (reply->number == 1 && memcmp(reply, &audit->first_reply, sizeof *reply) != 0)
         audit->replies = 0;
     if (reply->number <= audit->replies)

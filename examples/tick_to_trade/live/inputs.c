@@ -8,11 +8,12 @@
 
 static bool append(struct inputs *inputs, const struct input *input)
 {
-    struct record_head head = {RECORDING_MAGIC, RECORDING_VERSION, input->kind, input->detail, 0,
-                               input->now_ns,   input->fresh_ns};
+    struct record_head head = {"", RECORDING_VERSION, input->kind,    input->detail,
+                               0,  input->now_ns,     input->fresh_ns};
     void *room;
     if (hp_journal_reserve(&inputs->journal, sizeof head + input->bytes.size, &room) != HP_ROOM_OK)
         return false;
+    memcpy(head.magic, RECORDING_MAGIC, sizeof head.magic);
     memcpy(room, &head, sizeof head);
     if (input->bytes.size)
         memcpy((char *)room + sizeof head, input->bytes.data, input->bytes.size);

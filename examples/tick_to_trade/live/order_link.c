@@ -123,7 +123,8 @@ static uint64_t cancel_lost_orders(struct order_link *link)
         audit->earlier_count < MAX_OPEN_ORDERS ? audit->earlier_count : MAX_OPEN_ORDERS;
     uint64_t lost = 0, next_id = 0;
     for (const uint64_t *id = audit->earlier_ids; id < audit->earlier_ids + count; id++) {
-        const struct order cancel = {.request = REQUEST_CANCEL, .id = *id, .symbol = "        "};
+        struct order cancel = {.request = REQUEST_CANCEL, .id = *id};
+        memset(cancel.symbol, ' ', SYMBOL_BYTES);
         next_id = *id >= next_id ? *id + 1 : next_id;
         if (*id > gateway->account.highest_id && *id <= gateway->bounds.max_id)
             lost += send_cancel(link, &cancel) == SENT;
@@ -192,7 +193,9 @@ void order_link_keep_up(struct order_link *link, struct intake *intake)
         halt(link, intake, HALT_LINK_DOWN);
     if (link->session->failure)
         halt(link, intake, HALT_SESSION_FAILED);
-    if (!link->protocol->is_backed_up(link->session) || !link->flowing_ns)
+    /* Before the first order, only heartbeats and the rig's answers can be waiting. */
+    if (!link->protocol->is_backed_up(link->session) || !link->gateway->orders_sent ||
+        !link->flowing_ns)
         link->flowing_ns = intake->now_ns;
     else if (intake->now_ns - link->flowing_ns > STALL_NS)
         halt(link, intake, HALT_STALLED);
