@@ -38,7 +38,8 @@ reference() {
 }
 
 same() {
-    cmp -s "$1" "$2" || fail "$1 and $2 differ: $(diff "$1" "$2" | head -n 6)"
+    local differences
+    differences=$(diff "$1" "$2") || fail "$1 and $2 differ: $(head -n 6 <<<"$differences")"
 }
 
 # holds FILE JQ_CONDITION

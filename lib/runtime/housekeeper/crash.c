@@ -82,10 +82,10 @@ static void stand_in(struct worker *worker)
 /* The worker's thread may itself crash in the run that it has been asked for. */
 static bool is_finished(struct worker *worker)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     bool done = worker->done >= worker->rescue_run || worker->given_up;
     bool crashed = !done && has_crashed(worker->thread);
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     if (!worker->rescue_run || crashed)
         stand_in(worker);
     if (done || crashed)
@@ -117,6 +117,20 @@ static void *await_crashes(void *process)
     return NULL;
 }
 
+/* A thread holds at most one worker's lock at a time. Returns that lock, having let go of it. */
+static struct monitor *lend_lock(void)
+{
+    struct hp_priv_process *process = LOAD(rescue.process);
+    struct monitor *held = NULL;
+    __atomic_fetch_add(&process->rescues, 1, __ATOMIC_SEQ_CST);
+    FOR_EACH_WRITER(worker, process)
+    held = monitor_is_mine(&worker->lock) ? &worker->lock : held;
+    __atomic_fetch_sub(&process->rescues, 1, __ATOMIC_SEQ_CST);
+    if (held)
+        hp_priv_monitor_unlock(held);
+    return held;
+}
+
 static void await_rescue(void)
 {
     int errno_before = errno;
@@ -132,6 +146,7 @@ static void await_rescue(void)
            !__atomic_compare_exchange_n(&rescue.waiting[place], &(pthread_t){0}, pthread_self(),
                                         false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
         place++;
+    struct monitor *lent = lend_lock();
     uint64_t now_ns = monotonic_ns();
     uint64_t end_ns =
         later(now_ns, rescue.patience_ns / (now_ns < LOAD(rescue.late_until_ns) ? 20 : 1));
@@ -143,6 +158,8 @@ static void await_rescue(void)
         STORE(rescue.late_until_ns, later(end_ns, rescue.patience_ns));
     if (place < MAX_WAITING)
         STORE(rescue.waiting[place], 0);
+    if (lent)
+        hp_priv_monitor_lock(lent);
     errno = errno_before;
 }
 

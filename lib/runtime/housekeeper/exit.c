@@ -25,10 +25,10 @@ static void await_or_report(struct hp_priv_housekeeper *keeper, struct worker *w
 {
     const struct patience patience = {keeper->exit_began_ns, keeper->opts.patience_ns, false};
     bool is_done = hp_priv_worker_await(worker, worker->exit_run, &patience);
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     const struct hp_error failure = worker->failure;
     bool has_failed = worker->code;
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     if (is_done ? has_failed : !hp_priv_worker_is_caller(worker))
         report_loss(keeper, worker, is_done ? failure.what : "its output is blocked");
 }

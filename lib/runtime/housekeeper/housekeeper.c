@@ -156,11 +156,11 @@ static void note_cpus(struct hp_priv_housekeeper *self)
     hp_priv_affinity_get(self->cpus.words, sizeof self->cpus.words);
     FOR_EACH_WORKER(worker, self)
     {
-        pthread_mutex_lock(&worker->lock);
+        hp_priv_monitor_lock(&worker->lock);
         if (worker->has_thread && !worker->leaving)
             pthread_setaffinity_np(worker->thread, sizeof self->cpus.words,
                                    (const cpu_set_t *)self->cpus.words);
-        pthread_mutex_unlock(&worker->lock);
+        hp_priv_monitor_unlock(&worker->lock);
     }
 }
 
@@ -185,7 +185,7 @@ static uint64_t start_due(struct hp_priv_housekeeper *self, uint64_t now_ns)
 static bool has_news(struct worker *worker, uint64_t now_ns, uint64_t patience_ns,
                      struct hp_task_report *report)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     bool blocked =
         worker->asked > worker->done && now_ns > later(worker->busy_since_ns, patience_ns);
     bool failing = !blocked && (worker->code || worker->failure_is_new);
@@ -207,7 +207,7 @@ static bool has_news(struct worker *worker, uint64_t now_ns, uint64_t patience_n
                          worker->name);
     }
     worker->failure_is_new &= blocked;
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     return news;
 }
 
@@ -236,7 +236,8 @@ bool hp_priv_housekeeper_poll(struct hp_priv_housekeeper *self, uint64_t wait_ns
         uint64_t next_ns = min_u64(start_due(self, now_ns), end_ns);
         if ((news = find_news(self, now_ns, report)) || now_ns >= end_ns)
             break;
-        hp_priv_await_until(&self->stop_asked, &self->lock, next_ns);
+        const struct timespec until = {(time_t)(next_ns / NS_PER_S), (long)(next_ns % NS_PER_S)};
+        pthread_cond_clockwait(&self->stop_asked, &self->lock, CLOCK_MONOTONIC, &until);
     }
     pthread_mutex_unlock(&self->lock);
     return news;

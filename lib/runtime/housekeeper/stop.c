@@ -18,14 +18,14 @@ struct outcome {
 
 static void judge(struct outcome *outcome, struct worker *worker, bool is_blocked)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     bool failed = worker->last_wanted ? worker->failure_is_new : worker->code != 0;
     if (is_blocked && !outcome->blocked)
         outcome->rc = hp_priv_worker_describe_block(worker, outcome->err);
     else if (failed && !outcome->rc)
         outcome->rc = hp_priv_worker_describe_failure(worker, outcome->err);
     outcome->blocked |= is_blocked;
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
 }
 
 /* Needs stop_lock. Runs the tasks that are leaving a last time, or else all that have a thread. */

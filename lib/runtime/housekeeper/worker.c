@@ -17,8 +17,6 @@ static void free_worker(struct worker *worker)
     hp_priv_text_close(&worker->text);
     hp_priv_text_close(&worker->ahead);
     hp_priv_output_close(worker->output, NULL, NULL);
-    pthread_cond_destroy(&worker->changed);
-    pthread_mutex_destroy(&worker->lock);
     free(worker);
 }
 
@@ -28,8 +26,6 @@ int hp_priv_worker_create(struct worker **worker, const struct hp_task *task, st
     if (!self)
         return hp_priv_system(err, ENOMEM, "cannot add the task %s", task->name);
     snprintf(self->name, sizeof self->name, "%s", task->name);
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->changed, NULL);
     int error = task->print ? hp_priv_output_adopt(&self->output, task->fd, task->header) : 0;
     if (task->print && !error &&
         !(hp_priv_text_open(&self->text) && hp_priv_text_open(&self->ahead)))
@@ -50,12 +46,12 @@ int hp_priv_worker_create(struct worker **worker, const struct hp_task *task, st
 /* Returns whether the task's function may be called. */
 static bool set_in_task(struct worker *worker, bool in_task)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     while (in_task && worker->prints_ahead)
-        pthread_cond_wait(&worker->changed, &worker->lock);
+        hp_priv_monitor_await(&worker->lock, UINT64_MAX);
     bool allowed = worker->in_task = in_task && !worker->given_up;
-    pthread_cond_broadcast(&worker->changed);
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_announce(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     return allowed;
 }
 
@@ -107,7 +103,7 @@ static void end_run(struct worker *worker, uint64_t run, bool last, int rc,
     worker->last_done |= last;
     worker->done = worker->last_done ? UINT64_MAX : run;
     worker->busy_since_ns = monotonic_ns();
-    pthread_cond_broadcast(&worker->changed);
+    hp_priv_monitor_announce(&worker->lock);
 }
 
 /* Needs the lock, and lets go of it meanwhile. */
@@ -120,7 +116,7 @@ static void run(struct worker *worker)
     worker->flush_wanted = false;
     worker->running = worker->in_task = true;
     worker->runner = pthread_self();
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     int rc = task->print            ? print(worker, last, &err)
              : last && task->finish ? task->finish(task->context, &err)
              : flushes              ? worker->flush(task->context, &err)
@@ -128,7 +124,7 @@ static void run(struct worker *worker)
     rc = rc > 0 ? -rc : rc;
     if (rc && !err.what[0])
         hp_priv_errno_error(&err, -rc, "it returned %d", rc);
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     end_run(worker, number, last, rc, &err);
 }
 
@@ -140,15 +136,15 @@ static void *work(void *argument)
     pthread_setname_np(pthread_self(), name);
     hp_priv_use_signal_stack(signal_stack);
 
-    pthread_mutex_lock(&worker->lock);
-    while (!(worker->last_wanted && worker->last_done) && !worker->abandoned) {
+    hp_priv_monitor_lock(&worker->lock);
+    while (!(worker->last_wanted && worker->last_done) && !worker->is_destroyed) {
         if (worker->asked > worker->done && !worker->running && !worker->given_up)
             run(worker);
         else
-            pthread_cond_wait(&worker->changed, &worker->lock);
+            hp_priv_monitor_await(&worker->lock, UINT64_MAX);
     }
     bool abandoned = worker->abandoned;
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     if (abandoned)
         free_worker(worker);
     return NULL;
@@ -162,14 +158,14 @@ static uint64_t note_request(struct worker *worker, enum request request)
         worker->busy_since_ns = monotonic_ns();
     worker->flush_wanted |= request == RUN_AFRESH;
     worker->last_wanted |= request == RUN_LAST;
-    pthread_cond_broadcast(&worker->changed);
+    hp_priv_monitor_announce(&worker->lock);
     return worker->asked += !busy || request != RUN_UNLESS_BUSY;
 }
 
 uint64_t hp_priv_worker_ask(struct worker *worker, enum request request,
                             const struct hp_cpuset *cpus)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     uint64_t number = note_request(worker, request);
     if (worker->task.never_blocks) {
         if (!worker->running && !worker->last_done)
@@ -182,27 +178,27 @@ uint64_t hp_priv_worker_ask(struct worker *worker, enum request request,
             end_run(worker, number, worker->last_wanted,
                     hp_priv_system(&err, error, "cannot start its thread"), &err);
     }
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     return number;
 }
 
 uint64_t hp_priv_worker_ask_if_sound(struct worker *worker, bool (*has_crashed)(pthread_t))
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     bool is_sound = worker->has_thread && !has_crashed(worker->thread);
     uint64_t number = is_sound ? note_request(worker, RUN_AFRESH) : 0;
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     return number;
 }
 
 /* A function of the user's that has crashed is not called again. */
 void hp_priv_worker_stand_in(struct worker *worker, bool (*has_crashed)(pthread_t))
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     if (!worker->last_done && !worker->given_up &&
         (!worker->running || (worker->is_ours && has_crashed(worker->runner))))
         run(worker);
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
 }
 
 /* Needs the lock. */
@@ -216,48 +212,42 @@ void hp_priv_worker_print_ahead(struct worker *worker)
 {
     sigset_t before;
     hp_priv_block_signals(&before);
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     while (worker->prints_ahead || (worker->in_task && !runs_on_this_thread(worker)))
-        pthread_cond_wait(&worker->changed, &worker->lock);
+        hp_priv_monitor_await(&worker->lock, UINT64_MAX);
     if (!worker->in_task && !worker->last_done && !worker->given_up) {
         worker->prints_ahead = true;
-        pthread_mutex_unlock(&worker->lock);
+        hp_priv_monitor_unlock(&worker->lock);
         worker->task.print(worker->task.context, worker->ahead.stream, NULL);
         fflush(worker->ahead.stream);
-        pthread_mutex_lock(&worker->lock);
+        hp_priv_monitor_lock(&worker->lock);
         worker->prints_ahead = false;
-        pthread_cond_broadcast(&worker->changed);
+        hp_priv_monitor_announce(&worker->lock);
     }
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void hp_priv_worker_end(struct worker *worker)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     worker->last_done = true;
     worker->done = UINT64_MAX;
-    pthread_cond_broadcast(&worker->changed);
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_announce(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
 }
 
 bool hp_priv_worker_is_caller(struct worker *worker)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     bool is_caller = runs_on_this_thread(worker);
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     return is_caller;
-}
-
-void hp_priv_await_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t until_ns)
-{
-    const struct timespec until = {(time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S)};
-    pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
 }
 
 bool hp_priv_worker_await(struct worker *worker, uint64_t run, const struct patience *patience)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     while (worker->done < run && !runs_on_this_thread(worker)) {
         uint64_t now_ns = monotonic_ns();
         uint64_t end_ns =
@@ -265,12 +255,12 @@ bool hp_priv_worker_await(struct worker *worker, uint64_t run, const struct pati
         if (now_ns >= end_ns &&
             (!patience->awaits_functions || (worker->task.print && !worker->in_task)))
             break;
-        hp_priv_await_until(&worker->changed, &worker->lock,
-                            now_ns < end_ns ? end_ns : later(now_ns, patience->run_ns));
+        hp_priv_monitor_await(&worker->lock,
+                              now_ns < end_ns ? end_ns : later(now_ns, patience->run_ns));
     }
     bool done = worker->done >= run;
     worker->given_up |= !done && worker->last_wanted;
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     return done;
 }
 
@@ -279,17 +269,18 @@ bool hp_priv_worker_await(struct worker *worker, uint64_t run, const struct pati
  */
 bool hp_priv_worker_destroy(struct worker *worker)
 {
-    pthread_mutex_lock(&worker->lock);
+    hp_priv_monitor_lock(&worker->lock);
     pthread_t thread = worker->thread;
     const struct hp_task task = worker->task;
     bool has_thread = worker->has_thread, stuck = !worker->last_done;
     bool in_task = stuck && worker->in_task;
     bool is_left = worker->abandoned =
         stuck && (in_task || !worker->is_in_plugin || runs_on_this_thread(worker));
+    worker->is_destroyed = true;
     if (!in_task)
         worker->task.release = NULL;
-    pthread_cond_broadcast(&worker->changed);
-    pthread_mutex_unlock(&worker->lock);
+    hp_priv_monitor_announce(&worker->lock);
+    hp_priv_monitor_unlock(&worker->lock);
     if (has_thread && is_left) {
         pthread_detach(thread);
     } else if (has_thread) {

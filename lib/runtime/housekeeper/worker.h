@@ -6,6 +6,7 @@
 #include <hotpath/housekeeper.h>
 
 #include "base/bits.h"
+#include "runtime/housekeeper/monitor.h"
 #include "runtime/housekeeper/text.h"
 
 #include <pthread.h>
@@ -51,15 +52,15 @@ struct worker {
     /* Lines that are to follow the text. They belong to whoever has set in_task or prints_ahead. */
     struct printed_text ahead;
 
-    pthread_mutex_t lock; /* of all below; never held while a task runs */
-    pthread_cond_t changed;
+    struct monitor lock; /* of all below; never held while a task runs */
     bool has_thread, running;
     pthread_t thread, runner;
     uint64_t asked, done; /* runs are numbered, and one serves all who asked before it began */
     bool flush_wanted, last_wanted, last_done;
     bool in_task; /* in the task's own function, and not in a write to its fd */
     bool prints_ahead;
-    bool given_up;  /* the stop has lost patience, so the task's function is called no more */
+    bool given_up; /* the stop has lost patience, so the task's function is called no more */
+    bool is_destroyed;
     bool abandoned; /* the housekeeper has gone, so the thread frees the worker */
     uint64_t busy_since_ns;
     int code;                /* of the latest run */
@@ -125,8 +126,5 @@ static inline uint64_t later(uint64_t time_ns, uint64_t span_ns)
 {
     return time_ns + min_u64(span_ns, UINT64_MAX - time_ns);
 }
-
-/* Waits on a condition until a time of CLOCK_MONOTONIC at most. */
-void hp_priv_await_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t until_ns);
 
 #endif

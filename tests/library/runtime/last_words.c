@@ -147,6 +147,40 @@ TEST(each_fatal_signal_writes_everything_and_then_kills)
     expect(SIGABRT, (struct plan){.crash = corrupt_heap});
 }
 
+static size_t *flushed_lines;
+static useconds_t delay_us;
+
+static void *signal_soon(void *main_thread)
+{
+    usleep(delay_us);
+    pthread_kill(*(pthread_t *)main_thread, number);
+    return NULL;
+}
+
+static void log_and_flush(void)
+{
+    pthread_t self = pthread_self(), sender;
+    assert_int_equal(pthread_create(&sender, NULL, signal_soon, &self), 0);
+    for (;;) {
+        HP_LOG_ERROR(&the_log, "before a flush");
+        ++*flushed_lines;
+        assert_ok(hp_housekeeper_flush(&keeper, &err));
+    }
+}
+
+TEST(a_signal_at_any_point_of_a_flush_loses_nothing)
+{
+    flushed_lines = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    for (int round = 0; round < 150; round++) {
+        *flushed_lines = 0;
+        delay_us = 2000 + (useconds_t)random_under(4000);
+        number = (int[]){SIGTERM, SIGABRT, SIGSEGV}[round % 3];
+        expect(number, (struct plan){NULL, log_and_flush, true, 5000 * MS});
+        assert_true(count_lines("before a flush") >= *flushed_lines);
+    }
+    munmap(flushed_lines, 4096);
+}
+
 static void (*deed)(void);
 static struct hp_task doomed;
 
