@@ -116,5 +116,12 @@ position_shares = 1000000000
 position_dollars = 1000000000000000
 orders_per_second = 10000000
 price_tick = 1
+short_shares = 1000000000
+gross_dollars = 1000000000000000
+loss_dollars = 1000000000000000
+unanswered_orders = 1000000000
+rejects = 1000000000
+executions_without_move = 1000000000
+replacements_without_move = 1000000000
 END
 }

@@ -194,9 +194,13 @@ static void note_signal(int number)
     if (number == SIGHUP) {
         hp_outputs_reopen();
         __atomic_add_fetch(&cli_signals.reloads, 1, __ATOMIC_RELAXED);
+    } else if (number == SIGUSR1) {
+        __atomic_or_fetch(&cli_signals.kill, KILL_BY_SIGNAL, __ATOMIC_RELAXED);
+    } else if (number == SIGUSR2) {
+        __atomic_and_fetch(&cli_signals.kill, ~KILL_BY_SIGNAL, __ATOMIC_RELAXED);
+        __atomic_add_fetch(&cli_signals.resumes, 1, __ATOMIC_RELEASE);
     } else {
-        __atomic_store_n(number == SIGUSR1 ? &cli_signals.kill : &cli_signals.stop, true,
-                         __ATOMIC_RELAXED);
+        __atomic_store_n(&cli_signals.stop, true, __ATOMIC_RELAXED);
     }
 }
 
@@ -204,7 +208,7 @@ void cli_catch_signals(void)
 {
     signal(SIGPIPE, SIG_IGN); /* a reader of the log that goes away must not end the trading */
     signal(SIGXFSZ, SIG_IGN); /* nor a file that has reached its limit */
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
         sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
 }

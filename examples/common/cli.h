@@ -61,10 +61,16 @@ int output_open(FILE **file, const char *path, struct hp_error *err);
 /* Closes file, unless it is NULL. Returns rc if that is an error, or else any error in writing. */
 int output_close(FILE *file, const char *path, int rc, struct hp_error *err);
 
-/* Set from now on by SIGINT or SIGTERM, and by SIGUSR1; SIGHUP is counted. Read them atomically. */
+#define KILL_BY_SIGNAL 1u
+#define KILL_BY_FILE 2u
+
+/* From now on SIGINT and SIGTERM set stop, and SIGHUP and SIGUSR2 are counted. SIGUSR1 sets
+ * KILL_BY_SIGNAL in kill, and SIGUSR2 clears it. A program adds KILL_BY_FILE for each kill file
+ * that exists. Use them all atomically.
+ */
 extern struct cli_signals {
-    bool stop, kill;
-    unsigned reloads;
+    bool stop;
+    unsigned kill, reloads, resumes;
 } cli_signals;
 void cli_catch_signals(void);
 

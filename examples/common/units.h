@@ -9,4 +9,9 @@
 #define NS_PER_S (1000 * NS_PER_MS)
 #define NS_PER_DAY (86400 * NS_PER_S)
 
+static inline uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 #endif

@@ -65,12 +65,12 @@ static int open_servers(struct exchange *exchange, struct hp_endpoint gateway, u
     struct hp_port *port = exchange->host.port;
     struct hp_endpoint snapshot;
     int rc = server_open(&exchange->server, &exchange->kept_arena, gateway,
-                         options->orders == ORDERS_BYPASS ? port : NULL, trader_ip, err);
+                         options->orders == ORDERS_BYPASS ? port : NULL, trader_ip, "SOUP_PASSWORD", err);
     if (rc || !options->snapshot || (rc = hp_endpoint_parse(&snapshot, options->snapshot, err)))
         return rc;
     bool has_kernel = options->host.port != PORT_DPDK || options->host.iface;
     return server_open(&exchange->snapshot.server, &exchange->kept_arena, snapshot,
-                       has_kernel ? NULL : port, trader_ip, err);
+                       has_kernel ? NULL : port, trader_ip, "SNAPSHOT_PASSWORD", err);
 }
 
 static int set_up(struct exchange *exchange, struct hp_error *err)

@@ -103,7 +103,7 @@ static void keep_books(struct trader *trader)
             struct input input = feed_link_input(&trader->feed, &packets[i], ticks, intake.now_ns);
             feed_handler_on_packet(feeds, &input);
         }
-        hp_port_release(trader->feed.port, packets, count);
+        feed_link_release(&trader->feed, packets, count);
 
         intake.now_ns = hp_clock_now_ns(trader->clock);
         feeds->silence_ns =
@@ -130,7 +130,7 @@ static void pass_back(void *unused, const struct order_news *item, uint64_t now_
     (void)unused, (void)now_ns;
     if (!hp_ring_push(&news.producer, item, sizeof *item) &&
         !__atomic_load_n(&feed_ended, __ATOMIC_RELAXED))
-        gateway_halt(&orders->gateway, "the books' thread has fallen behind our orders");
+        gateway_halt_for(&orders->gateway, HALT_BROKEN, "the books' thread has fallen behind our orders");
 }
 
 /* The first thread must know of an order before the feed can show it. */
@@ -155,6 +155,9 @@ static void on_change(struct change *change)
     }
     change->event.book = memcpy(&copies[change->book.index], &change->book, sizeof change->book);
     change->tick.is_stale |= read_status().is_stale;
+    /* The gateway's times must not go back behind those of the replies that it has had. */
+    if (change->tick.now_ns < orders->gateway.tick.now_ns)
+        change->tick.now_ns = orders->gateway.tick.now_ns;
     order_entry_on_event(orders, &change->event, &change->tick);
 }
 

@@ -6,9 +6,9 @@ static const char usage[] =
     "usage: tick-to-trade [OPTION...]\n"
     "       tick-to-trade backtest FILE [OPTION...]\n"
     "       tick-to-trade replay FILE [OPTION...]\n"
-    "       tick-to-trade journal FILE\n\n"
+    "       tick-to-trade journal FILE [--positions]\n\n"
     "Keeps books from a venue's feed, and sends a strategy's orders.\n"
-    "SIGHUP reloads --config and reopens the files, and SIGUSR1 halts trading.\n"
+    "SIGHUP reloads --config and reopens the files. SIGUSR1 halts trading, and SIGUSR2 resumes it.\n"
     "examples/run.sh runs it for you.";
 
 static const char backtest_usage[] =
@@ -25,7 +25,7 @@ static const char replay_usage[] = "usage: tick-to-trade replay FILE [OPTION...]
                                    "the strategy, and no order is checked or filled.";
 
 static const char journal_usage[] =
-    "usage: tick-to-trade journal FILE\n\n"
+    "usage: tick-to-trade journal FILE [--positions]\n\n"
     "Prints the requests and replies that --journal recorded, as CSV.";
 
 #define SESSION_OPTION(name)                                                                       \
@@ -55,8 +55,8 @@ static int replay(int argc, char **argv)
     const char *path = cli_parse(argc, argv, replay_usage, "FILE", table);
     if (!is_journal(path))
         return cli_finish(replay_feed(&options, path, session, &err), &err);
-    if (options.configs.count || options.assignments.count || session)
-        cli_refuse("%s has the settings of its run, so --config, --set and --session do not apply",
+    if (options.configs.count || options.assignments.count || options.positions || session)
+        cli_refuse("%s has all the inputs of its run, so --config, --set, --positions and --session do not apply",
                    path);
     if (options.strategy == defaults.strategy)
         options.strategy = NULL;
@@ -66,9 +66,11 @@ static int replay(int argc, char **argv)
 static int print_journal(int argc, char **argv)
 {
     struct hp_error err;
-    const char *path =
-        cli_parse(argc, argv, journal_usage, "FILE", (const struct cli_option[]){{0}});
-    return cli_finish(audit_print(path, stdout, &err), &err);
+    bool positions = false;
+    const struct cli_option table[] = {
+        {"positions", NULL, "print only the latest positions, as --positions reads them", .flag = &positions}, {0}};
+    const char *path = cli_parse(argc, argv, journal_usage, "FILE", table);
+    return cli_finish((positions ? earlier_print_positions : audit_print)(path, stdout, &err), &err);
 }
 
 static int trade(int argc, char **argv)

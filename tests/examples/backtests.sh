@@ -30,6 +30,19 @@ for strategy in follow quote; do
     holds again/run.json '.orders_refused > 0 and .orders_refused == (.refused | add) and .refused.halted == 0 and .fill_rate > 0'
 done
 
+# The account's limits hold here too, and a halt fails the run.
+backtest day --set limits.gross_dollars=50000 --out gross >/dev/null
+holds gross/run.json '.refused.gross > 0 and .refused.short_sale > 0 and .peak_exposure < 51000 and .halted == null'
+holds gross/run.json '[.ledger.symbols[].position] | min >= 0'
+refuses 1 "trading was halted: the day's loss" backtest day --strategy quote --set limits.loss_dollars=1 --out lost
+grep -q "^halted  *at 09:30:00: the day's loss" stdout || fail "the summary does not say so"
+holds lost/run.json '.refused.halted > 0 and (.halted | test("loss"))'
+symbol=$(sed -n 2p gross/fills.csv | cut -d, -f2)
+printf 'symbol,shares,cost\n%s,-300,1\nELSE,7,2.5\n' "$symbol" >held.csv
+backtest day --positions held.csv --set limits.order_shares=0 --set "limits.$symbol.order_shares=100" --out held >/dev/null
+holds held/run.json ".ledger.symbols | keys == ([\"ELSE\", \"$symbol\"] | sort) and .ELSE.cost == 17.5 and .ELSE.profit == 0"
+holds held/run.json ".ledger.symbols.$symbol.position == $(awk -F, 'NR > 1 { sum += ($3 == "B" ? $4 : -$4) } END { print sum - 300 }' held/fills.csv) and .fills > 0"
+
 # What 0.3 stored.
 cp "$root"/tests/release/golden/{inputs,replies}.v1 .
 printf 'sequence,symbol,side,shares,price\n4,GOLD,B,100,100100\n6,GOLD,B,100,100100\n' >golden.csv

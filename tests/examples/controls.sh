@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Reloading the settings, the kill switch, a cut session and a wrong password, on a running trader.
+# Reloading the settings, the kill switch and its lifting, a cut session and a wrong password, on a running trader.
 # shellcheck source=tests/support/common.sh
 source "$(dirname "$0")/../support/common.sh"
 rig_open || skip "this host refuses network namespaces"
@@ -29,16 +29,22 @@ kill -HUP "$trader_pid"
 await has_decided ,22,
 await has_many_orders
 touch halt
-await logged "trading is halted: the kill switch"
-rm halt
+await logged "ERROR.*trading is halted: the kill switch"
 await logged "halted; more such are only counted"
+kill -USR2 "$trader_pid"
+await logged "ERROR.*trading cannot resume: the kill switch"
+printf '[strategy]\norder_shares = 44\n[limits.NOSUCH]\nshort_shares = 1\n' >desk.ini
+rm halt
+kill -HUP "$trader_pid"
+kill -USR2 "$trader_pid"
+await has_decided ,44,
 kill -TERM "$trader_pid"
 rig_wait "$trader_pid"
 kill -TERM "$exchange_pid"
 rig_wait "$exchange_pid"
 replays_exactly inputs decisions.csv
 ! has_decided ,33, || fail "part of a bad file came into force"
-holds trader.json '.reloads == 1 and .reloads_refused == 1 and .orders.open == 0 and .orders.cancels > 10'
+holds trader.json '.reloads == 2 and .reloads_refused == 1 and .orders.open == 0 and .orders.cancels > 10'
 holds exchange.json '.orders.open == 0 and .orders.cancel_requests > 10'
 
 start_trader
@@ -69,8 +75,8 @@ export SOUP_PASSWORD=secret
 start_trader --orders tcp --config desk.ini
 start_exchange --orders tcp --seconds 2 --cut-after 50
 finish_both
-holds run.json '.trader.orders | .halted == "the order session was cut" and .logins == 2 and .refused.halted > 100'
-holds run.json '.orders_received >= 50 and .exchange.orders.open == 0 and .exchange.orders.repeats == 0'
+holds run.json '.trader.orders | .halted == null and .logins == 2 and .cuts == 1'
+holds run.json '.orders_received >= 200 and .exchange.orders.open == 0 and .exchange.orders.repeats == 0'
 holds run.json '[.trader, .exchange | .orders | {accepts, fills, cancels, shares_bought, shares_sold}] | .[0] == .[1]'
 
 start_trader --orders tcp --seconds 0.3 2>said

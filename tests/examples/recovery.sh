@@ -15,6 +15,7 @@ stop() {
 
 # The second trader joins late, by a snapshot. It learns the first one's fills and resting orders.
 printf '[strategy]\ntime_in_force_s = 99998\n' >desk.ini
+export SOUP_PASSWORD=orders SNAPSHOT_PASSWORD=books
 for venue in ouch42 ouch50; do
     session=(--orders tcp --venue "$venue" --snapshot 10.77.0.1:26480)
     start_trader "${session[@]}" --config desk.ini --journal "$venue.journal" --inputs "$venue.inputs"
@@ -38,6 +39,30 @@ for venue in ouch42 ouch50; do
     grep ,enter, journal.csv | cut -d, -f3 >ids
     sort --check --unique --numeric-sort ids || fail "an id was used again"
     holds exchange.json ".orders.accepts + .orders.rejects <= $(wc -l <ids)"
+done
+
+# A loss halts trading and fails the run. So does the next run, however the market has moved.
+rm -f trader.journal
+start_trader --set limits.loss_dollars=1 2>said
+start_exchange --seconds 60 --rate 2000
+await grep -q "ERROR.*trading is halted: the day's loss" trader.log
+! stop "$trader_pid" || fail "a run that reached its loss gave exit status 0"
+grep -q "trading was halted: the day's loss" said || fail "it said: $(cat said)"
+start_trader 2>said
+await grep -q "halted; more such" trader.log
+! stop "$trader_pid" || fail "a restart forgot the loss"
+holds trader.json '.orders_sent == 0 and (.orders.positions | length > 0)'
+stop "$exchange_pid"
+
+# The next day has the positions and not the halt, whether the journal carries them or a file does.
+positions=$(jq -cS .orders.positions trader.json)
+"$bin/tick-to-trade" journal trader.journal --positions >held.csv
+for carrier in --journal=trader.journal "--no-journal --positions=held.csv"; do
+    # shellcheck disable=SC2086 # it may be two options
+    start_trader $carrier --set limits.order_shares=0
+    start_exchange --seconds 0.3
+    rig_wait "$exchange_pid" && rig_wait "$trader_pid"
+    holds trader.json ".orders | .positions == $positions and .halted == null"
 done
 
 start_trader 2>said

@@ -2,7 +2,6 @@
 #ifndef PUBLISHER_H
 #define PUBLISHER_H
 
-#include "orders/server.h"
 #include "venues/nasdaq/mold.h"
 
 #include <hotpath/arena.h>
@@ -20,6 +19,8 @@ enum {
 };
 
 /* Each in percent of packets. */
+#define SESSION "HOTPATH001" /* the feed's */
+
 struct line_faults {
     double drop, duplicate, reorder, delay;
 };

@@ -32,6 +32,10 @@ static void put_symbol(FILE *out, const struct book *book)
     message.bytes[0] = 'H';
     message.bytes[ITCH_TRADING_STATE] = book->halts & NOT_TRADING ? 'H' : 'T';
     put(out, &message);
+    message.bytes[0] = 'Y';
+    message.bytes[ITCH_SHORT_SALE_ACTION] = '1';
+    if (book->is_restricted)
+        put(out, &message);
     for (int market = 0; market < 3; market++) {
         message.bytes[0] = 'h';
         message.bytes[ITCH_HALT_MARKET] = (unsigned char)"QBX"[market];

@@ -40,7 +40,7 @@ void venue_stir(struct venue *venue, uint64_t now_ns)
     uint32_t shares = random_below(&venue->random, 2)
                           ? order->shares
                           : 1 + random_below(&venue->random, order->shares);
-    if (!venue->version->replies[(int)type].size)
+    if (!venue->version->replies[(int)type].size || (type == 'G' && venue->version == &ouch50))
         return;
     if (type == 'E' || type == 'G') {
         venue_fill(venue, order, shares, order->price, type);

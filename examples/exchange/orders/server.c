@@ -1,7 +1,9 @@
 #include "orders/server.h"
+#include "common/cli.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const struct hp_tcp_opts tcp_opts = {.receive_bytes = SOUP_MAX_BYTES};
 
@@ -18,8 +20,15 @@ void server_hang_up(struct server *server)
 }
 
 int server_open(struct server *server, struct hp_arena *arena, struct hp_endpoint address,
-                struct hp_port *port, uint32_t client_ip, struct hp_error *err)
+                struct hp_port *port, uint32_t client_ip, const char *password_name, struct hp_error *err)
 {
+    char name[SOUP_SESSION_BYTES + 1];
+    uint32_t number;
+    if (getentropy(&number, sizeof number))
+        return file_error(err, "name", "the session");
+    snprintf(name, sizeof name, "HP%08X", number);
+    memcpy(server->name, name, sizeof server->name);
+    server->password_name = password_name;
     struct hp_tcp_opts opts = tcp_opts;
     opts.port = port;
     opts.local = address;
@@ -35,17 +44,17 @@ int server_open(struct server *server, struct hp_arena *arena, struct hp_endpoin
               : 0;
 }
 
-/* Any user will do. If $SOUP_PASSWORD is set, the password must be that. */
+/* Any user will do. If the variable is set, the password must be that. */
 static bool admit(struct server *server, const unsigned char *login)
 {
     char password[LOGIN_SESSION - LOGIN_PASSWORD + 1];
-    const char *wanted = getenv("SOUP_PASSWORD");
+    const char *wanted = getenv(server->password_name);
     const unsigned char *session = login + LOGIN_SESSION;
     snprintf(password, sizeof password, "%-10.10s", wanted ? wanted : "");
     bool authorised = !wanted || !memcmp(login + LOGIN_PASSWORD, password, sizeof password - 1);
     server->asked = soup_read_number(session + SOUP_SESSION_BYTES);
     if (authorised && (!memcmp(session, "          ", SOUP_SESSION_BYTES) ||
-                       !memcmp(session, SESSION, SOUP_SESSION_BYTES)))
+                       !memcmp(session, server->name, SOUP_SESSION_BYTES)))
         return true;
     soup_send(server->tcp, 'J', authorised ? "S" : "A", 1);
     hp_tcp_shutdown(server->tcp);
@@ -54,7 +63,8 @@ static bool admit(struct server *server, const unsigned char *login)
 
 void server_accept(struct server *server, uint64_t next_sequence)
 {
-    unsigned char accepted[LOGIN_ACCEPTED_BYTES] = SESSION;
+    unsigned char accepted[LOGIN_ACCEPTED_BYTES];
+    memcpy(accepted, server->name, sizeof server->name);
     soup_write_number(accepted + SOUP_SESSION_BYTES, next_sequence);
     soup_send(server->tcp, 'A', accepted, sizeof accepted);
     server->is_logged_in = true;

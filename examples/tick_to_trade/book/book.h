@@ -49,6 +49,7 @@ struct book {
     uint32_t prior_price; /* of the one before it */
     uint32_t cross_price; /* of the latest cross with shares; 0 before one */
     uint8_t halts;        /* a bit for each reason; a book is halted until told that it trades */
+    bool is_restricted;   /* it may be sold short only above the best bid */
 
     /* The rest is the market's own. */
     bool listed; /* it has had an order or a trade */

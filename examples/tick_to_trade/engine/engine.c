@@ -2,6 +2,7 @@
 #include "common/units.h"
 
 #define MIN_KEPT_FILLS 4096
+#define MAX_SNAPSHOT_HELD_BYTES ((size_t)64 << 20)
 
 /* A trader that keeps a whole day's books remembers half a million. */
 static size_t kept_fills(const struct capacities *capacities)
@@ -9,20 +10,28 @@ static size_t kept_fills(const struct capacities *capacities)
     return capacities->orders / 8 > MIN_KEPT_FILLS ? capacities->orders / 8 : MIN_KEPT_FILLS;
 }
 
-/* Small books are for a small memlock limit, so they come with less room for held packets too. */
-static size_t held_bytes(const struct capacities *capacities)
+static size_t within(size_t value, size_t least, size_t most)
 {
-    const size_t full_size_orders = 65536;
-    size_t orders =
-        capacities->orders > full_size_orders / 4 ? capacities->orders : full_size_orders / 4;
-    return orders < full_size_orders ? FEED_HELD_BYTES / full_size_orders * orders
-                                     : FEED_HELD_BYTES;
+    return value < least ? least : value > most ? most : value;
+}
+
+/* Small books are for a small memlock limit, so they come with less room for held packets too.
+ * While a snapshot is being taken, all that the feed sends must be held.
+ */
+static struct held_room held_room(const struct engine_parts *parts)
+{
+    size_t orders = parts->capacities.orders;
+    if (!parts->has_snapshots)
+        return (struct held_room){FEED_HELD_PACKETS,
+                                  within(12 * orders, FEED_HELD_BYTES / 4, FEED_HELD_BYTES)};
+    size_t bytes = within(48 * orders, 2 * FEED_HELD_BYTES, MAX_SNAPSHOT_HELD_BYTES);
+    return (struct held_room){bytes / HELD_UNIT_BYTES / 2, bytes};
 }
 
 size_t engine_footprint(const struct engine_parts *parts)
 {
     const struct capacities *capacities = &parts->capacities;
-    return feed_footprint(held_bytes(capacities)) + own_footprint() +
+    return feed_footprint(held_room(parts)) + own_footprint() +
            account_footprint(capacities->symbols, kept_fills(capacities)) +
            context_footprint(parts->strategy, capacities->symbols);
 }
@@ -34,7 +43,7 @@ static void join(struct engine *engine, const struct engine_parts *parts)
     orders->context.settings = orders->settings.strategy;
     orders->context.gateway = &orders->gateway;
     orders->context.market = &feeds->market;
-    orders->gateway.limits = &orders->settings.limits;
+    orders->gateway.account.limits = &orders->settings.limits;
     orders->gateway.bounds = parts->bounds;
     orders->gateway.driver = parts->order_driver;
     orders->gateway.tell = parts->feed_lacks_us ? NULL : own_hear;
@@ -55,7 +64,7 @@ int engine_init(struct engine *engine, struct hp_arena *arena, struct hp_arena *
     struct order_entry *orders = &engine->orders;
     struct feed_handler *feeds = &engine->feeds;
     memset(engine, 0, sizeof *engine);
-    int rc = feed_init(&feeds->feed, arena, held_bytes(capacities), parts->format, parts->log, err);
+    int rc = feed_init(&feeds->feed, arena, held_room(parts), parts->format, parts->log, err);
     if (!rc)
         rc = own_init(&feeds->own, arena, &feeds->market, err);
     if (!rc)
@@ -85,16 +94,9 @@ bool engine_take(struct engine *engine, const struct input *input)
     else if (input->kind == INPUT_TIME && feeds->driver)
         has_changed = feed_handler_on_time(feeds, input);
     if (HP_UNLIKELY(feeds->failure))
-        gateway_halt(&orders->gateway, feeds->failure);
+        gateway_halt_for(&orders->gateway, HALT_BROKEN, feeds->failure);
     has_changed |= order_entry_take(orders, input, feed_handler_status(feeds));
     if (input->kind == INPUT_SETTINGS)
         feeds->silence_ns = orders->settings.silence_ms * NS_PER_MS;
     return has_changed;
-}
-
-void engine_mark_all(struct engine *engine)
-{
-    const struct market *market = &engine->feeds.market;
-    for (uint32_t index = 0; index < market_book_count(market); index++)
-        account_mark(&engine->orders.gateway.account, market_book_at(market, index), 0);
 }

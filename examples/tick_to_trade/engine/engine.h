@@ -34,7 +34,4 @@ int engine_init(struct engine *engine, struct hp_arena *arena, struct hp_arena *
 /* Hot. Returns false if the input changed nothing, so that a recording can do without it. */
 bool engine_take(struct engine *engine, const struct input *input);
 
-/* Once no more inputs will come: values every position at its book's last prices. */
-void engine_mark_all(struct engine *engine);
-
 #endif

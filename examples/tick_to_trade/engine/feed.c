@@ -8,21 +8,21 @@
 #define SETTLE_NS 250000000 /* far longer than a line can lag behind itself */
 #define MAX_FIRST_SEQUENCE (UINT64_C(1) << 40)
 
-size_t feed_footprint(size_t held_bytes)
+size_t feed_footprint(struct held_room room)
 {
-    return sequencer_footprint(FEED_HELD_PACKETS, held_bytes) + HP_CACHE_LINE_BYTES;
+    return sequencer_footprint(room.packets, room.bytes) + HP_CACHE_LINE_BYTES;
 }
 
 /* The books are right only if they have seen the whole session, so a late start is a gap from 1. */
-int feed_init(struct feed *feed, struct hp_arena *arena, size_t held_bytes,
+int feed_init(struct feed *feed, struct hp_arena *arena, struct held_room room,
               const struct feed_format *format, struct hp_log *log, struct hp_error *err)
 {
-    void *memory = hp_arena_alloc(arena, sequencer_footprint(FEED_HELD_PACKETS, held_bytes),
+    void *memory = hp_arena_alloc(arena, sequencer_footprint(room.packets, room.bytes),
                                   HP_CACHE_LINE_BYTES);
     if (!memory)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for held packets");
     *feed = (struct feed){.format = format, .log = log};
-    sequencer_init(&feed->sequencer, memory, FEED_HELD_PACKETS, held_bytes);
+    sequencer_init(&feed->sequencer, memory, room.packets, room.bytes);
     return 0;
 }
 

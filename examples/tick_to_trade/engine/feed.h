@@ -46,8 +46,13 @@ struct feed {
     uint32_t opening[FEED_OPENING_MESSAGES]; /* a hash of each of the first messages, or 0 */
 };
 
-size_t feed_footprint(size_t held_bytes);
-int feed_init(struct feed *feed, struct hp_arena *arena, size_t held_bytes,
+/* For the packets that lie beyond a gap. */
+struct held_room {
+    size_t packets, bytes;
+};
+
+size_t feed_footprint(struct held_room room);
+int feed_init(struct feed *feed, struct hp_arena *arena, struct held_room room,
               const struct feed_format *format, struct hp_log *log, struct hp_error *err);
 
 /* The rest are hot. */

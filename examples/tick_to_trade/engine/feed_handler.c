@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#define MAX_VAIN_SNAPSHOTS 3
+
 /* Applies each print as early as it can: after the messages of its own symbol, and before those of
  * the others. Prints keep their order, and the books end up as in the feed's order.
  */
@@ -52,7 +54,7 @@ void feed_handler_on_packet(struct feed_handler *handler, const struct input *in
 static void fail(struct feed_handler *handler, const char *failure)
 {
     if (!handler->failure)
-        HP_LOG(handler->feed.log, "the books are lost: %s", failure);
+        HP_LOG_ERROR(handler->feed.log, "the books are lost: %s", failure);
     handler->failure = failure;
 }
 
@@ -91,6 +93,7 @@ static void resume_after_snapshot(struct feed_handler *handler, uint64_t sequenc
     while (feed_resume(feed))
         while (feed->run.count)
             apply_silently(handler, run_take(&feed->run));
+    handler->vain_snapshots = feed_missing(feed) ? handler->vain_snapshots + 1 : 0;
     for (uint32_t index = 0; index < market_book_count(&handler->market); index++)
         tell_late(
             handler,
@@ -119,7 +122,9 @@ static void fill_gap(struct feed_handler *handler, uint64_t now_ns)
 {
     struct feed *feed = &handler->feed;
     uint64_t next = feed->sequencer.next;
-    if (handler->has_snapshots && (next == 1 || feed_gap_is_lost(feed))) {
+    if (feed_gap_is_lost(feed) && handler->vain_snapshots == MAX_VAIN_SNAPSHOTS) {
+        fail(handler, "each snapshot is older than the packets that could be held");
+    } else if (handler->has_snapshots && (next == 1 || feed_gap_is_lost(feed))) {
         feed->awaits_snapshot = true;
         handler->driver->take_snapshot(handler->driver, now_ns);
     } else if (feed_gap_is_lost(feed)) {
@@ -135,6 +140,8 @@ bool feed_handler_on_time(struct feed_handler *handler, const struct input *inpu
     enum feed_finding finding = feed_check(&handler->feed, input->now_ns, handler->silence_ns);
     if (HP_UNLIKELY(finding == FEED_ASKS))
         fill_gap(handler, input->now_ns);
+    else if (HP_UNLIKELY(finding) && !feed_missing(&handler->feed))
+        handler->vain_snapshots = 0;
     bool has_restarted = handler->feed.restarted && !handler->failure;
     if (HP_UNLIKELY(has_restarted))
         fail(handler, "the feed has started again under the same session name");

@@ -34,6 +34,7 @@ struct feed_handler {
     bool has_snapshots;
     uint64_t silence_ns;
     uint64_t snapshots;
+    unsigned vain_snapshots; /* since the books were last whole */
     const char *failure; /* why the books can no longer be right */
     struct feed feed;
 };

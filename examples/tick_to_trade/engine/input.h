@@ -17,19 +17,10 @@ enum input_kind {
     INPUT_REPLY,    /* bytes is a struct reply */
     INPUT_SESSION,  /* detail is an enum session_event */
     INPUT_SETTINGS, /* bytes is a struct settings */
-    INPUT_HALT,     /* detail is an enum halt */
+    INPUT_HALT,     /* detail is an enum halt: an operator's, or one that only the driver can see */
+    INPUT_RESUME,   /* bytes is a uint32_t: the causes to halt that the driver still sees */
+    INPUT_POSITION, /* bytes is a struct position; they come before the first reply */
     INPUT_KINDS
-};
-
-/* The commands of an operator, and the faults that only the driver can see. */
-enum halt {
-    HALT_STOP,
-    HALT_KILL,
-    HALT_LINK_DOWN,
-    HALT_STALLED,
-    HALT_SESSION_FAILED,
-    HALT_JOURNAL_FULL,
-    HALT_KINDS
 };
 
 struct input {

@@ -8,6 +8,7 @@
 struct engine_options {
     const char *strategy;
     struct cli_list configs, assignments;
+    const char *positions;
     struct capacities capacities;
     bool books;
     const char *decisions;
@@ -20,6 +21,7 @@ struct engine_options {
     {"strategy", "NAME", "one of those in strategies/", .text = &(o)->strategy}, \
     {"config", "FILE", "limits and the strategy's settings, as in settings.ini; a later one overrides", .list = &(o)->configs}, \
     {"set", "SECTION.NAME=VALUE", "one such setting, which overrides the files", .list = &(o)->assignments}, \
+    {"positions", "FILE", "those at the start of the day, as CSV: symbol,shares[,cost]", .text = &(o)->positions}, \
     {"books", NULL, "print the final books as CSV", .flag = &(o)->books}, \
     {"decisions", "FILE", "write the orders as CSV", .text = &(o)->decisions}, \
     CAPACITY_OPTIONS(&(o)->capacities)

@@ -1,15 +1,6 @@
 #include "engine/order_entry.h"
 #include "common/units.h"
 
-static const char *const halt_reasons[HALT_KINDS] = {
-    [HALT_STOP] = STOPPING,
-    [HALT_KILL] = "the kill switch was set",
-    [HALT_LINK_DOWN] = "a link is down",
-    [HALT_STALLED] = "sends have stalled",
-    [HALT_SESSION_FAILED] = "the order session failed",
-    [HALT_JOURNAL_FULL] = "the journal is full",
-};
-
 void order_entry_on_event(void *listener, const struct market_event *event, const struct tick *tick)
 {
     struct order_entry *entry = listener;
@@ -17,47 +8,92 @@ void order_entry_on_event(void *listener, const struct market_event *event, cons
     context_on_event(&entry->context, event);
 }
 
-static void on_session(struct gateway *gateway, enum session_event event)
+static void on_session(struct order_entry *entry, enum session_event event)
 {
-    if (event == SESSION_LOGGED_IN)
+    struct gateway *gateway = &entry->gateway;
+    if (event == SESSION_HEARTBEAT) {
+        gateway->heard_ns = gateway->tick.now_ns;
+    } else if (event == SESSION_LOGGED_IN) {
         gateway_on_login(gateway);
-    else if (event == SESSION_CAUGHT_UP)
-        gateway_on_caught_up(gateway);
+    } else if (event == SESSION_CAUGHT_UP) {
+        gateway->heard_ns = gateway->heard_ns ? gateway->tick.now_ns : 0;
+        context_on_caught_up(&entry->context);
+    } else if (event == SESSION_STALLED || event == SESSION_FLOWING) {
+        gateway_on_stall(gateway, event == SESSION_STALLED);
+    } else if (event == SESSION_CUT) {
+        gateway_on_cut(gateway);
+    } else {
+        gateway->phase = OFFLINE;
+        gateway_halt(gateway, HALT_SESSION_OVER);
+    }
+}
+
+static void on_position(struct gateway *gateway, const struct position *position)
+{
+    struct holding *holding = account_find_or_add(&gateway->account, position->symbol, NULL);
+    if (holding)
+        ledger_carry(&gateway->account.ledger, holding, position);
     else
-        gateway_on_cut(gateway, event == SESSION_CUT ? "the order session was cut"
-                                                     : "the order session is over");
+        gateway_halt_for(gateway, HALT_BROKEN, "there are more positions than --max-symbols");
 }
 
 static bool on_time(struct order_entry *entry, const struct input *input, bool feed_is_lost)
 {
     struct gateway *gateway = &entry->gateway;
-    bool is_behind = input->now_ns > input->fresh_ns + gateway->limits->max_age_ms * NS_PER_MS;
+    bool is_behind =
+        input->now_ns > input->fresh_ns + entry->settings.limits.max_age_ms * NS_PER_MS;
     bool has_turned = (feed_is_lost || is_behind) != entry->feed_was_lost;
     entry->feed_was_lost ^= has_turned;
     if (HP_UNLIKELY(has_turned) && entry->feed_was_lost)
         gateway_cancel_resting(gateway,
                                is_behind ? "the trader has fallen behind" : "the books are stale");
     bool has_run_timer = context_run_timer(&entry->context, input->now_ns);
-    return gateway_poll(gateway, input->now_ns) || has_run_timer || has_turned;
+    return gateway_poll(gateway) || has_run_timer || has_turned;
+}
+
+static void on_other_input(struct order_entry *entry, const struct input *input)
+{
+    struct gateway *gateway = &entry->gateway;
+    struct reply reply;
+    struct position position;
+    uint32_t remaining;
+    if (input->kind == INPUT_REPLY) {
+        context_on_reply(&entry->context, memcpy(&reply, input->bytes.data, sizeof reply));
+    } else if (input->kind == INPUT_SESSION) {
+        on_session(entry, input->detail);
+    } else if (input->kind == INPUT_SETTINGS) {
+        memcpy(&entry->settings, input->bytes.data, sizeof entry->settings);
+        gateway_set_limits(gateway, &entry->settings.limits, entry->settings.sections);
+    } else if (input->kind == INPUT_HALT) {
+        gateway_halt(gateway, input->detail);
+    } else if (input->kind == INPUT_RESUME) {
+        memcpy(&remaining, input->bytes.data, sizeof remaining);
+        gateway_resume(gateway, remaining);
+    } else if (input->kind == INPUT_POSITION) {
+        on_position(gateway, memcpy(&position, input->bytes.data, sizeof position));
+    } else if (input->kind == INPUT_START) {
+        context_start(&entry->context);
+    }
+}
+
+static void note_whether_trading(struct order_entry *entry)
+{
+    const struct gateway *gateway = &entry->gateway;
+    bool is_trading = gateway->phase == READY && !gateway->halts && !gateway->was_silent;
+    if (HP_UNLIKELY(is_trading && !entry->was_trading && entry->has_traded))
+        context_on_resumed(&entry->context);
+    entry->was_trading = is_trading;
+    entry->has_traded |= is_trading;
 }
 
 bool order_entry_take(struct order_entry *entry, const struct input *input, struct feed_status feed)
 {
-    struct gateway *gateway = &entry->gateway;
-    struct reply reply;
-    gateway->tick = (struct tick){0, input->now_ns, input->fresh_ns, feed.is_stale,
-                                  .is_closed = feed.is_closed};
-    if (HP_LIKELY(input->kind == INPUT_TIME))
-        return on_time(entry, input, feed.is_lost);
-    if (input->kind == INPUT_REPLY)
-        context_on_reply(&entry->context, memcpy(&reply, input->bytes.data, sizeof reply));
-    else if (input->kind == INPUT_SESSION)
-        on_session(gateway, input->detail);
-    else if (input->kind == INPUT_SETTINGS)
-        memcpy(&entry->settings, input->bytes.data, sizeof entry->settings);
-    else if (input->kind == INPUT_HALT)
-        gateway_halt(gateway, halt_reasons[input->detail]);
-    else if (input->kind == INPUT_START)
-        context_start(&entry->context);
+    entry->gateway.tick = (struct tick){0, input->now_ns, input->fresh_ns, feed.is_stale,
+                                        .is_closed = feed.is_closed};
+    if (HP_LIKELY(input->kind == INPUT_TIME) && !on_time(entry, input, feed.is_lost))
+        return false;
+    entry->was_trading &= !entry->gateway.halts; /* a tick may have halted it */
+    on_other_input(entry, input);
+    note_whether_trading(entry);
     return true;
 }

@@ -10,6 +10,12 @@ struct settings {
     uint64_t strategy[MAX_STRATEGY_SETTINGS];
     uint64_t silence_ms;
     uint64_t version; /* of the file */
+    struct sections sections;
 };
+
+_Static_assert(!offsetof(struct settings, limits.usual), "a recorded section relies on it");
+
+/* All that comes before the sections is numbers of 64 bits. */
+#define SETTINGS_WORDS (offsetof(struct settings, sections) / sizeof(uint64_t))
 
 #endif

@@ -4,12 +4,17 @@
 #include <errno.h>
 #include <ini.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #define VERSION 1
-#define MAX_LINES 10000
+#define MAX_LINES 1000000
 #define MAX_LINE_BYTES 16384
+#define MAX_SHARES 1000000000000
+#define MAX_DOLLARS 1000000000000000
+#define MAX_MS 86400000
+#define SYMBOL_SECTION "limits."
 
 #define OWN_KEY(section, name, field, initial, min, max)                                           \
     {                                                                                              \
@@ -19,6 +24,7 @@
         }                                                                                          \
     }
 #define LIMIT(name, initial, min, max) OWN_KEY("limits", #name, limits.name, initial, min, max)
+#define SYMBOL_LIMIT(name, initial, min, max) OWN_KEY("limits", #name, limits.usual.name, initial, min, max)
 
 struct key {
     const char *section;
@@ -29,15 +35,23 @@ struct key {
 /* The limits are those that a small desk could live with. */
 static const struct key own_keys[] = {
     OWN_KEY("tick-to-trade", "version", version, VERSION, 1, VERSION),
-    LIMIT(order_shares, 1000, 0, 999999),
-    LIMIT(order_dollars, 100000, 0, 1000000000000),
-    LIMIT(collar_bps, 500, 0, 1000000),
-    LIMIT(position_shares, 10000, 0, 1000000000000),
-    LIMIT(position_dollars, 500000, 0, 1000000000000000),
+    SYMBOL_LIMIT(order_shares, 1000, 0, 999999),
+    SYMBOL_LIMIT(order_dollars, 100000, 0, MAX_DOLLARS),
+    SYMBOL_LIMIT(collar_bps, 500, 0, 1000000),
+    SYMBOL_LIMIT(price_tick, 100, 1, 10000),
+    SYMBOL_LIMIT(position_shares, 10000, 0, MAX_SHARES),
+    SYMBOL_LIMIT(position_dollars, 500000, 0, MAX_DOLLARS),
+    SYMBOL_LIMIT(short_shares, 0, 0, MAX_SHARES),
+    SYMBOL_LIMIT(executions_without_move, 100, 1, 1000000000),
+    SYMBOL_LIMIT(replacements_without_move, 100, 1, 1000000000),
+    LIMIT(gross_dollars, 2000000, 0, MAX_DOLLARS),
+    LIMIT(loss_dollars, 20000, 1, MAX_DOLLARS),
     LIMIT(orders_per_second, 1000, 0, 100000000),
-    LIMIT(price_tick, 100, 1, 10000),
-    LIMIT(max_age_ms, 250, 1, 86400000),
-    OWN_KEY("feed", "silence_ms", silence_ms, 3000, 1, 86400000),
+    LIMIT(unanswered_orders, 100, 1, 1000000000),
+    LIMIT(rejects, 100, 1, 1000000000),
+    LIMIT(max_age_ms, 250, 1, MAX_MS),
+    LIMIT(venue_silence_ms, 2000, 1, MAX_MS),
+    OWN_KEY("feed", "silence_ms", silence_ms, 3000, 1, MAX_MS),
 };
 #define OWN_KEY_COUNT (sizeof own_keys / sizeof *own_keys)
 
@@ -46,6 +60,8 @@ struct reading {
     int line;
     uint64_t seen; /* a bit for each key */
     struct settings settings;
+    struct overrides *overrides;
+    size_t source;
     size_t key_count;
     struct key keys[OWN_KEY_COUNT + MAX_STRATEGY_SETTINGS];
     char problem[256];
@@ -81,8 +97,9 @@ struct settings settings_initial(const struct strategy *strategy)
 static char *read_line(char *line, int room, void *context)
 {
     struct reading *reading = context;
-    char whole[MAX_LINE_BYTES + 2] = "";
+    char whole[MAX_LINE_BYTES + 2];
     int size = 0;
+    whole[0] = '\0';
     if (reading->problem[0] || fscanf(reading->file, "%16385[^\n]%n", whole, &size) == EOF)
         return NULL;
     getc(reading->file);
@@ -103,6 +120,55 @@ static char *read_line(char *line, int room, void *context)
     return *problem ? NULL : line;
 }
 
+/* Returns false, as inih wants of a value that is refused. */
+HP_PRINTF(2, 3) static bool complain(struct reading *reading, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(reading->problem, sizeof reading->problem, format, args);
+    va_end(args);
+    return false;
+}
+
+static const struct key *find_key(const struct reading *reading, const char *section,
+                                  const char *name)
+{
+    for (const struct key *key = reading->keys; key < reading->keys + reading->key_count; key++)
+        if (!strcasecmp(section, key->section) && !strcasecmp(name, key->setting.name))
+            return key;
+    return NULL;
+}
+
+static bool read_number(struct reading *reading, const struct key *key, const char *value,
+                        uint64_t *number)
+{
+    char *rest;
+    errno = 0;
+    *number = strtoull(value, &rest, 10);
+    bool is_number = isdigit((unsigned char)*value) && !*rest && !errno;
+    if (key->offset == offsetof(struct settings, version) && is_number && *number > VERSION)
+        return complain(reading, "the file is of a newer version than this program");
+    return (is_number && *number >= key->setting.min && *number <= key->setting.max) ||
+           complain(reading, "%s takes plain digits, from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
+                    key->setting.name, key->setting.min, key->setting.max, value);
+}
+
+static bool take_override(struct reading *reading, const char *symbol, const struct key *key,
+                          uint64_t number)
+{
+    struct override override = {.offset = key->offset - offsetof(struct settings, limits.usual),
+                                .value = number,
+                                .source = reading->source,
+                                .line = reading->line};
+    if (!symbol_parse(override.symbol, symbol + strspn(symbol, " \t")))
+        return complain(reading, "\"%s\" is no symbol; one has 1 to %d characters, and no spaces",
+                        symbol, SYMBOL_BYTES);
+    if (override.offset >= sizeof(struct symbol_limits))
+        return complain(reading, "%s is for the whole account, so it belongs in [limits]",
+                        key->setting.name);
+    return overrides_add(reading->overrides, override) || complain(reading, "there is no memory");
+}
+
 static int take_value(void *context, const char *heading, const char *name, const char *value)
 {
     struct reading *reading = context;
@@ -110,75 +176,79 @@ static int take_value(void *context, const char *heading, const char *name, cons
     sscanf(heading, " %63[^\n]", section);
     for (size_t end = strlen(section); end && isspace((unsigned char)section[end - 1]); end--)
         section[end - 1] = '\0';
-    const struct key *key = reading->keys;
-    const struct key *end = key + reading->key_count;
-    while (key < end &&
-           (strcasecmp(section, key->section) != 0 || strcasecmp(name, key->setting.name) != 0))
-        key++;
+    bool is_of_symbol = !strncasecmp(section, SYMBOL_SECTION, strlen(SYMBOL_SECTION));
+    const struct key *key = find_key(reading, is_of_symbol ? "limits" : section, name);
+    uint64_t number;
+    if (!key)
+        return complain(reading, "there is no key \"%s\" in [%s]", name, section);
+    if (!read_number(reading, key, value, &number))
+        return false;
+    if (is_of_symbol)
+        return take_override(reading, section + strlen(SYMBOL_SECTION), key, number);
 
-    char *rest;
-    errno = 0;
-    uint64_t number = strtoull(value, &rest, 10);
-    bool is_number = isdigit((unsigned char)*value) && !*rest && !errno;
     uint64_t bit = UINT64_C(1) << (key - reading->keys);
-    if (key == end)
-        snprintf(reading->problem, sizeof reading->problem, "there is no key \"%s\" in [%s]", name,
-                 section);
-    else if (reading->seen & bit)
-        snprintf(reading->problem, sizeof reading->problem, "%s is set a second time", name);
-    else if (key->offset == offsetof(struct settings, version) && is_number && number > VERSION)
-        snprintf(reading->problem, sizeof reading->problem,
-                 "the file is of a newer version than this program");
-    else if (!is_number || number < key->setting.min || number > key->setting.max)
-        snprintf(reading->problem, sizeof reading->problem,
-                 "%s takes plain digits, from %" PRIu64 " to %" PRIu64 ", not \"%s\"", name,
-                 key->setting.min, key->setting.max, value);
-    else
-        set(&reading->settings, key, number);
+    if (reading->seen & bit)
+        return complain(reading, "%s is set a second time", name);
     reading->seen |= bit;
-    return !reading->problem[0];
+    set(&reading->settings, key, number);
+    return true;
 }
 
-static int load_file(struct settings *settings, const struct strategy *strategy, const char *path,
-                     struct hp_error *err)
+static void begin_source(struct reading *reading, size_t source, FILE *file)
 {
-    struct reading reading = {.file = fopen(path, "re"), .settings = *settings};
-    if (!reading.file)
-        return file_error(err, "open", path);
-    list_keys(&reading, strategy);
-    int bad_line = ini_parse_stream(read_line, &reading, take_value, &reading);
-    int rc = ferror(reading.file) ? file_error(err, "read", path) : 0;
-    fclose(reading.file);
+    reading->source = source;
+    reading->file = file;
+    reading->line = 0;
+    reading->seen = 0;
+}
 
-    bool unparsed = bad_line && (bad_line < reading.line || !reading.problem[0]);
-    if (!rc && (unparsed || reading.problem[0]))
+static int load_file(struct reading *reading, size_t source, const char *path, struct hp_error *err)
+{
+    size_t overrides = reading->overrides->count;
+    begin_source(reading, source, fopen(path, "re"));
+    if (!reading->file)
+        return file_error(err, "open", path);
+    int bad_line = ini_parse_stream(read_line, reading, take_value, reading);
+    int rc = ferror(reading->file) ? file_error(err, "read", path) : 0;
+    fclose(reading->file);
+
+    bool unparsed = bad_line && (bad_line < reading->line || !reading->problem[0]);
+    if (!rc && (unparsed || reading->problem[0]))
         rc = hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, NULL, "%s:%d: %s", path,
-                          unparsed ? bad_line : reading.line,
-                          unparsed ? "expected [section] or key = value" : reading.problem);
-    if (!rc && !reading.seen)
+                          unparsed ? bad_line : reading->line,
+                          unparsed ? "expected [section] or key = value" : reading->problem);
+    if (!rc && !reading->seen && reading->overrides->count == overrides)
         rc = hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, NULL, "%s has no settings", path);
-    if (!rc)
-        *settings = reading.settings;
     return rc;
 }
 
-static int assign(struct settings *settings, const struct strategy *strategy,
-                  const char *assignment, struct hp_error *err)
+/* A symbol can have a dot or an equals sign in it, so the last of each counts. */
+static int assign(struct reading *reading, size_t source, const char *assignment,
+                  struct hp_error *err)
 {
-    struct reading reading = {.settings = *settings};
-    char section[64], name[SETTING_NAME_BYTES];
-    int value_at = 0;
-    list_keys(&reading, strategy);
-    if (sscanf(assignment, " %63[^.=].%255[^= ] = %n", section, name, &value_at) != 2 || !value_at)
+    char section[SETTING_NAME_BYTES], name[SETTING_NAME_BYTES];
+    const char *equals = strrchr(assignment, '=');
+    snprintf(section, sizeof section, "%.*s", equals ? (int)(equals - assignment) : 0, assignment);
+    char *dot = strrchr(section, '.');
+    if (!equals || !dot || sscanf(dot + 1, "%255s", name) != 1)
         return hp_error_set(
             err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
             "--set takes SECTION.NAME=VALUE, such as limits.order_shares=500, not \"%s\"",
             assignment);
-    if (!take_value(&reading, section, name, assignment + value_at))
-        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL, "--set %s: %s", assignment,
-                            reading.problem);
-    *settings = reading.settings;
-    return 0;
+    *dot = '\0';
+    begin_source(reading, source, NULL);
+    return take_value(reading, section, name, equals + 1 + strspn(equals + 1, " "))
+               ? 0
+               : hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL, "--set %s: %s", assignment,
+                              reading->problem);
+}
+
+const char *symbol_limit_name(size_t word)
+{
+    const struct key *key = own_keys;
+    while (key->offset != offsetof(struct settings, limits.usual) + word * sizeof(uint64_t))
+        key++;
+    return key->setting.name;
 }
 
 bool settings_name(const struct strategy *strategy, size_t word, char name[SETTING_NAME_BYTES])
@@ -195,13 +265,26 @@ int settings_load(struct settings *settings, const struct strategy *strategy,
                   const struct cli_list *paths, const struct cli_list *assignments,
                   struct hp_error *err)
 {
-    struct settings loaded = *settings;
+    struct overrides overrides = {0};
+    struct reading reading = {.settings = *settings, .overrides = &overrides};
     int rc = 0;
+    list_keys(&reading, strategy);
     for (size_t i = 0; !rc && i < paths->count; i++)
-        rc = load_file(&loaded, strategy, paths->items[i], err);
+        rc = load_file(&reading, i, paths->items[i], err);
     for (size_t i = 0; !rc && assignments && i < assignments->count; i++)
-        rc = assign(&loaded, strategy, assignments->items[i], err);
+        rc = assign(&reading, paths->count + i, assignments->items[i], err);
+
+    const struct override *repeat = rc ? NULL : overrides_sort(&overrides);
+    if (repeat)
+        rc = hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, NULL,
+                          "%s:%d: %s is set a second time for this symbol",
+                          paths->items[repeat->source], repeat->line,
+                          symbol_limit_name(repeat->offset / sizeof(uint64_t)));
+    if (!rc &&
+        !sections_make(&reading.settings.sections, &overrides, &reading.settings.limits.usual))
+        rc = file_error(err, "keep", "the symbols' limits");
     if (!rc)
-        *settings = loaded;
+        *settings = reading.settings;
+    free(overrides.items);
     return rc;
 }

@@ -118,8 +118,7 @@ static void *hot_thread(void *argument)
 int app_start(struct app *app, void (*run)(struct trader *), struct hp_error *err)
 {
     const struct options *options = &app->options;
-    if (options->kill_file && !access(options->kill_file, F_OK))
-        __atomic_store_n(&cli_signals.kill, true, __ATOMIC_RELAXED);
+    app_check_kill_file(app);
     app->run = run;
     app->phase = STARTING;
     int rc = hp_thread_start(&app->thread, app->host.cpu, hot_thread, app,
@@ -212,8 +211,12 @@ static int judge_orders(const struct app *app, struct hp_error *err)
     if (app->audit.lacks_a_reply)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, "make room, and start again today",
                             "the journal was full, and lacks the last replies");
-    if (app->link_is_down)
-        return hp_error_set(err, -ENOLINK, HP_CAUSE_INTERFACE, NULL, "a link went down");
+    if (gateway_fault(gateway))
+        return hp_error_set(err, -ECANCELED, HP_CAUSE_SYSTEM, NULL, "trading was halted: %s",
+                            gateway_fault(gateway));
+    if (app->trader.orders.was_cut_at_end)
+        return hp_error_set(err, -ENOTCONN, HP_CAUSE_ADDRESS, NULL,
+                            "the order session was cut, and had not recovered by the end");
     return gateway->orders_unsent
                ? hp_error_set(err, -EIO, HP_CAUSE_SYSTEM, NULL,
                               "%" PRIu64 " orders could not be sent", gateway->orders_unsent)
@@ -281,6 +284,9 @@ int app_close(struct app *app, int rc, struct hp_error *err)
     host_close(&app->order_host);
     host_close(&app->host);
     hp_live_destroy(&app->live);
+    if (!app->has_published)
+        sections_free(app->settings.sections);
+    recovery_close(&app->trader.orders.recovery);
     hp_arena_destroy(&app->hot_arena);
     hp_arena_destroy(&app->book_arena);
     return rc;

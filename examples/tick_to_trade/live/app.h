@@ -35,6 +35,7 @@ struct app {
 
     HP_ALIGNED(HP_APART_BYTES) bool stop;
     bool link_is_down;
+    unsigned resumes; /* passed on by the housekeeper, once it has looked at their causes */
     enum phase phase; /* the hot thread writes this and the next three */
     int hot_rc;
     struct hp_error hot_err;
@@ -58,8 +59,10 @@ struct app {
     int64_t series_written[2];           /* the latest row, if has_series */
     bool has_series;
     unsigned signalled_reloads;
+    bool has_kill_file;
     int port_warnings[2];
     struct settings settings;
+    bool has_published; /* them, so that live owns their sections */
     uint64_t reloads, reloads_refused;
     struct measured measured;
     struct stages stages;
@@ -89,6 +92,8 @@ int app_open_ports(struct app *app, struct hp_error *err);
 
 /* housekeeping.c: gives the housekeeper all that is too slow for the hot thread. */
 int app_add_tasks(struct app *app, struct hp_error *err);
+void app_check_kill_file(struct app *app);
+void app_lock_sections(struct app *app, struct sections sections);
 void app_say(struct app *app, const char *what, const char *more);
 
 #endif

@@ -1,4 +1,6 @@
-/* The trader's journal: every request before it leaves, and every reply as it comes. */
+/* The trader's journal: every order before it leaves, every cancel as it does, every reply as it comes, and the state
+ * that a later run needs besides.
+ */
 #ifndef AUDIT_H
 #define AUDIT_H
 
@@ -9,9 +11,10 @@
 
 #define REQUEST_MAGIC "HPRQ"
 #define REPLY_MAGIC "HPRP"
+#define STATE_MAGIC "HPST"
 #define AUDIT_VERSION 1
 
-/* The two kinds of record, in the host's byte order: see docs/reference/formats.md. */
+/* The three kinds of record, in the host's byte order: see docs/reference/formats.md. */
 struct request_record {
     char magic[4];
     uint8_t version;
@@ -33,24 +36,41 @@ struct reply_record {
     struct reply reply;
 };
 
+enum state_kind {
+    STATE_POSITION = 'P',      /* one of a list, which counts only once an N or an R takes it up */
+    STATE_NEW_SESSION = 'N',   /* which begins with the last count positions, and these halts */
+    STATE_RESTATED = 'R',      /* likewise for the present session, which goes on */
+    STATE_OPENING_PRICE = 'O', /* of a position that was carried into the session */
+    STATE_HALTS = 'H',         /* those of LASTING_HALTS that hold now */
+    STATE_CAUGHT_UP = 'C',     /* a request that has had no reply by now never reached the venue */
+    STATE_ENDED = 'E',         /* the venue has ended the session, so no reply is missing */
+};
+
+struct state_record {
+    char magic[4];
+    uint8_t version;
+    char kind; /* an enum state_kind */
+    uint8_t reserved[2];
+    uint64_t wall_ns;
+    struct position position;
+    uint32_t session; /* as in a reply */
+    uint32_t halts;
+    uint64_t count;
+};
+
 union audit_record {
     struct request_record request;
     struct reply_record reply;
+    struct state_record state;
 };
 
 struct audit {
     struct hp_journal journal;
 
-    /* After a restart the venue sends its session's replies again. The first one tells whether the
-     * journal already has that session, and then it needs only those after the last that it has.
+    /* After a restart the venue sends its session's replies again, and the journal has this many.
      */
-    struct reply first_reply;
     uint64_t replies;
     bool lacks_a_reply; /* so no later one is recorded, and the next run records them all */
-
-    /* The latest orders that earlier runs sent on this trading day. */
-    uint64_t earlier_count;
-    uint64_t earlier_ids[MAX_OPEN_ORDERS];
 };
 
 /* How long the trading day has lasted. One ends at 05:00 UTC, which is night in New York. */
@@ -60,13 +80,14 @@ static inline uint64_t time_of_trading_day_ns(uint64_t wall_ns)
 }
 
 /* Sets the size of a record in opts itself. */
-int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opts, uint64_t wall_ns,
+int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opts,
                struct hp_error *err);
 
-/* Hot. These two return false if the journal is full. A rehearsal writes a record and drops it. */
+/* Hot. These three return false if the journal is full. A rehearsal writes a record and drops it. */
 bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns,
                    bool is_rehearsal);
 bool audit_reply(struct audit *audit, const struct reply *reply, uint64_t wall_ns);
+bool audit_state(struct audit *audit, struct state_record record, uint64_t wall_ns);
 
 /* Hot. */
 bool audit_has_room(struct audit *audit);
@@ -78,6 +99,11 @@ int audit_read(struct hp_journal_reader *reader, const char *path, union audit_r
 static inline bool is_reply_record(const union audit_record *record)
 {
     return !memcmp(record->reply.magic, REPLY_MAGIC, sizeof record->reply.magic);
+}
+
+static inline bool is_state_record(const union audit_record *record)
+{
+    return !memcmp(record->state.magic, STATE_MAGIC, sizeof record->state.magic);
 }
 
 /* audit_csv.c */

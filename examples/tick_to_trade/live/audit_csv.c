@@ -63,7 +63,7 @@ int audit_print(const char *path, FILE *out, struct hp_error *err)
     while (rc >= 0 && (rc = audit_read(&reader, path, &record, err)) > 0) {
         if (is_reply_record(&record))
             print_reply(&record.reply, out);
-        else
+        else if (!is_state_record(&record))
             print_request(&record.request, out);
     }
     hp_journal_reader_close(&reader);

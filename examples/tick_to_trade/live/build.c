@@ -1,4 +1,5 @@
 /* Makes the trader's parts, in locked memory, and joins them. */
+#include "engine/sections.h"
 #include "live/app.h"
 
 #include <errno.h>
@@ -15,6 +16,22 @@ static int make_logs(struct app *app, struct hp_error *err)
     for (size_t i = 0; !rc && i < 3; i++)
         if (!(rc = hp_log_init(logs[i], &app->hot_arena, &app->host.clock, &log_opts, err)))
             rc = hp_log_set_name(logs[i], names[i], err);
+    return rc;
+}
+
+static void free_settings(const void *settings, void *unused)
+{
+    (void)unused;
+    sections_free(((const struct settings *)settings)->sections);
+}
+
+/* From here on the published settings own their sections. */
+static int publish_settings(struct app *app, struct hp_error *err)
+{
+    int rc = hp_live_init(&app->live, &app->hot_arena, sizeof app->settings, &app->settings,
+                          &(struct hp_live_opts){.on_free = free_settings}, err);
+    app->has_published = !rc;
+    app_lock_sections(app, app->settings.sections);
     return rc;
 }
 
@@ -38,7 +55,7 @@ static int take_memory(struct app *app, const struct engine_parts *parts, struct
     if (!rc)
         rc = make_logs(app, err);
     if (!rc)
-        rc = hp_live_init(&app->live, arena, sizeof app->settings, &app->settings, NULL, err);
+        rc = publish_settings(app, err);
     if (!rc)
         rc = host_arena(&app->host, &app->book_arena, market_footprint(&parts->capacities),
                         "the books", err);
@@ -60,6 +77,7 @@ static int open_sessions(struct app *app, struct hp_error *err)
         (rc = hp_endpoint_parse(&session.server, options->snapshot, err)))
         return rc;
     session.name = "snapshot session";
+    session.user = options->snapshot_user;
     session.port = options->host.port == PORT_DPDK && !options->host.iface ? app->host.port : NULL;
     return feed->format->snapshots->open(&feed->snapshots, &app->hot_arena, &session, err);
 }
@@ -78,8 +96,7 @@ static int open_journal(struct app *app, struct hp_error *err)
     struct hp_journal_opts opts = journal_opts(app, 4 << 20);
     const struct hp_journal_recovery *recovery = &app->audit.journal.recovery;
     opts.refuse_incomplete = !app->options.allow_incomplete_journal;
-    int rc = audit_open(&app->audit, app->options.journal, opts, hp_clock_wall_ns(&app->host.clock),
-                        err);
+    int rc = audit_open(&app->audit, app->options.journal, opts, err);
     if (rc == -ENODATA)
         snprintf(
             err->fix, sizeof err->fix,
@@ -109,7 +126,7 @@ static void join_parts(struct app *app)
     const struct options *options = &app->options;
     struct trader *trader = &app->trader;
     struct order_link *orders = &trader->orders;
-    trader->clock = orders->clock = &app->host.clock;
+    trader->clock = trader->feed.clock = &app->host.clock;
     trader->stop = &app->stop;
     trader->warms = !options->no_warming;
     trader->feed.driver = feed_link_driver;
@@ -123,6 +140,7 @@ static void join_parts(struct app *app)
     orders->stamps.trace = &app->trace;
     orders->decisions = &app->decisions.producer;
     orders->kill_switch = &cli_signals.kill;
+    orders->resumes = &app->resumes;
     orders->link_is_down = &app->link_is_down;
     orders->gateway = &trader->engine.orders.gateway;
     orders->port = app->order_host.port;
@@ -143,6 +161,7 @@ int app_build_trader(struct app *app, struct hp_error *err)
     const struct options *options = &app->options;
     struct trader *trader = &app->trader;
     trader->feed.format = feed_formats[0];
+    trader->orders.clock = &app->host.clock;
     trader->orders.protocol = order_protocols[options->venue];
     const struct engine_parts parts = {.strategy = app->strategy,
                                        .format = trader->feed.format,
@@ -157,6 +176,9 @@ int app_build_trader(struct app *app, struct hp_error *err)
         rc = open_sessions(app, err);
     if (!rc && !options->no_journal)
         rc = open_journal(app, err);
+    if (!rc)
+        rc = recovery_open(&trader->orders, options->no_journal ? NULL : options->journal,
+                           options->engine.positions, parts.capacities.symbols, err);
     if (!rc && options->inputs)
         rc = open_inputs(app, &parts, err);
     if (!rc)

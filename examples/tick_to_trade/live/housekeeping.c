@@ -7,58 +7,107 @@
 #include "orders/decisions.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+HP_PRINTF(3, 4) static void say_at(struct app *app, enum hp_level level, const char *format, ...)
+{
+    char text[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    pthread_mutex_lock(&app->cold_log_lock);
+    if (level == HP_LEVEL_INFO)
+        HP_LOG_INFO(&app->cold_log, "%s", text);
+    else
+        HP_LOG_WARN(&app->cold_log, "%s", text);
+    pthread_mutex_unlock(&app->cold_log_lock);
+}
 
 void app_say(struct app *app, const char *what, const char *more)
 {
-    pthread_mutex_lock(&app->cold_log_lock);
-    HP_LOG_INFO(&app->cold_log, "%s%s%s", what, *more ? "; " : "", more);
-    pthread_mutex_unlock(&app->cold_log_lock);
+    say_at(app, HP_LEVEL_WARN, "%s%s%s", what, *more ? "; " : "", more);
+}
+
+/* The words of the settings from first up to end. */
+static void say_some_limits(struct app *app, const char *title, size_t first, size_t end)
+{
+    char text[1024] = "", name[SETTING_NAME_BYTES];
+    for (size_t word = first; word < end && settings_name(app->strategy, word, name); word++)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "%s %.64s %" PRIu64,
+                 word > first ? "," : "", strchr(name, '.') + 1,
+                 ((const uint64_t *)&app->settings)[word]);
+    say_at(app, HP_LEVEL_INFO, "%s:%s", title, text);
 }
 
 static void say_limits(struct app *app)
 {
-    const struct limits *limits = &app->settings.limits;
-    pthread_mutex_lock(&app->cold_log_lock);
-    HP_LOG_INFO(&app->cold_log,
-                "limits: order_shares %" PRIu64 ", order_dollars %" PRIu64 ", collar_bps %" PRIu64
-                ", position_shares %" PRIu64 ", position_dollars %" PRIu64
-                ", orders_per_second %" PRIu64 ", price_tick %" PRIu64 ", max_age_ms %" PRIu64,
-                limits->order_shares, limits->order_dollars, limits->collar_bps,
-                limits->position_shares, limits->position_dollars, limits->orders_per_second,
-                limits->price_tick, limits->max_age_ms);
-    pthread_mutex_unlock(&app->cold_log_lock);
+    say_some_limits(app, "limits", 0, SYMBOL_LIMIT_WORDS);
+    say_some_limits(app, "the account's limits", SYMBOL_LIMIT_WORDS,
+                    sizeof(struct limits) / sizeof(uint64_t));
+    if (app->settings.sections.count)
+        say_at(app, HP_LEVEL_INFO, "%zu symbols have limits of their own",
+               app->settings.sections.count);
+}
+
+void app_lock_sections(struct app *app, struct sections sections)
+{
+    if (sections.count && mlock(sections.items, sections.count * sizeof *sections.items))
+        app_say(app, "the symbols' own limits are not in locked memory", "raise ulimit -l");
+}
+
+static int publish_reloaded(struct app *app, struct hp_error *err)
+{
+    const struct engine_options *options = &app->options.engine;
+    struct settings settings = app->settings;
+    int rc = settings_load(&settings, app->strategy, &options->configs, &options->assignments, err);
+    if (rc)
+        return rc;
+    app_lock_sections(app, settings.sections);
+    if ((rc = hp_live_publish(&app->live, &settings, err)))
+        sections_free(settings.sections);
+    else
+        app->settings = settings;
+    return rc;
 }
 
 static void reload(struct app *app)
 {
     const struct cli_list *paths = &app->options.engine.configs;
-    struct settings settings = app->settings;
     struct hp_error err = {.what = "there is no --config to reload"};
-    if (!paths->count ||
-        settings_load(&settings, app->strategy, paths, &app->options.engine.assignments, &err) ||
-        hp_live_publish(&app->live, &settings, &err)) {
+    if (!paths->count || publish_reloaded(app, &err)) {
         app->reloads_refused++;
         app_say(app, err.what, "the old settings stay in force");
         return;
     }
-    app->settings = settings;
     app->reloads++;
-    snprintf(err.what, sizeof err.what, "reloaded %s", paths->items[paths->count - 1]);
-    app_say(app, err.what, "");
+    say_at(app, HP_LEVEL_INFO, "reloaded %s", paths->items[paths->count - 1]);
     say_limits(app);
 }
 
+void app_check_kill_file(struct app *app)
+{
+    bool exists = app->options.kill_file && !access(app->options.kill_file, F_OK);
+    if (exists != app->has_kill_file)
+        __atomic_add_fetch(&cli_signals.kill, exists ? KILL_BY_FILE : -KILL_BY_FILE,
+                           __ATOMIC_RELAXED);
+    app->has_kill_file = exists;
+}
+
+/* An operator removes the kill file or reloads a limit first, and asks to resume afterwards. */
 static int obey_controls(void *context, struct hp_error *err)
 {
     struct app *app = context;
-    unsigned signalled = __atomic_load_n(&cli_signals.reloads, __ATOMIC_RELAXED);
+    unsigned resumes = __atomic_load_n(&cli_signals.resumes, __ATOMIC_ACQUIRE);
+    unsigned reloads = __atomic_load_n(&cli_signals.reloads, __ATOMIC_RELAXED);
     (void)err;
-    if (app->options.kill_file && !access(app->options.kill_file, F_OK))
-        __atomic_store_n(&cli_signals.kill, true, __ATOMIC_RELAXED);
-    if (signalled != app->signalled_reloads)
+    app_check_kill_file(app);
+    if (reloads != app->signalled_reloads)
         reload(app);
-    app->signalled_reloads = signalled;
+    app->signalled_reloads = reloads;
+    __atomic_store_n(&app->resumes, resumes, __ATOMIC_RELEASE);
     return 0;
 }
 
@@ -76,14 +125,15 @@ static int check_ports(void *context, struct hp_error *err)
     struct app *app = context;
     struct hp_port *const ports[] = {app->host.port, app->order_host.port};
     bool is_running = __atomic_load_n(&app->phase, __ATOMIC_SEQ_CST) == RUNNING;
+    bool is_down = false;
     for (size_t i = 0; is_running && i < 2 && ports[i]; i++) {
         int rc = hp_port_check(ports[i], err);
-        if (rc == -ENOLINK)
-            __atomic_store_n(&app->link_is_down, true, __ATOMIC_RELAXED);
+        is_down |= rc == -ENOLINK;
         if (rc && rc != app->port_warnings[i])
             app_say(app, err->what, err->fix);
         app->port_warnings[i] = rc;
     }
+    __atomic_store_n(&app->link_is_down, is_down, __ATOMIC_RELAXED);
     return 0;
 }
 

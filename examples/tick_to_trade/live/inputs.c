@@ -20,13 +20,33 @@ static bool append(struct inputs *inputs, const struct input *input)
     return hp_journal_commit(&inputs->journal, sizeof head + input->bytes.size);
 }
 
-void inputs_record(struct inputs *inputs, const struct input *input)
+static void record(struct inputs *inputs, const struct input *input)
 {
     if (HP_LIKELY(!inputs->lost && append(inputs, input)))
         return;
     __atomic_store_n(&inputs->lost, inputs->lost + 1, __ATOMIC_RELAXED);
     if (!inputs->has_said_lost)
         inputs->has_said_lost = append(inputs, &(struct input){.kind = RECORD_LOST});
+}
+
+/* A section is a symbol and then the words of its limits, which are the first of the settings. */
+static void record_settings(struct inputs *inputs, struct input input)
+{
+    const struct sections *sections = &((const struct settings *)(const void *)input.bytes.data)->sections;
+    for (size_t i = 0; i < sections->count; i++)
+        record(inputs, &(struct input){RECORD_SECTION,
+                                       .bytes = {(const unsigned char *)&sections->items[i],
+                                                 sizeof *sections->items}});
+    input.bytes.size = SETTINGS_WORDS * sizeof(uint64_t);
+    record(inputs, &input);
+}
+
+void inputs_record(struct inputs *inputs, const struct input *input)
+{
+    if (HP_UNLIKELY(input->kind == INPUT_SETTINGS))
+        record_settings(inputs, *input);
+    else
+        record(inputs, input);
 }
 
 static char *describe_run(const struct engine_parts *parts)
@@ -38,10 +58,10 @@ static char *describe_run(const struct engine_parts *parts)
                                                                                 : json_null());
     }
     json_t *run = json_pack(
-        "{ss ss sb so sI sI sI sI sI sI}", "strategy", parts->strategy->name, "market",
+        "{ss ss sb so sI sI sI sI sI sI sI}", "strategy", parts->strategy->name, "market",
         parts->format->name, "has_snapshots", parts->has_snapshots, "settings", names, "max_id",
         (json_int_t)parts->bounds.max_id, "max_shares", (json_int_t)parts->bounds.max_shares,
-        "max_price", (json_int_t)parts->bounds.max_price, "max_symbols",
+        "max_price", (json_int_t)parts->bounds.max_price, "max_seconds", (json_int_t)parts->bounds.max_seconds, "max_symbols",
         (json_int_t)parts->capacities.symbols, "max_orders", (json_int_t)parts->capacities.orders,
         "max_pages", (json_int_t)parts->capacities.pages);
     char *text = json_dumps(run, JSON_COMPACT);

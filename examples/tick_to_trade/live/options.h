@@ -13,7 +13,7 @@ struct options {
     const char *line, *line_b, *local, *gateway, *rerequest, *snapshot;
     int orders, venue;
     const char *order_device, *order_ip;
-    const char *user, *kill_file, *journal, *inputs;
+    const char *user, *snapshot_user, *kill_file, *journal, *inputs;
     bool no_journal, allow_incomplete_journal, no_warming, linger, probes, stacks;
     double seconds;
     const char *report, *log, *trace, *events, *series, *ready;
@@ -21,7 +21,7 @@ struct options {
 
 /* clang-format off */
 #define DEFAULT_OPTIONS ((struct options){ \
-    .engine = DEFAULT_ENGINE_OPTIONS, .host = {.cpu = ANY_CPU}, .user = "TRADER", .journal = "trader.journal", \
+    .engine = DEFAULT_ENGINE_OPTIONS, .host = {.cpu = ANY_CPU}, .user = "TRADER", .snapshot_user = "TRADER", .journal = "trader.journal", \
     .line = DEFAULT_LINE, .gateway = DEFAULT_GATEWAY, .local = DEFAULT_TRADER})
 
 #define LIVE_OPTIONS(o) \
@@ -31,6 +31,7 @@ struct options {
     {"rerequest", "IP:PORT", "the request server, to fill gaps", .text = &(o)->rerequest}, \
     {"gateway", "IP:PORT", "where orders go", .text = &(o)->gateway}, \
     {"snapshot", "IP:PORT", "a snapshot server, for a late start or a gap that is not filled", .text = &(o)->snapshot}, \
+    {"snapshot-user", "NAME", "to log in there as; the password is $SNAPSHOT_PASSWORD", .text = &(o)->snapshot_user}, \
     ORDER_OPTIONS(&(o)->orders, &(o)->venue, order_protocol_names), \
     {"order-device", "NAME[,ARGUMENTS]", "a second DPDK device, for --orders bypass", .text = &(o)->order_device}, \
     {"order-ip", "IP", "our address on it", .text = &(o)->order_ip}, \

@@ -16,17 +16,13 @@ static void take(struct intake *intake, const struct input *input)
 static void take_packets(struct trader *trader, const struct hp_packet *packets, size_t count,
                          uint64_t ticks)
 {
+    struct input inputs[BURST];
     for (size_t i = 0; i < count; i++) {
-        struct input input =
-            feed_link_input(&trader->feed, &packets[i], ticks, trader->intake.now_ns);
-        engine_take(&trader->engine, &input);
+        inputs[i] = feed_link_input(&trader->feed, &packets[i], ticks, trader->intake.now_ns);
+        engine_take(&trader->engine, &inputs[i]);
     }
-    for (size_t i = 0; trader->orders.inputs && i < count; i++) {
-        struct input input =
-            feed_link_input(&trader->feed, &packets[i], ticks, trader->intake.now_ns);
-        inputs_record(trader->orders.inputs, &input);
-    }
-    hp_port_release(trader->feed.port, packets, count);
+    for (size_t i = 0; trader->orders.inputs && i < count; i++)
+        inputs_record(trader->orders.inputs, &inputs[i]);
 }
 
 /* Returns false when it is time to end. */
@@ -53,11 +49,12 @@ bool trader_turn(struct trader *trader)
     size_t count = feed_link_receive(&trader->feed, packets);
     uint64_t ticks = hp_clock_ticks(trader->clock);
     intake->now_ns = hp_clock_at_ns(trader->clock, ticks);
-    intake->fresh_ns = trader->feed.fresh_ns;
     if (count) {
         take_packets(trader, packets, count, ticks);
         intake->now_ns = hp_clock_now_ns(trader->clock);
     }
+    feed_link_release(&trader->feed, packets, count);
+    intake->fresh_ns = trader->feed.fresh_ns;
 
     feed_link_poll(&trader->feed, intake);
     order_link_poll(&trader->orders, intake);
@@ -82,7 +79,7 @@ void trader_run(struct trader *trader)
     trader_start(trader);
     while (trader_turn(trader)) {
     }
-    engine_mark_all(&trader->engine);
+    context_mark_all(&trader->engine.orders.context);
     dashboard_show_ledger(&trader->dashboard);
     HP_LOG(engine->feeds.feed.log, "stopped after %" PRIu64 " messages and %" PRIu64 " orders",
            engine->feeds.market.messages, engine->orders.gateway.orders_sent);

@@ -35,6 +35,13 @@ json_t *report_positions(const struct account *account)
     return positions;
 }
 
+const char *report_halt(const struct gateway *gateway)
+{
+    const char *fault = gateway_fault(gateway);
+    bool is_by_request = gateway->halt_count && gateway->halt_reasons->halt == HALT_STOP;
+    return fault || is_by_request ? fault : gateway_why_halted(gateway, ~HALT_BIT(HALT_STOP));
+}
+
 json_t *report_refusals(const struct gateway *gateway)
 {
     json_t *refused = json_object();

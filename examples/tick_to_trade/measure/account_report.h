@@ -20,4 +20,8 @@ json_t *report_positions(const struct account *account);
 /* How many orders each risk check refused. */
 json_t *report_refusals(const struct gateway *gateway);
 
+/* Why trading was halted before the trader began to stop, or by a fault since. NULL if it was not.
+ */
+const char *report_halt(const struct gateway *gateway);
+
 #endif

@@ -73,7 +73,7 @@ static void put_feed(struct pass *pass, const struct measured *measured,
               market_peak_orders(market));
     put_pool(pass, "pages", &market->pages);
     put_pool(pass, "books", &market->books);
-    put_usage(pass, "held_packets", feed->sequencer.held_count, FEED_HELD_PACKETS,
+    put_usage(pass, "held_packets", feed->sequencer.held_count, feed->sequencer.max_held,
               feed->sequencer.peak_held);
     struct hp_counter *port = take(pass, "port", HP_COUNTER_PORT);
     if (port)
@@ -92,11 +92,12 @@ static void put_orders(struct pass *pass, const struct measured *measured)
     put(pass, "unknown_replies", HP_COUNTER_ERRORS, gateway->unknown_replies);
     put(pass, "session_cuts", HP_COUNTER_ERRORS, measured->session->cuts);
     put(pass, "stamps_dropped", HP_COUNTER_ERRORS, hp_trace_dropped(measured->trace));
-    put(pass, "halted", HP_COUNTER_GAUGE, gateway->halted != NULL);
+    put(pass, "halted", HP_COUNTER_GAUGE, gateway->halts != 0);
     put(pass, "positions", HP_COUNTER_GAUGE, ledger->positions);
     put(pass, "position_shares", HP_COUNTER_GAUGE, (uint64_t)ledger->shares);
     put_dollars(pass, "cost_dollars", ledger->cost);
     put_dollars(pass, "exposure_dollars", ledger->exposure);
+    put_dollars(pass, "gross_dollars", (int64_t)ledger->gross);
     put_dollars(pass, "profit_dollars", ledger_profit(ledger));
     put_usage(pass, "open_orders", gateway->account.open_count, MAX_OPEN_ORDERS,
               gateway->account.peak_open_count);

@@ -30,6 +30,19 @@ struct stamps {
 
 /* All hot. */
 
+/* When a packet arrived, by our clock. 0 if it has no stamp, or one on a clock whose offset from
+ * ours is unknown, or one from the future.
+ */
+static inline uint64_t arrival_ns(const struct hp_clock *clock, const struct arrival *arrival)
+{
+    bool is_wall = arrival->stamp_clock == HP_STAMP_WALL;
+    if (!is_wall && arrival->stamp_clock != HP_STAMP_MONOTONIC)
+        return 0;
+    uint64_t time_ns = is_wall ? arrival->stamp_ns - hp_clock_to_wall_ns(clock, 0)
+                               : hp_clock_from_system_ns(clock, arrival->stamp_ns);
+    return time_ns <= hp_clock_at_ns(clock, arrival->received_ticks) ? time_ns : 0;
+}
+
 static inline uint64_t stamps_trace_id(const struct stamps *stamps, uint64_t cause)
 {
     return cause | (uint64_t)(cause == stamps->cause ? stamps->orders : 0) << TRACE_ORDINAL_SHIFT;

@@ -82,11 +82,6 @@ static void take_request(struct backtest *backtest, const struct order *request)
     matcher_enter(&backtest->matcher, order, backtest->playback.now_ns);
 }
 
-static uint64_t earliest(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void move_to(struct backtest *backtest, uint64_t now_ns)
 {
     struct playback *playback = &backtest->playback;
@@ -102,11 +97,11 @@ static void run_until(struct backtest *backtest, uint64_t until_ns)
     struct playback *playback = &backtest->playback;
     for (;;) {
         uint64_t request_ns = playback_next_request_ns(playback);
-        uint64_t timer_ns = earliest(playback_next_timer_ns(playback),
+        uint64_t timer_ns = least(playback_next_timer_ns(playback),
                                      hp_timers_next_ns(&backtest->matcher.expiries));
         if (HP_LIKELY(request_ns >= until_ns && timer_ns > until_ns) || cli_interrupted())
             return;
-        move_to(backtest, earliest(request_ns, timer_ns));
+        move_to(backtest, least(request_ns, timer_ns));
         if (request_ns < timer_ns) {
             struct order request = playback_take_request(playback);
             take_request(backtest, &request);
@@ -221,6 +216,9 @@ int run_backtest(const struct engine_options *engine_options,
             end_day(&backtest);
         rc = scorecard_close(&backtest.scorecard, engine_options->books ? stderr : stdout, rc, err);
     }
+    const char *fault = gateway_fault(&engine->orders.gateway);
+    if (!rc && fault)
+        rc = hp_error_set(err, -ECANCELED, HP_CAUSE_SYSTEM, NULL, "trading was halted: %s", fault);
     matcher_close(&backtest.matcher);
     return playback_close(playback, engine_options, rc, err);
 }

@@ -2,6 +2,7 @@
 #include "engine/settings_file.h"
 #include "venues/table.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 static uint64_t read_time(struct order_driver *driver)
@@ -57,6 +58,11 @@ int playback_open(struct playback *playback, const struct engine_options *option
     playback->settings = settings_initial(playback->strategy);
     rc = settings_load(&playback->settings, playback->strategy, &options->configs,
                        &options->assignments, err);
+    if (!rc && options->positions)
+        rc = positions_read(&playback->positions, options->positions, err);
+    if (!rc && playback->positions.count > options->capacities.symbols)
+        rc = hp_error_set(err, -E2BIG, HP_CAUSE_ARGUMENT, "raise --max-symbols",
+                          "there are positions in %zu symbols", playback->positions.count);
     if (!rc)
         rc = feed_file_open(&playback->file, feed_formats[0], path, session, err);
     if (!rc)
@@ -96,6 +102,8 @@ uint64_t playback_time_of(struct playback *playback, struct span message)
         playback->has_started = true;
         playback->now_ns = seen_ns;
         put(playback, INPUT_SETTINGS, 0, &playback->settings, sizeof playback->settings);
+        for (size_t i = 0; i < playback->positions.count; i++)
+            put(playback, INPUT_POSITION, 0, &playback->positions.items[i], sizeof(struct position));
         playback_put(playback, INPUT_SESSION, SESSION_CAUGHT_UP);
         playback_put(playback, INPUT_START, 0);
     }
@@ -110,6 +118,8 @@ int playback_close(struct playback *playback, const struct engine_options *optio
     if (options->books && market->messages && !playback->file.capture.ambiguous)
         market_print(market, stdout);
     feed_file_close(&playback->file);
+    sections_free(playback->settings.sections);
+    free(playback->positions.items);
     free(playback->requests);
     return desk_close(&playback->desk, options->decisions, rc, err);
 }

@@ -9,6 +9,7 @@
 #define PLAYBACK_H
 
 #include "engine/options.h"
+#include "engine/positions.h"
 #include "offline/desk.h"
 #include "offline/feed_file.h"
 
@@ -16,6 +17,7 @@ struct playback {
     struct desk desk;
     struct feed_file file;
     struct settings settings;
+    struct positions positions;
     const struct strategy *strategy;
     uint64_t latency_ns;
     uint64_t now_ns; /* the strategy's; the venue's is one latency less */
@@ -38,9 +40,11 @@ int playback_open(struct playback *playback, const struct engine_options *option
  */
 uint64_t playback_time_of(struct playback *playback, struct span message);
 
+/* When the engine next needs to hear the time: for a timer, or to send the cancels that it owes. */
 static inline uint64_t playback_next_timer_ns(const struct playback *playback)
 {
-    return hp_timers_next_ns(&playback->desk.engine.orders.context.timers);
+    const struct order_entry *orders = &playback->desk.engine.orders;
+    return least(hp_timers_next_ns(&orders->context.timers), gateway_next_sweep_ns(&orders->gateway));
 }
 
 /* When the venue takes the next request, or UINT64_MAX. */

@@ -1,4 +1,5 @@
 #include "offline/queues.h"
+#include "common/units.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -52,10 +53,7 @@ static uint64_t level_key(enum side side, uint32_t price)
     return (uint64_t)side << 32 | price;
 }
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
+
 
 static void free_queue(void *queue)
 {

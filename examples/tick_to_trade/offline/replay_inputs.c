@@ -29,6 +29,7 @@ struct rerun {
     /* Where each word of the recorded settings lies in ours, or -1. */
     struct settings settings;
     json_t *setting_places;
+    struct overrides overrides; /* of the sections that have come since the last settings */
 
     /* The answers that have been read and not yet given, oldest first. */
     struct answer *answers;
@@ -54,7 +55,7 @@ static enum sending send_request(struct order_driver *driver, const struct order
 {
     struct rerun *rerun = (struct rerun *)driver;
     unsigned answer = give_answer(rerun, order);
-    rerun->has_parted |= answer > NOT_JOURNALED;
+    rerun->has_parted |= answer > NOT_CONNECTED;
     if (answer == SENT)
         desk_write_decision(&rerun->desk, order);
     return rerun->has_parted ? NOT_SENT : answer;
@@ -100,7 +101,9 @@ static int refuse_parting(const struct rerun *rerun, struct hp_error *err)
 static void place_settings(struct rerun *rerun, const struct strategy *strategy,
                            const json_t *names)
 {
+    sections_free(rerun->settings.sections);
     rerun->settings = settings_initial(strategy);
+    rerun->overrides.count = 0;
     json_array_clear(rerun->setting_places);
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *recorded = json_string_value(json_array_get(names, i));
@@ -119,12 +122,13 @@ static int begin_run(struct rerun *rerun, const json_t *run, struct hp_error *er
     struct engine_parts parts = {.feed_driver = &feed_driver};
     const char *strategy, *market;
     json_t *names;
-    json_int_t sizes[6];
+    json_int_t sizes[7] = {[6] = SYSTEM_HOURS};
     int has_snapshots;
-    if (json_unpack((json_t *)run, "{ss ss sb so sI sI sI sI sI sI}", "strategy", &strategy,
+    if (json_unpack((json_t *)run, "{ss ss sb so sI sI sI sI sI sI s?I}", "strategy", &strategy,
                     "market", &market, "has_snapshots", &has_snapshots, "settings", &names,
                     "max_id", &sizes[0], "max_shares", &sizes[1], "max_price", &sizes[2],
-                    "max_symbols", &sizes[3], "max_orders", &sizes[4], "max_pages", &sizes[5]))
+                    "max_symbols", &sizes[3], "max_orders", &sizes[4], "max_pages", &sizes[5],
+ "max_seconds", &sizes[6]))
         return refuse(rerun, "does not describe a run", err);
     for (const struct feed_format *const *format = feed_formats; *format; format++)
         parts.format = strcmp((*format)->name, market) != 0 ? parts.format : *format;
@@ -137,7 +141,7 @@ static int begin_run(struct rerun *rerun, const json_t *run, struct hp_error *er
     if (rc)
         return rc;
     parts.bounds =
-        (struct order_bounds){(uint64_t)sizes[0], (uint32_t)sizes[1], (uint32_t)sizes[2]};
+        (struct order_bounds){(uint64_t)sizes[0], (uint32_t)sizes[1], (uint32_t)sizes[2], (uint32_t)sizes[6]};
     parts.capacities =
         (struct capacities){(uint64_t)sizes[3], (uint64_t)sizes[4], (uint64_t)sizes[5]};
     parts.has_snapshots = has_snapshots;
@@ -168,16 +172,42 @@ static int keep_answer(struct rerun *rerun, const struct input *input, struct hp
     return 0;
 }
 
-static struct span read_settings(struct rerun *rerun, struct span recorded)
+static json_int_t place_of(const struct rerun *rerun, size_t recorded_word)
 {
-    for (size_t i = 0; i < json_array_size(rerun->setting_places); i++) {
-        json_int_t place = json_integer_value(json_array_get(rerun->setting_places, i));
-        if (place >= 0)
-            memcpy((uint64_t *)&rerun->settings + place, recorded.data + i * sizeof(uint64_t),
-                   sizeof(uint64_t));
+    const json_t *place = json_array_get(rerun->setting_places, recorded_word);
+    return place ? json_integer_value(place) : -1;
+}
+
+/* Its words are named as the first of the settings are. False if there is no memory. */
+static bool read_section(struct rerun *rerun, struct span recorded)
+{
+    for (size_t i = 0; SYMBOL_BYTES + (i + 1) * sizeof(uint64_t) <= recorded.size; i++) {
+        struct override override = {.offset = (size_t)place_of(rerun, i) * sizeof(uint64_t)};
+        memcpy(override.symbol, recorded.data, SYMBOL_BYTES);
+        memcpy(&override.value, recorded.data + SYMBOL_BYTES + i * sizeof(uint64_t),
+               sizeof override.value);
+        if (override.offset < sizeof(struct symbol_limits) &&
+            !overrides_add(&rerun->overrides, override))
+            return false;
     }
-    rerun->has_settings = true;
-    return (struct span){(unsigned char *)&rerun->settings, sizeof rerun->settings};
+    return true;
+}
+
+/* Turns the recorded bytes into our settings. False if there is no memory. */
+static bool read_settings(struct rerun *rerun, struct span *bytes)
+{
+    struct settings *settings = &rerun->settings;
+    for (size_t i = 0; i < json_array_size(rerun->setting_places); i++)
+        if (place_of(rerun, i) >= 0)
+            memcpy((uint64_t *)settings + place_of(rerun, i), bytes->data + i * sizeof(uint64_t),
+                   sizeof(uint64_t));
+    *bytes = (struct span){(unsigned char *)settings, sizeof *settings};
+    sections_free(settings->sections);
+    overrides_sort(&rerun->overrides);
+    rerun->has_settings =
+        sections_make(&settings->sections, &rerun->overrides, &settings->limits.usual);
+    rerun->overrides.count = 0;
+    return rerun->has_settings;
 }
 
 static bool is_sound(const struct rerun *rerun, const struct input *input)
@@ -195,6 +225,12 @@ static bool is_sound(const struct rerun *rerun, const struct input *input)
                input->bytes.data[offsetof(struct reply, side)] <= ASK;
     case INPUT_HALT:
         return input->detail < HALT_KINDS;
+    case INPUT_RESUME:
+        return size == sizeof(uint32_t);
+    case INPUT_POSITION:
+        return size == sizeof(struct position);
+    case RECORD_SECTION:
+        return size >= SYMBOL_BYTES;
     case RECORD_ANSWER:
         return size == sizeof(struct answered_request);
     default:
@@ -217,8 +253,10 @@ static int take_record(struct rerun *rerun, struct input *input, struct hp_error
         return refuse(rerun, "is malformed", err);
     if (input->kind == RECORD_ANSWER)
         return keep_answer(rerun, input, err);
-    if (input->kind == INPUT_SETTINGS)
-        input->bytes = read_settings(rerun, input->bytes);
+    if (input->kind == RECORD_SECTION)
+        return read_section(rerun, input->bytes) ? 0 : file_error(err, "read", rerun->path);
+    if (input->kind == INPUT_SETTINGS && !read_settings(rerun, &input->bytes))
+        return file_error(err, "read", rerun->path);
     rerun->is_running = input->kind != RECORD_END;
     if (rerun->is_running && !rerun->has_settings)
         return refuse(rerun, "comes before the run's settings", err);
@@ -282,6 +320,8 @@ int replay_inputs(const struct engine_options *options, const char *path, struct
     }
     hp_journal_reader_close(&reader);
     json_decref(rerun.setting_places);
+    sections_free(rerun.settings.sections);
+    free(rerun.overrides.items);
     free(rerun.answers);
     return desk_close(&rerun.desk, options->decisions, rc, err);
 }

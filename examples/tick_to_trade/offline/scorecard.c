@@ -162,6 +162,17 @@ static json_t *describe_settings(const struct playback *playback)
         if (settings_name(playback->strategy, word, name))
             json_object_update_new(
                 settings, REPORT_COUNTS({name, ((const uint64_t *)&playback->settings)[word]}));
+    const struct sections *sections = &playback->settings.sections;
+    const uint64_t *usual = (const uint64_t *)&playback->settings.limits.usual;
+    for (size_t i = 0; i < sections->count; i++) {
+        const uint64_t *own = (const uint64_t *)&sections->items[i].limits;
+        for (size_t word = 0; word < SYMBOL_LIMIT_WORDS; word++) {
+            snprintf(name, sizeof name, "limits.%s.%s",
+                     text_of_symbol(sections->items[i].symbol).text, symbol_limit_name(word));
+            if (own[word] != usual[word])
+                json_object_update_new(settings, REPORT_COUNTS({name, own[word]}));
+        }
+    }
     return settings;
 }
 
@@ -190,6 +201,7 @@ static json_t *make_report(const struct scorecard *card)
                        (json_int_t)card->options->latency_us, "fee", dollars_of_micros(card->fee),
                        "rebate", dollars_of_micros(card->rebate), "settings",
                        describe_settings(playback), "ledger", report_ledger(&gateway->account)));
+    json_object_update_new(run, json_pack("{ss?}", "halted", report_halt(gateway)));
     return run;
 }
 
@@ -228,6 +240,10 @@ static void print_summary(const struct scorecard *card, FILE *out)
         }
     }
     fputc('\n', out);
+    uint64_t seconds = (gateway->halted_ns - card->playback->latency_ns) % NS_PER_DAY / NS_PER_S;
+    if (report_halt(gateway))
+        fprintf(out, "halted     at %02u:%02u:%02u: %s\n", (unsigned)(seconds / 3600),
+                (unsigned)(seconds / 60 % 60), (unsigned)(seconds % 60), report_halt(gateway));
 }
 
 int scorecard_close(struct scorecard *card, FILE *out, int rc, struct hp_error *err)

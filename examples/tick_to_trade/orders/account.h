@@ -8,6 +8,7 @@
 
 #include "orders/fills.h"
 #include "orders/ledger.h"
+#include "orders/limits.h"
 #include "orders/messages.h"
 
 #include <string.h>
@@ -22,9 +23,12 @@ struct open_order {
     struct holding *holding;
     uint32_t shares;
     uint32_t extra_shares; /* what that replacement may add */
-    uint32_t price, time_in_force_s;
+    uint32_t price, next_price;
+    uint32_t worth, next_worth; /* of a share, for the gross: see order_worth() */
+    uint32_t time_in_force_s;
     uint32_t filled, prevented;
-    uint16_t next; /* in its bucket, or among the free: an index plus one */
+    uint16_t next;           /* in its bucket, or among the free: an index plus one */
+    uint16_t older, younger; /* likewise, in the ring of its holding's resting orders */
     uint8_t side;
     bool is_short, is_accepted;
     bool is_unwanted, cancel_is_sent;
@@ -45,7 +49,13 @@ struct account {
     uint16_t *buckets; /* by id */
     struct fills fills;
     struct ledger ledger;
-    uint64_t highest_id; /* that a reply has named */
+    uint32_t unanswered;   /* orders and replacements */
+    uint32_t cancels_owed; /* that it would take to cancel every resting order */
+
+    const struct limits *limits;
+    struct sections sections;
+    uint32_t sections_version;
+
     uint64_t accepts, replaces, cancels, rejects, repeated_fills, changed_fills;
     uint64_t shares_bought, shares_sold;
 };
@@ -67,6 +77,21 @@ static inline struct holding *account_holding(struct account *account, const str
     return HP_LIKELY(book->symbol[0] && !memcmp(usual->symbol, book->symbol, SYMBOL_BYTES))
                ? usual
                : account_find_or_add(account, book->symbol, book);
+}
+
+void account_set_limits(struct account *account, const struct limits *limits,
+                        struct sections sections);
+void account_find_section(const struct account *account, struct holding *holding);
+
+static inline const struct symbol_limits *account_limits(const struct account *account,
+                                                         struct holding *holding)
+{
+    if (!account->sections.count)
+        return &account->limits->usual;
+    if (HP_UNLIKELY(holding->sections_version != account->sections_version))
+        account_find_section(account, holding);
+    return holding->section ? &account->sections.items[holding->section - 1].limits
+                            : &account->limits->usual;
 }
 
 /* Values the position in this symbol, if there is one, as ledger_mark() does. */
@@ -94,10 +119,53 @@ static inline struct open_order *account_order(const struct account *account, or
 /* By its present id. NULL if no such order is open. */
 struct open_order *account_find(const struct account *account, uint64_t id);
 
-/* Needs open_count < MAX_OPEN_ORDERS. */
+#define FOR_EACH_OPEN_ORDER(order, account)                                                        \
+    for (struct open_order *(order) = (account)->orders;                                           \
+         (account)->open_count && (order) < (account)->orders + MAX_OPEN_ORDERS; (order)++)        \
+        if ((order)->handle)
+
+/* The resting orders of one side of a holding, oldest first. The loop must close none. */
+#define FOR_EACH_RESTING_ORDER(order, account, holding, side)                                      \
+    for (struct open_order *(order) = account_order_at(account, (holding)->resting[side]); order;  \
+         (order) = (order)->younger == (holding)->resting[side]                                    \
+                       ? NULL                                                                      \
+                       : account_order_at(account, (order)->younger))
+
+static inline struct open_order *account_order_at(const struct account *account, uint16_t link)
+{
+    return link ? &account->orders[link - 1] : NULL;
+}
+
+/* A sale below the best bid fills at the bid, so a share can be worth more than its price. */
+static inline uint32_t order_worth(const struct book *book, enum side side, uint32_t price)
+{
+    uint32_t bid = book && side == ASK ? best_price(book, BID) : 0;
+    return bid > price ? bid : price;
+}
+
+/* At its worst, whether or not a replacement succeeds. */
+static inline uint64_t open_order_value(const struct open_order *order)
+{
+    return ((uint64_t)order->shares + order->extra_shares) *
+           (order->worth > order->next_worth ? order->worth : order->next_worth);
+}
+
+/* Every change to an open order lies between these two, which keep the account's sums right. */
+void account_uncount(struct account *account, const struct open_order *order);
+void account_count(struct account *account, const struct open_order *order);
+
+/* Needs open_count < MAX_OPEN_ORDERS. book may be NULL. */
 struct open_order *account_open(struct account *account, struct holding *holding,
                                 const struct book *book, const struct order *order);
-void account_note_replace(struct open_order *open, const struct order *replacement);
+void account_note_replace(struct account *account, struct open_order *open,
+                          const struct order *replacement);
+void account_note_cancel(struct account *account, struct open_order *open, bool is_sent);
+void account_rename(struct account *account, struct open_order *order, uint64_t id);
+
+/* Needs an order that is not counted. */
+void account_close(struct account *account, struct open_order *order);
+
+/* booking.c: what the replies do to the account. */
 
 /* Before it is booked: gives a reply the symbol and side of its order, where it has none. */
 void account_describe(const struct account *account, struct reply *reply);
@@ -111,7 +179,9 @@ enum booking {
 };
 enum booking account_book(struct account *account, const struct reply *reply, struct fate *fate);
 
-/* Once a new connection has replayed every reply: what has had none never reached the venue. */
-void account_forget_unanswered(struct account *account);
+/* Once a new connection has replayed every reply, a request that has had none never reached the
+ * venue. This books it as rejected. Returns whether there is a fate.
+ */
+bool account_give_up(struct account *account, struct open_order *order, struct fate *fate);
 
 #endif

@@ -1,11 +1,12 @@
 /* The only way out for an order: it gets an id, passes the risk checks, and goes to the driver.
  *
- * The gateway sends no order until it knows the account. A halt is for good: from then on only
- * cancels leave, and they do so for every open order.
+ * The gateway sends no order until it knows the account. During a halt only cancels leave, and they
+ * do so for every open order.
  */
 #ifndef GATEWAY_H
 #define GATEWAY_H
 
+#include "orders/halts.h"
 #include "orders/risk.h"
 
 #include <hotpath/log.h>
@@ -33,6 +34,7 @@ enum sending {
     SENT,
     NOT_SENT,
     NOT_JOURNALED, /* and so not sent */
+    NOT_CONNECTED, /* the session has been cut, and the gateway is about to hear so */
 };
 
 /* Whatever runs the engine: a live trader, a backtest or a replay. For an order or a replacement
@@ -69,19 +71,24 @@ struct order_news {
 enum gateway_phase {
     OFFLINE,
     REPLAYING,
+    CANCELLING, /* the orders from before the login */
     READY,
 };
 
-/* The reason to halt that is no fault. */
-#define STOPPING "the trader is stopping"
+/* One more cut or stall than this within ten minutes halts trading. */
+#define TOLERATED_CUTS 4
+
+#define SWEEP_NOW 1
 
 struct gateway {
     struct tick tick;
-    const char *halted; /* why */
+    uint32_t halts; /* a set of enum halt */
     enum gateway_phase phase;
     bool day_is_over;
-    bool is_unchecked; /* no risk check applies, as in the replay of a plain feed */
-    const struct limits *limits;
+    bool is_stalled;
+    bool is_unchecked;   /* no risk check applies, as in the replay of a plain feed */
+    uint64_t heard_ns;   /* of the venue's latest word; 0 for a venue that has no heartbeats */
+    uint64_t waiting_ns; /* since when requests have waited without any being answered */
     struct order_bounds bounds;
     struct order_driver *driver;
     void (*tell)(void *listener, const struct order_news *news, uint64_t now_ns); /* or NULL */
@@ -92,10 +99,21 @@ struct gateway {
 
     struct hp_log *log;
     uint64_t orders_sent, orders_unsent, cancels_sent, unknown_replies, rehearsals;
-    uint64_t recovered_orders; /* that an earlier run had left open */
+    uint64_t recovered_orders; /* that an earlier run had left open, and this one has cancelled */
     uint64_t verdicts[VERDICT_COUNT];
-    uint64_t sweep_ns; /* when to send the cancels that are owed; 0 if none is */
-    bool was_ready;
+    uint64_t sweep_ns;        /* when to send the cancels that are owed; 0 if none is */
+    uint64_t latest_sweep_ns; /* how long a replay may put that off */
+    uint64_t settle_ns;       /* when to stop CANCELLING */
+    bool was_ready, was_silent;
+    uint32_t rejects_in_a_row;
+    uint64_t cut_count, cuts_ns[TOLERATED_CUTS];
+
+    uint64_t halted_ns;
+    unsigned halt_count;
+    struct halt_reason {
+        enum halt halt;
+        const char *text;
+    } halt_reasons[HALT_KINDS]; /* the earliest first */
 };
 
 /* All hot. */
@@ -112,12 +130,6 @@ struct order gateway_rehearse(struct gateway *gateway, const struct book *book);
 /* The news of a request that is about to leave, or has just left. */
 struct order_news gateway_news_of(const struct gateway *gateway, const struct order *order);
 
-void gateway_halt(struct gateway *gateway, const char *reason);
-void gateway_cancel_resting(struct gateway *gateway, const char *reason);
-
-/* Sends the cancels that are owed, if it is time to. Returns whether it was. */
-bool gateway_poll(struct gateway *gateway, uint64_t now_ns);
-
 static inline uint64_t gateway_refusals(const struct gateway *gateway)
 {
     uint64_t refusals = 0;
@@ -126,14 +138,96 @@ static inline uint64_t gateway_refusals(const struct gateway *gateway)
     return refusals;
 }
 
-/* replies.c: what comes from the venue. */
+/* halts.c */
 
-/* Returns whether there is a fate for the strategy. */
-bool gateway_on_reply(struct gateway *gateway, const struct reply *reply, struct fate *fate);
+void gateway_halt(struct gateway *gateway, enum halt halt);
+void gateway_halt_for(struct gateway *gateway, enum halt halt, const char *reason);
+
+/* Lifts each halt whose cause is gone. remaining has the causes that the driver still sees. */
+void gateway_resume(struct gateway *gateway, uint32_t remaining);
+
+/* The reason for the earliest of those causes that holds, or NULL. */
+const char *gateway_why_halted(const struct gateway *gateway, uint32_t causes);
+
+static inline const char *gateway_fault(const struct gateway *gateway)
+{
+    return gateway_why_halted(gateway, ~PLANNED_HALTS);
+}
+
+static inline bool gateway_has_lost(const struct gateway *gateway)
+{
+    int64_t profit = ledger_profit(&gateway->account.ledger);
+    return profit < 0 &&
+           -(uint64_t)profit >= gateway->account.limits->loss_dollars * PRICE_PER_DOLLAR;
+}
+
+/* Stale books have old prices, and the first replay has old positions, so neither is judged. */
+static inline void gateway_check_loss(struct gateway *gateway)
+{
+    if (HP_UNLIKELY(gateway_has_lost(gateway)) && gateway->was_ready && !gateway->tick.is_stale &&
+        !gateway->is_unchecked)
+        gateway_halt(gateway, HALT_LOSS);
+}
+
+void breakers_on_execution(struct gateway *gateway, struct holding *holding);
+void breakers_on_replacement(struct gateway *gateway, struct holding *holding);
+void breakers_on_answer(struct gateway *gateway, struct holding *holding, enum side side,
+                        bool is_reject);
+
+/* After a trade by others, or a change to the top of the book. */
+void breakers_on_market(struct holding *holding, const struct symbol_limits *limits,
+                        const struct book *book);
+
+/* cancels.c */
+
+/* These two leave the sending to the next gateway_poll(). */
+void gateway_cancel_all(struct gateway *gateway);
+void gateway_cancel_resting(struct gateway *gateway, const char *reason);
+
+void gateway_cancel_symbol(struct gateway *gateway, const struct holding *holding);
+
+/* Also cancels the resting orders that no longer pass. Both tables must last until the next call.
+ */
+void gateway_set_limits(struct gateway *gateway, const struct limits *limits,
+                        struct sections sections);
+
+/* Sends the cancels that are owed. */
+void gateway_sweep(struct gateway *gateway);
+
+static inline uint64_t gateway_next_sweep_ns(const struct gateway *gateway)
+{
+    return gateway->sweep_ns && gateway->phase != OFFLINE ? gateway->sweep_ns : UINT64_MAX;
+}
+
+/* session.c */
 
 /* A new connection begins by replaying the replies that this process has not seen. */
 void gateway_on_login(struct gateway *gateway);
 void gateway_on_caught_up(struct gateway *gateway);
-void gateway_on_cut(struct gateway *gateway, const char *reason);
+void gateway_on_cut(struct gateway *gateway);
+void gateway_on_stall(struct gateway *gateway, bool is_stalled);
+
+/* As time passes. Returns whether it changed anything. */
+bool gateway_poll(struct gateway *gateway);
+
+/* Becomes READY if the cancelling is done, and returns whether it did. */
+static inline bool gateway_settle(struct gateway *gateway)
+{
+    if (HP_LIKELY(gateway->phase != CANCELLING) ||
+        (gateway->account.open_count && gateway->tick.now_ns < gateway->settle_ns))
+        return false;
+    gateway->phase = READY;
+    return true;
+}
+
+static inline bool gateway_venue_is_silent(const struct gateway *gateway, uint64_t now_ns)
+{
+    uint64_t limit_ns = gateway->account.limits->venue_silence_ms * NS_PER_MS;
+    return gateway->is_stalled || (gateway->heard_ns && now_ns > gateway->heard_ns + limit_ns) ||
+           (gateway->account.unanswered && now_ns > gateway->waiting_ns + limit_ns);
+}
+
+/* replies.c. Returns whether there is a fate for the strategy. */
+bool gateway_on_reply(struct gateway *gateway, const struct reply *reply, struct fate *fate);
 
 #endif

@@ -28,8 +28,9 @@ struct order {
 
 /* The most that a venue's protocol can carry. */
 struct order_bounds {
-    uint64_t max_id;
+    uint64_t max_id; /* a reply can give a higher one to an order that is not ours */
     uint32_t max_shares, max_price;
+    uint32_t max_seconds; /* of a time in force */
 };
 
 /* These numbers are stored in files, so add new kinds at the end. */
@@ -63,7 +64,10 @@ struct reply {
     uint32_t price;
     uint64_t id, old_id;
     uint64_t reference; /* the order's name in the venue's feed */
-    uint64_t match;     /* the fill's name in the venue's feed */
+    union {
+        uint64_t match;  /* the fill's name in the venue's feed */
+        uint64_t reason; /* the venue's code for a reject */
+    };
     char symbol[SYMBOL_BYTES];
     uint64_t number; /* among the replies of the venue's session, from 1 */
     uint64_t venue_ns;

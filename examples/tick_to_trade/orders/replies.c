@@ -1,60 +1,41 @@
-/* The gateway's side towards the venue's replies: booking them, and recovering from their replay.
- */
+/* The gateway's side towards the venue's replies. */
 #include "orders/gateway.h"
 
 #include <inttypes.h>
 
-static void raise_next_id(struct gateway *gateway, uint64_t id)
-{
-    gateway->next_id = id > gateway->next_id ? id : gateway->next_id;
-}
+/* A replay shows each old order as open, and most of them as closed a moment later. So their
+ * cancels wait until the replay pauses for the first time, but for no longer than the second.
+ */
+#define REPLAY_PAUSE_NS (2 * NS_PER_MS)
+#define REPLAY_PATIENCE_NS (100 * NS_PER_MS)
 
-void gateway_on_login(struct gateway *gateway)
+static void cancel_soon(struct gateway *gateway)
 {
-    gateway->phase = REPLAYING;
-}
-
-void gateway_on_caught_up(struct gateway *gateway)
-{
-    struct account *account = &gateway->account;
-    account_forget_unanswered(account);
-    if (gateway->tell)
-        gateway->tell(gateway->listener, &(struct order_news){.kind = NEWS_CAUGHT_UP},
-                      gateway->tick.now_ns);
-    gateway->phase = READY;
-    gateway->sweep_ns = account->open_count ? 1 : 0;
-    if (gateway->was_ready)
+    uint64_t now_ns = gateway->tick.now_ns;
+    if (gateway->phase != REPLAYING || gateway->sweep_ns == SWEEP_NOW) {
+        gateway->sweep_ns = SWEEP_NOW;
         return;
-    gateway->was_ready = true;
-    gateway->recovered_orders = account->open_count;
-    raise_next_id(gateway, account->highest_id + 1);
-
-    /* There is no telling how recent the earlier run's orders are, so they count as just sent. */
-    uint64_t earlier = account->accepts + account->replaces + account->rejects;
-    rate_at(&gateway->rate, gateway->tick.now_ns);
-    gateway->rate.recent += gateway->rate.in_tenth[gateway->rate.at] = (uint32_t)earlier;
-    if (earlier)
-        HP_LOG(gateway->log,
-               "recovered %" PRIu64 " shares bought and %" PRIu64
-               " sold; cancelling %u open orders",
-               account->shares_bought, account->shares_sold, account->open_count);
+    }
+    if (!gateway->latest_sweep_ns)
+        gateway->latest_sweep_ns = now_ns + REPLAY_PATIENCE_NS;
+    gateway->sweep_ns = now_ns + REPLAY_PAUSE_NS < gateway->latest_sweep_ns
+                            ? now_ns + REPLAY_PAUSE_NS
+                            : gateway->latest_sweep_ns;
 }
 
-/* Before the first replay has ended, nothing has been sent that a cut could lose. */
-void gateway_on_cut(struct gateway *gateway, const char *reason)
+static void keep_id_unused(struct gateway *gateway, const struct reply *reply)
 {
-    gateway->phase = OFFLINE;
-    if (gateway->was_ready)
-        gateway_halt(gateway, reason);
+    uint64_t next_id = reply->id + (reply->kind != REPLY_NEXT_ID);
+    if (HP_UNLIKELY(next_id > gateway->next_id) && next_id - 1 <= gateway->bounds.max_id)
+        gateway->next_id = next_id;
 }
 
 static void halt_for_reply(struct gateway *gateway, const struct reply *reply, const char *reason)
 {
     if (!gateway->unknown_replies++)
-        HP_LOG(gateway->log, "reply %" PRIu64 ", about order %" PRIu64 ": %s", reply->number,
-               reply->id, reason);
-    gateway_halt(gateway, reason);
-    gateway->sweep_ns = 1;
+        HP_LOG_ERROR(gateway->log, "reply %" PRIu64 ", about order %" PRIu64 ": %s", reply->number,
+                     reply->id, reason);
+    gateway_halt_for(gateway, HALT_BROKEN, reason);
 }
 
 static void tell_of_reply(struct gateway *gateway, const struct reply *reply,
@@ -77,25 +58,60 @@ static void tell_of_reply(struct gateway *gateway, const struct reply *reply,
     gateway->tell(gateway->listener, &news, gateway->tick.now_ns);
 }
 
+/* An order that fills in many pieces is one execution. */
+static void tell_breakers(struct gateway *gateway, const struct fate *fate, bool is_first_fill)
+{
+    struct holding *holding = account_holding(&gateway->account, fate->book);
+    bool is_reject = fate->kind == REJECTED || fate->kind == REPLACE_REJECTED;
+    if (holding && fate->kind == FILLED && is_first_fill)
+        breakers_on_execution(gateway, holding);
+    else if (holding && (is_reject || fate->kind == ACCEPTED || fate->kind == REPLACED))
+        breakers_on_answer(gateway, holding, fate->side, is_reject);
+}
+
+static enum booking book(struct gateway *gateway, const struct reply *reply, struct fate *fate)
+{
+    struct account *account = &gateway->account;
+    const struct open_order *order = account_find(account, reply->id);
+    bool is_first_fill = order && !order->filled;
+    bool is_recovered = order && !order->book && reply->kind == REPLY_CANCELED &&
+                        (order->cancel_is_sent || gateway->was_ready);
+    uint64_t fills = account->fills.count;
+    uint32_t unanswered = account->unanswered;
+    bool answers = reply->kind == REPLY_ACCEPTED || reply->kind == REPLY_REPLACED || reply->kind == REPLY_REJECTED;
+
+    enum booking booking = account_book(account, reply, fate);
+    gateway->recovered_orders += is_recovered && !fate->open_shares;
+    if (answers && account->unanswered < unanswered)
+        gateway->waiting_ns = gateway->tick.now_ns;
+    if (gateway->tell)
+        tell_of_reply(gateway, reply, fate, account->fills.count > fills);
+    if (booking == BOOKED)
+        tell_breakers(gateway, fate, is_first_fill);
+    order = account_find(account, reply->id);
+    if (HP_UNLIKELY(order && order->is_unwanted && !order->cancel_is_sent))
+        cancel_soon(gateway);
+    return booking;
+}
+
 bool gateway_on_reply(struct gateway *gateway, const struct reply *reply, struct fate *fate)
 {
+    gateway->heard_ns = gateway->heard_ns ? gateway->tick.now_ns : 0;
     if (HP_UNLIKELY(reply->kind >= REPLY_UNREADABLE)) {
         halt_for_reply(gateway, reply, "a reply was not understood");
         return false;
     }
     gateway->day_is_over |= reply->kind == REPLY_DAY_OVER;
-    if (HP_UNLIKELY(reply->kind == REPLY_NEXT_ID))
-        raise_next_id(gateway, reply->id);
+    keep_id_unused(gateway, reply);
 
-    uint64_t fills = gateway->account.fills.count;
-    enum booking booking = account_book(&gateway->account, reply, fate);
-    if (gateway->tell)
-        tell_of_reply(gateway, reply, fate, gateway->account.fills.count > fills);
+    enum booking booking = book(gateway, reply, fate);
     if (HP_UNLIKELY(booking == NOT_BOOKED))
         halt_for_reply(gateway, reply, "a reply names an unknown order or fill");
     else if (HP_UNLIKELY(booking == BOOKED_OVERFILL))
         halt_for_reply(gateway, reply, "an order was filled beyond its size");
-    else if (HP_UNLIKELY(booking == BOOKED_FOREIGN) && gateway->was_ready)
-        halt_for_reply(gateway, reply, "the account has an order that is not ours");
+    else if (HP_UNLIKELY(booking == BOOKED_FOREIGN) && gateway->phase == READY)
+        gateway_halt(gateway, HALT_FOREIGN_ORDER);
+    gateway_check_loss(gateway);
+    gateway_settle(gateway);
     return booking == BOOKED;
 }

@@ -1,103 +1,101 @@
 #include "orders/risk.h"
-#include "common/units.h"
-
-#define BPS 10000
-#define TENTH_NS (NS_PER_S / 10)
-
-/* For this long a trusted price binds even against a tight book. */
-#define TRUST_S 5
 
 const char *const verdict_names[] = {
-    "allowed",    "halted",      "not_ready", "closed",   "stale",  "symbol_halted",
-    "malformed",  "off_tick",    "size",      "notional", "collar", "position",
-    "short_sale", "open_orders", "too_old",   "rate",
+    "allowed",    "halted",    "not_ready",  "closed",     "stale",
+    "symbol_halted", "malformed", "off_tick",   "size",       "notional",
+    "collar",     "position",  "short_sale", "gross",      "self_trade",
+    "open_orders", "too_old",   "silent",     "unanswered", "rate",
 };
 
-static uint64_t distance(uint64_t a, uint64_t b)
+enum verdict risk_check_order(const struct standing *standing, uint32_t shares, uint32_t price)
 {
-    return a > b ? a - b : b - a;
+    const struct symbol_limits *limits = standing->limits;
+    if (price >= PRICE_PER_DOLLAR && price % (uint32_t)limits->price_tick)
+        return REFUSED_OFF_TICK;
+    if (shares > limits->order_shares)
+        return REFUSED_SIZE;
+    if ((uint64_t)shares * price > limits->order_dollars * PRICE_PER_DOLLAR)
+        return REFUSED_NOTIONAL;
+    return collar_allows(&standing->holding->anchor, standing->book, limits->collar_bps, price,
+                         standing->now_ns)
+               ? ALLOWED
+               : REFUSED_COLLAR;
 }
 
-static bool is_near(uint64_t price, uint64_t anchor, uint64_t collar_bps)
+enum verdict risk_check_position(const struct standing *standing, enum side side, uint32_t price,
+                                 uint32_t added_shares, uint64_t added_value)
 {
-    return distance(price, anchor) * BPS <= anchor * collar_bps;
+    const struct symbol_limits *limits = standing->limits;
+    const struct holding *holding = standing->holding;
+    /* Long for a purchase and short for a sale, were every open order on that side to fill. */
+    int64_t worst =
+        (side == BID ? holding->position : -holding->position) + holding->open[side] + added_shares;
+    if (worst <= 0)
+        return ALLOWED; /* it only reduces the position */
+
+    uint64_t shares = (uint64_t)worst, value;
+    if (shares > limits->position_shares || __builtin_mul_overflow(shares, price, &value) ||
+        value > limits->position_dollars * PRICE_PER_DOLLAR)
+        return REFUSED_POSITION;
+    if (side == ASK && shares > limits->short_shares)
+        return REFUSED_SHORT_SALE;
+    uint64_t gross = standing->other_gross + holding_gross_with(holding, side, added_value);
+    return gross > standing->gross_dollars * PRICE_PER_DOLLAR ? REFUSED_GROSS : ALLOWED;
 }
 
-/* The collar has two anchors, and a price needs at least one:
- * - the middle of the book, while the best bid and ask both lie within the collar of it;
- * - the trusted price: the latest cross, or print that was itself within the collar. It binds while
- *   it is fresh, and for as long as the book is no anchor.
- * So no print vouches for itself, in however many pieces it comes.
+/* The venue takes requests in order, so an order whose cancel has left is gone in time. One whose
+ * replacement is on its way may rest at either price.
  */
-static inline bool is_in_collar(uint64_t collar_bps, const struct book *book,
-                                const struct holding *holding, uint64_t price, uint64_t now_ns)
+static bool meets_own_order(const struct account *account, const struct holding *holding,
+                            const struct order *order)
 {
-    uint64_t bid = best_price(book, BID);
-    uint64_t ask = best_price(book, ASK);
-    bool is_tight = bid && ask && is_near(2 * bid, bid + ask, collar_bps);
-    if (is_tight && !is_near(2 * price, bid + ask, collar_bps))
-        return false;
-    if (!holding->trusted_price)
-        return is_tight;
-    return is_near(price, holding->trusted_price, collar_bps) ||
-           (is_tight && (uint32_t)(now_ns / NS_PER_S) - holding->trusted_s > TRUST_S);
+    enum side side = order->side;
+    int32_t limit = key_of(side, order->price);
+    FOR_EACH_RESTING_ORDER(other, account, holding, !side) {
+        if (!other->cancel_is_sent && (limit >= key_of(side, other->price) ||
+                                       (other->next_id && limit >= key_of(side, other->next_price))))
+            return true;
+    }
+    return false;
 }
 
-void risk_note_cross(struct holding *holding, uint32_t price, uint64_t now_ns)
+/* A replacement keeps its order's marking, which later sales may have made untrue. Rule 201 of Regulation SHO lets a restricted security be
+ * sold short only above the best bid.
+ */
+static bool breaks_short_sale_rules(const struct book *book, const struct holding *holding,
+                                    const struct order *order, uint32_t added_shares)
 {
-    holding->trusted_price = price;
-    holding->trusted_s = (uint32_t)(now_ns / NS_PER_S);
+    return order->is_short ? book->is_restricted && order->price <= best_price(book, BID)
+                           : risk_is_short(holding, added_shares);
 }
 
-void risk_note_print(const struct limits *limits, const struct book *book, struct holding *holding,
-                     uint32_t price, uint64_t now_ns)
-{
-    if (price && is_in_collar(limits->collar_bps, book, holding, price, now_ns))
-        risk_note_cross(holding, price, now_ns);
-}
-
-enum verdict risk_check(const struct limits *limits, const struct book *book,
-                        const struct holding *holding, const struct order *order,
+enum verdict risk_check(const struct account *account, const struct book *book,
+                        struct holding *holding, const struct order *order,
                         const struct open_order *replaced, uint64_t now_ns)
 {
-    uint64_t price = order->price;
-    uint32_t kept = !replaced                          ? 0
-                    : replaced->shares < order->shares ? replaced->shares
-                                                       : order->shares;
-    uint32_t added = order->shares - kept;
-    /* Long for a purchase and short for a sale, were every open order on that side to fill. */
-    int64_t worst = (order->side == BID ? holding->position : -holding->position) +
-                    holding->open[order->side] + added;
-
-    if (price >= PRICE_PER_DOLLAR && order->price % (uint32_t)limits->price_tick)
-        return REFUSED_OFF_TICK;
-    if (order->shares > limits->order_shares)
-        return REFUSED_SIZE;
-    if (order->shares * price > limits->order_dollars * PRICE_PER_DOLLAR)
-        return REFUSED_NOTIONAL;
-    if (!is_in_collar(limits->collar_bps, book, holding, price, now_ns))
-        return REFUSED_COLLAR;
-    uint64_t value;
-    if (worst > 0 && ((uint64_t)worst > limits->position_shares ||
-                      __builtin_mul_overflow((uint64_t)worst, price, &value) ||
-                      value > limits->position_dollars * PRICE_PER_DOLLAR))
-        return REFUSED_POSITION;
-    /* A replacement keeps its order's marking. */
-    if (replaced && order->side == ASK && !order->is_short && added &&
-        risk_is_short(holding, added))
-        return REFUSED_SHORT_SALE;
-    return ALLOWED;
-}
-
-/* The tenths are those of the clock, so it makes no difference how often this is called. */
-void rate_move_on(struct rate *rate, uint64_t now_ns)
-{
-    for (int step = 0; step < RATE_TENTHS && now_ns >= rate->next_tenth_ns; step++) {
-        rate->at = (rate->at + 1) % RATE_TENTHS;
-        rate->recent -= rate->in_tenth[rate->at];
-        rate->in_tenth[rate->at] = 0;
-        rate->next_tenth_ns += TENTH_NS;
+    /* While a position has no value the gross is unknown, so nothing may be added to it. */
+    const struct standing standing = {account_limits(account, holding),
+                                      book,
+                                      holding,
+                                      account->ledger.gross - holding->gross,
+                                      account->ledger.unvalued ? 0 : account->limits->gross_dollars,
+                                      now_ns};
+    uint32_t added_shares = order->shares;
+    uint64_t worth = order_worth(book, order->side, order->price);
+    uint64_t added_value = added_shares * worth;
+    if (replaced) {
+        added_shares = order->shares > replaced->shares ? order->shares - replaced->shares : 0;
+        worth = replaced->worth > worth ? replaced->worth : worth;
+        added_value = (replaced->shares + added_shares) * worth - open_order_value(replaced);
     }
-    if (now_ns >= rate->next_tenth_ns)
-        rate->next_tenth_ns = now_ns - now_ns % TENTH_NS + TENTH_NS;
+
+    enum verdict verdict = risk_check_order(&standing, order->shares, order->price);
+    if (!verdict)
+        verdict =
+            risk_check_position(&standing, order->side, order->price, added_shares, added_value);
+    if (verdict)
+        return verdict;
+    if (order->side == ASK && breaks_short_sale_rules(book, holding, order, added_shares))
+        return REFUSED_SHORT_SALE;
+    return meets_own_order(account, holding, order) ? REFUSED_SELF_TRADE : ALLOWED;
 }

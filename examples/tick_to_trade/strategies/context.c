@@ -103,30 +103,70 @@ static void mark(const struct context *context, const struct market_event *event
     uint32_t traded_price = event->crossed        ? event->book->cross_price
                             : event->print_shares ? event->print_price
                                                   : 0;
-    if (event->top_changed || traded_price)
+    if (event->top_changed || event->halt_changed || traded_price)
         account_mark(&context->gateway->account, event->book, traded_price);
+}
+
+/* After the strategy's call, so that no order waits for it and no print vouches for itself. */
+static void follow_market(struct gateway *gateway, const struct market_event *event)
+{
+    const struct book *book = event->book;
+    struct holding *holding = account_holding(&gateway->account, book);
+    if (!holding)
+        return;
+    const struct symbol_limits *limits = account_limits(&gateway->account, holding);
+    if (event->crossed)
+        anchor_set(&holding->anchor, book->cross_price, gateway->tick.now_ns);
+    else
+        anchor_follow(&holding->anchor, book, limits->collar_bps,
+                      event->print_shares ? event->print_price : 0, gateway->tick.now_ns);
+    breakers_on_market(holding, limits, book);
+    if (HP_UNLIKELY(event->halt_changed && book->halts))
+        gateway_cancel_symbol(gateway, holding);
+    gateway_check_loss(gateway);
 }
 
 void context_on_event(struct context *context, const struct market_event *event)
 {
     const struct strategy *strategy = &context->strategy;
     const struct book *book = event->book;
-    struct gateway *gateway = context->gateway;
+    bool changes_top = event->top_changed || event->halt_changed;
     context->unmarked = event;
     if (event->print_shares && strategy->on_trade)
         strategy->on_trade(context, book, event->print_price, event->print_shares);
-    if (strategy->on_book && (event->top_changed || event->halt_changed || strategy->wants_depth))
+    if (strategy->on_book && (changes_top || strategy->wants_depth))
         strategy->on_book(context, book);
 
     context->unmarked = NULL;
     mark(context, event);
-    struct holding *holding =
-        event->print_shares || event->crossed ? account_holding(&gateway->account, book) : NULL;
-    if (holding && event->crossed)
-        risk_note_cross(holding, book->cross_price, strategy_now_ns(context));
-    else if (holding)
-        risk_note_print(gateway->limits, book, holding, event->print_price,
-                        strategy_now_ns(context));
+    if ((changes_top || event->print_shares || event->crossed) && !context->gateway->is_unchecked)
+        follow_market(context->gateway, event);
+}
+
+void context_mark_all(struct context *context)
+{
+    const struct market *market = context->market;
+    for (uint32_t index = 0; market && index < market_book_count(market); index++)
+        account_mark(&context->gateway->account, market_book_at(market, index), 0);
+}
+
+void context_on_caught_up(struct context *context)
+{
+    struct account *account = &context->gateway->account;
+    FOR_EACH_OPEN_ORDER(order, account) {
+        struct fate fate;
+        if (account_give_up(account, order, &fate) && context->strategy.on_fate)
+            context->strategy.on_fate(context, &fate);
+    }
+    context_mark_all(context);
+    gateway_on_caught_up(context->gateway);
+}
+
+void context_on_resumed(struct context *context)
+{
+    const struct market *market = context->strategy.on_book ? context->market : NULL;
+    for (uint32_t index = 0; market && index < market_book_count(market); index++)
+        context->strategy.on_book(context, market_book_at(market, index));
 }
 
 void context_on_reply(struct context *context, const struct reply *reply)

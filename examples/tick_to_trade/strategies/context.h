@@ -36,6 +36,15 @@ void context_on_event(struct context *context, const struct market_event *event)
 
 void context_on_reply(struct context *context, const struct reply *reply);
 
+/* Values every position at its book's prices. */
+void context_mark_all(struct context *context);
+
+/* At the end of a replay. The strategy hears of its requests that never reached the venue. */
+void context_on_caught_up(struct context *context);
+
+/* Orders may leave again, so the strategy gets a look at every book. */
+void context_on_resumed(struct context *context);
+
 /* One timer at a time, so that a strategy cannot keep the loop here. False if none was due. */
 static inline bool context_run_timer(struct context *context, uint64_t now_ns)
 {

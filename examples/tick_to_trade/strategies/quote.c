@@ -33,7 +33,7 @@ struct quotes {
     const struct book *book; /* NULL unless it is quoted */
     struct quote {
         order_handle order;
-        uint32_t price;
+        uint32_t asked, price; /* the venue may give it another price than was asked */
         bool is_waiting; /* for the venue's answer */
     } sides[2];
     bool is_resting;
@@ -55,6 +55,13 @@ static uint32_t wanted_price(struct context *context, const struct book *book, e
     return cents > 0 && cents <= UINT32_MAX / CENT ? (uint32_t)cents * CENT : 0;
 }
 
+/* When the market jumps, one quote must wait until the other has moved out of its way. */
+static bool would_meet(const struct quote *other, enum side side, uint32_t price)
+{
+    return other->order && (key_of(side, price) >= key_of(side, other->asked) ||
+                            key_of(side, price) >= key_of(side, other->price));
+}
+
 static void requote(struct context *context, struct quotes *quotes)
 {
     uint32_t shares = (uint32_t)strategy_setting(context, ORDER_SHARES);
@@ -62,8 +69,11 @@ static void requote(struct context *context, struct quotes *quotes)
         struct quote *quote = &quotes->sides[side];
         uint32_t price = wanted_price(context, quotes->book, side);
         if (quote->is_waiting ||
-            (quote->order ? price == quote->price : !price || quotes->is_resting))
+            (quote->order ? price == quote->asked : !price || quotes->is_resting) ||
+            (price && would_meet(&quotes->sides[!side], side, price)))
             continue;
+        quote->asked = price ? price : quote->price;
+        quote->price = quote->order ? quote->price : price;
         if (!quote->order)
             quote->order = strategy_place(context, quotes->book, side, shares, price, MARKET_HOURS);
         else if (!price || !strategy_replace(context, quote->order, shares, price))
@@ -93,6 +103,7 @@ static void on_fate(struct context *context, const struct fate *fate)
         *quote = (struct quote){0};
     } else if (fate->kind == ACCEPTED || fate->kind == REPLACED || fate->kind == REPLACE_REJECTED) {
         quote->price = fate->price;
+        quote->asked = fate->kind == REPLACE_REJECTED ? fate->price : quote->asked;
         quote->is_waiting = false;
     }
     /* Never at once: a venue that rejects or fills each order would get them in a tight loop. */

@@ -37,7 +37,7 @@ struct strategy {
     void (*start)(struct context *context);
 
     /* Its best bid or ask has changed, in price or size, or it was halted or resumed. After a
-     * snapshot it is called for every book.
+     * snapshot, and when trading resumes, it is called for every book.
      */
     void (*on_book)(struct context *context, const struct book *book);
 
@@ -71,12 +71,14 @@ void *strategy_book_state(const struct context *context, const struct book *book
 /* NULL if the feed has not named it. A book's address never changes. */
 const struct book *strategy_find_book(const struct context *context, const char *symbol);
 
-/* In shares; negative if short. It includes what earlier runs traded today. */
+/* In shares; negative if short. It includes what was carried into the day, and what earlier runs
+ * traded today.
+ */
 int64_t strategy_position(const struct context *context, const struct book *book);
 
 /* Both are before fees, include what earlier runs traded today, and are the sums over all symbols
  * if book is NULL. The cost is that of the position at its average price, and is negative if short.
- * The profit is realised and unrealised together.
+ * The profit is the day's, realised and unrealised together.
  */
 int64_t strategy_cost(const struct context *context, const struct book *book);
 int64_t strategy_profit(const struct context *context, const struct book *book);

@@ -70,7 +70,8 @@ static inline unsigned plan_next(struct plan *plan)
     return (unsigned)__builtin_ctzll(candidates);
 }
 
-/* What a TCP session needs. It takes its password from the environment. */
+/* What a TCP session needs. It takes its password from the environment, in a variable of its own.
+ */
 struct session_options {
     const char *name; /* for the log */
     const char *user;
@@ -85,7 +86,13 @@ struct session {
     struct hp_log *log;
     bool is_rehearsing; /* set by the caller: send() then stops short of sending */
     uint64_t logins, cuts;
-    const char *failure; /* why it will not try again, unless the server simply ended it */
+    uint32_t name_hash;  /* of the venue's name for its session, as each reply has it */
+    const char *failure; /* why it cannot go on, unless the server simply ended it */
+
+    /* The caller sets these, to say what it knows from earlier connections and runs. */
+    bool must_log_in;       /* orders may be live, so a refused login is tried again */
+    bool awaits_answers;    /* the replay may hold replies that the caller has never seen */
+    uint64_t known_replies; /* the replay has at least this many */
 };
 
 enum snapshot_event {
@@ -164,9 +171,15 @@ enum session_event {
     SESSION_CAUGHT_UP, /* all of those have come */
     SESSION_CUT,
     SESSION_ENDED, /* for good: by the server, or by a failure */
+    SESSION_HEARTBEAT,
+
+    /* The driver sees these two for itself. */
+    SESSION_STALLED, /* what was sent is not leaving */
+    SESSION_FLOWING,
 };
 
 #define MAX_NOTE_BYTES 80
+#define MAX_REASON_BYTES 64
 
 struct order_protocol {
     const char *name;
@@ -194,6 +207,9 @@ struct order_protocol {
 
     /* Logs out. Returns true, at this call or a later one, once the connection has closed. */
     bool (*stop)(struct session *session);
+
+    /* Writes a reject's reason in words, with the venue's own code. */
+    void (*explain)(uint64_t reason, char text[MAX_REASON_BYTES]);
 };
 
 #endif

@@ -5,6 +5,9 @@
 /* So that an idle call usually reads no clock. */
 #define IDLES_PER_TIMER_CHECK 256
 
+/* So that a flood of frames that are no packets of ours cannot keep the caller here. */
+#define MAX_BURSTS_PER_RECEIVE 4
+
 static struct dpdk_port *from_port(struct hp_port *port)
 {
     return (struct dpdk_port *)port;
@@ -42,19 +45,22 @@ static bool take(struct dpdk_port *self, struct rte_mbuf *buffer, struct hp_pack
     return false;
 }
 
+/* It reads on behind a full burst, so that a short answer means that the queue was emptied. */
 size_t hp_priv_dpdk_receive(struct hp_port *port, struct hp_packet *packets, size_t max_count)
 {
     struct dpdk_port *self = from_port(port);
-    if (self->next_arrived == self->arrived_count) {
-        uint16_t arrived = rte_eth_rx_burst(self->id, self->queue, self->arrived, RX_BURST);
-        if (!arrived)
-            return 0;
-        self->arrived_count = arrived;
-        self->next_arrived = 0;
-    }
     size_t count = 0;
-    while (count < max_count && self->next_arrived < self->arrived_count)
-        count += take(self, self->arrived[self->next_arrived++], &packets[count]);
+    for (unsigned bursts = 0; count < max_count;) {
+        if (self->next_arrived < self->arrived_count) {
+            count += take(self, self->arrived[self->next_arrived++], &packets[count]);
+            continue;
+        }
+        if (bursts && (self->arrived_count < RX_BURST || bursts == MAX_BURSTS_PER_RECEIVE))
+            break;
+        self->arrived_count = rte_eth_rx_burst(self->id, self->queue, self->arrived, RX_BURST);
+        self->next_arrived = 0;
+        bursts++;
+    }
     return count;
 }
 

@@ -1,4 +1,4 @@
-foreach(name backtest books codecs feed gateway own prints_first session settings)
+foreach(name backtest books codecs feed gateway limits own positions prints_first session settings)
     suite(example ${name} LINK strategies trading simulation)
 endforeach()
 target_compile_definitions(example_settings PRIVATE
@@ -9,4 +9,4 @@ fuzzer(mold ${template}/engine/feed.c ${template}/engine/sequencer.c)
 fuzzer(itch ${template}/venues/nasdaq/itch.c ${template}/book/market.c ${template}/book/ladder.c
     ${template}/book/side.c ${template}/book/order_index.c)
 fuzzer(soup ${template}/venues/nasdaq/codecs.c ${template}/venues/nasdaq/soup_client.c
-    ${template}/orders/account.c ${template}/orders/ledger.c)
+    ${template}/orders/account.c ${template}/orders/booking.c ${template}/orders/ledger.c)

@@ -17,6 +17,7 @@
 #define REFERENCE "\0\0\0\0\0\0\0\7"
 #define BYTES(text) ((struct span){(const unsigned char *)(text), sizeof(text) - 1})
 
+static struct tokens tokens;
 static const struct order order = {.id = 0xAB, .old_id = 0xAA, .symbol = "AAPL    ", .shares = 100, .price = 1000000,
                                    .filled = 200, .prevented = 1, .side = ASK, .is_short = true};
 static unsigned char packet[128];
@@ -54,9 +55,9 @@ static void expect_reply(const struct codec *codec, struct span bytes, struct re
     unsigned char longer[128] = {0};
     struct reply got;
     memcpy(longer, bytes.data, bytes.size);
-    assert_false(ouch_read_reply(codec->version, (struct span){longer, bytes.size - 1}, &got));
+    assert_false(ouch_read_reply(codec->version, &tokens, (struct span){longer, bytes.size - 1}, &got));
     for (size_t more = 0; more < 10; more += 9) {
-        assert_true(ouch_read_reply(codec->version, (struct span){longer, bytes.size + more}, &got));
+        assert_true(ouch_read_reply(codec->version, &tokens, (struct span){longer, bytes.size + more}, &got));
         assert_int_equal(got.kind, wanted.kind);
         assert_int_equal(got.id, bytes.data[0] == 'S' ? 0 : 0xAB);
         assert_int_equal(got.old_id, wanted.old_id);
@@ -89,7 +90,7 @@ TEST(every_reply_of_ouch_42_is_read)
     expect_reply(codec, BYTES("C" TIME TOKEN SHARES "U"), (struct reply){REPLY_CANCELED, .shares = 300});
     expect_reply(codec, BYTES("D" TIME TOKEN SHARES "Q" "\0\0\0\1" PRICE "R"), (struct reply){REPLY_PREVENTED, .shares = 300});
     expect_reply(codec, BYTES("M" TIME TOKEN "T" SHARES), (struct reply){REPLY_RESIZED, .side = ASK, .shares = 300});
-    expect_reply(codec, BYTES("J" TIME TOKEN "X"), (struct reply){.kind = REPLY_REJECTED});
+    expect_reply(codec, BYTES("J" TIME TOKEN "X"), (struct reply){REPLY_REJECTED, .reason = 'X'});
     expect_reply(codec, BYTES("P" TIME TOKEN), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("I" TIME TOKEN), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("T" TIME TOKEN PRICE "Y" REFERENCE), (struct reply){REPLY_NOTICE, .price = 1000000, .reference = 7});
@@ -97,9 +98,12 @@ TEST(every_reply_of_ouch_42_is_read)
     expect_reply(codec, BYTES("S" TIME "E"), (struct reply){.kind = REPLY_DAY_OVER});
 
     struct reply got;
-    const struct span strange[] = {BYTES("A" ORDER_42 "? "), BYTES("J" TIME "somebody else X"), BYTES("\xC1" ORDER_42 "L ")};
+    const struct span strange[] = {BYTES("A" ORDER_42 "? "), BYTES("\xC1" ORDER_42 "L ")};
+    for (size_t i = 0; i < 2; i++)
+        assert_false(ouch_read_reply(codec->version, &tokens, (struct span){strange[i].data, strange[i].size}, &got));
+    const struct span foreign[] = {BYTES("P" TIME "somebody else "), BYTES("P" TIME "FFFFFFFFFFFFFF"), BYTES("P" TIME "somebody else ")};
     for (size_t i = 0; i < 3; i++)
-        assert_false(ouch_read_reply(codec->version, (struct span){strange[i].data, strange[i].size}, &got));
+        assert_true(ouch_read_reply(codec->version, &tokens, foreign[i], &got) && got.id == FIRST_FOREIGN_ID + i % 2);
 }
 
 TEST(every_reply_of_ouch_50_is_read)
@@ -113,7 +117,9 @@ TEST(every_reply_of_ouch_50_is_read)
     expect_reply(codec, BYTES("C" TIME NUMBER SHARES "U"), (struct reply){REPLY_CANCELED, .shares = 300});
     expect_reply(codec, BYTES("D" TIME NUMBER SHARES "Q" "\0\0\0\1" WIDE_PRICE "R"), (struct reply){REPLY_PREVENTED, .shares = 300});
     expect_reply(codec, BYTES("M" TIME NUMBER "B" SHARES), (struct reply){REPLY_RESIZED, .shares = 300});
-    expect_reply(codec, BYTES("J" TIME NUMBER "\0\x17" CLIENT_ID), (struct reply){.kind = REPLY_REJECTED});
+    expect_reply(codec, BYTES("J" TIME NUMBER "\0\x17" CLIENT_ID), (struct reply){REPLY_REJECTED, .reason = 0x17});
+    expect_reply(codec, BYTES("X" TIME NUMBER), (struct reply){.kind = REPLY_NOTICE});
+    expect_reply(codec, BYTES("G" TIME NUMBER), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("P" TIME NUMBER), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("I" TIME NUMBER), (struct reply){.kind = REPLY_NOTICE});
     expect_reply(codec, BYTES("T" TIME NUMBER WIDE_PRICE "Y" REFERENCE), (struct reply){REPLY_NOTICE, .price = 1000000, .reference = 7});

@@ -9,11 +9,13 @@ static void drop(struct fake_port *port, const unsigned char *frame, size_t size
     (void)port, (void)frame, (void)size_bytes;
 }
 
+static struct tokens tokens;
+
 static void book(struct account *account, const struct codec *codec, struct span bytes)
 {
     struct reply reply;
     struct fate fate;
-    if (ouch_read_reply(codec->version, bytes, &reply))
+    if (ouch_read_reply(codec->version, &tokens, bytes, &reply))
         account_book(account, &reply, &fate);
 }
 
@@ -27,6 +29,7 @@ static void check_open_shares(const struct account *account)
     for (size_t i = 0; i < 2 * account->symbols; i++)
         by_symbol += account->holdings[i].open[BID] + (uint64_t)account->holdings[i].open[ASK];
     require(by_order == by_symbol);
+    require(account->open_count || (!account->unanswered && !account->cancels_owed));
 }
 
 /* Each piece is one segment's bytes, and also a reply by itself. */
@@ -41,9 +44,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct account account;
     fake_port_init(&port, 2, 1500, drop);
     require(!account_init(&account, arena, 1, 4, NULL) &&
-            !soup_client_open(&session, sizeof(struct soup_client), arena, &options, NULL));
+            !soup_client_open(&session, sizeof(struct soup_client), arena, &options, "SOUP_PASSWORD", NULL));
     struct soup_client *client = (struct soup_client *)session;
-    account_note_replace(account_open(&account, account_find_or_add(&account, "AAPL    ", NULL),
+    tokens.count = 0;
+    account_note_replace(&account, account_open(&account, account_find_or_add(&account, "AAPL    ", NULL),
                                       NULL, &(struct order){.shares = 100}),
                          &(struct order){.id = 1, .shares = 200});
     soup_client_start(client);

@@ -1,180 +1,5 @@
-/* The risk checks, the account and the gateway, on a mock driver whose clock the test turns. */
-#include "fixture.h"
-
-#include "book/update.h"
-#include "orders/gateway.h"
-#include "venues/nasdaq/codecs.h"
-#include "venues/nasdaq/nasdaq.h"
-
-#define DOLLAR 10000
-
-static struct {
-    struct order_driver driver;
-    unsigned char room[128];
-    enum sending answer;
-    int orders, cancels, refusals;
-} mock;
-
-static struct gateway gateway;
-static struct limits limits;
-static struct market market;
-static const struct book *book;
-static const struct codec *codec;
-static const struct ouch_version *version;
-static struct fate fate;
-static uint64_t references, virtual_ns = 1000000 * MS;
-static uint32_t reply_price;
-
-static uint64_t mock_now_ns(struct order_driver *driver)
-{
-    (void)driver;
-    return virtual_ns;
-}
-
-static enum sending mock_send(struct order_driver *driver, const struct order *order)
-{
-    (void)driver;
-    codec->write[order->request](mock.room, order);
-    if (mock.answer == SENT)
-        ++*(order->request == REQUEST_CANCEL ? &mock.cancels : &mock.orders);
-    return mock.answer;
-}
-
-static void mock_refused(struct order_driver *driver, const struct order *order)
-{
-    (void)driver, (void)order;
-    mock.refusals++;
-}
-
-static void pass(uint64_t ms)
-{
-    virtual_ns += ms * MS;
-    gateway.tick = (struct tick){.sequence = 1, .now_ns = virtual_ns, .fresh_ns = virtual_ns};
-    gateway_poll(&gateway, virtual_ns);
-}
-
-static void set_book(uint32_t bid, uint32_t ask)
-{
-    struct market_event event = {0};
-    market_reduce(&market, references, UINT32_MAX, &event);
-    market_reduce(&market, references - 1, UINT32_MAX, &event);
-    market_add(&market, (struct book *)book, ++references, BID, bid, bid ? 100 : 0, &event);
-    market_add(&market, (struct book *)book, ++references, ASK, ask, ask ? 100 : 0, &event);
-}
-
-static void log_in(bool is_50)
-{
-    const struct capacities capacities = {2, 64, 64};
-    struct hp_arena *arena = test_arena(account_footprint(2, 16) + market_footprint(&capacities));
-    struct market_event event = {0};
-    memset(&mock, 0, sizeof mock);
-    mock.driver = (struct order_driver){mock_now_ns, mock_send, mock_refused};
-    gateway = (struct gateway){.limits = &limits,
-                               .bounds = (is_50 ? ouch50_protocol : ouch42_protocol).bounds,
-                               .driver = &mock.driver,
-                               .log = make_log()};
-    codec = is_50 ? &ouch50_codec : &ouch42_codec;
-    version = codec->version;
-    reply_price = 0;
-    assert_ok(account_init(&gateway.account, arena, 2, 16, &err));
-    assert_ok(market_init(&market, arena, &capacities, &err));
-    struct book *opened = market_open_book(&market, 1, "AAPL    ");
-    market_halt(&market, opened, "AAPL    ", NOT_TRADING, false, &event);
-    book = opened;
-    set_book(99 * DOLLAR, 101 * DOLLAR);
-    limits = (struct limits){1000, 50000, 500, 100000000, 1000000000, 100000, 100, 250};
-    pass(0);
-    gateway_on_login(&gateway);
-}
-
-static void start(void)
-{
-    log_in(false);
-    gateway_on_caught_up(&gateway);
-}
-
-static order_handle last_handle;
-
-/* Returns the verdict, having checked that an order left exactly if it was allowed. */
-static enum verdict verdict_since(const struct gateway *before, int orders)
-{
-    enum verdict verdict = VERDICT_COUNT - 1;
-    while (verdict && gateway.verdicts[verdict] == before->verdicts[verdict])
-        verdict--;
-    assert_int_equal(mock.orders - orders,
-                     !verdict && gateway.orders_unsent == before->orders_unsent);
-    assert_int_equal(mock.refusals, gateway_refusals(&gateway));
-    return verdict;
-}
-
-static enum verdict place(enum side side, uint32_t shares, uint32_t price)
-{
-    struct gateway before = gateway;
-    int orders = mock.orders;
-    order_handle handle = gateway_place(&gateway, book, side, shares, price, MARKET_HOURS);
-    last_handle = handle ? handle : last_handle;
-    return verdict_since(&before, orders);
-}
-
-static enum verdict replace(uint32_t shares, uint32_t price)
-{
-    struct gateway before = gateway;
-    int orders = mock.orders;
-    gateway_replace(&gateway, last_handle, shares, price);
-    return verdict_since(&before, orders);
-}
-
-static enum verdict buy(uint32_t shares)
-{
-    return place(BID, shares, 100 * DOLLAR);
-}
-
-static uint64_t last_id(void)
-{
-    return gateway.next_id - 1;
-}
-
-static void put_id(unsigned char *at, uint64_t id)
-{
-    if (version == &ouch42)
-        hex_write(at, id);
-    else
-        put32(at, (uint32_t)id);
-}
-
-/* other is the old id of a replacement, or the match number. Returns whether there is a fate. */
-static bool reply(char type, uint64_t id, uint32_t shares, uint64_t other)
-{
-    const struct ouch_layout *at = &version->replies[(int)type];
-    unsigned char bytes[128] = {0};
-    put32(bytes + at->shares, shares);
-    memcpy(bytes + at->symbol, "AAPL    ", at->symbol ? SYMBOL_BYTES : 0);
-    if (at->match)
-        put64(bytes + at->match, other);
-    if (at->old_id)
-        put_id(bytes + at->old_id, other);
-    if (at->id)
-        put_id(bytes + at->id, id);
-    if (at->price)
-        put32(bytes + at->price + version->price_bytes - 4, reply_price);
-    bytes[at->side] = 'B';
-    bytes[at->state] = shares ? 'L' : 'D';
-    bytes[at->code] = 'E';
-    bytes[0] = (unsigned char)type;
-    struct reply read;
-    assert_true(ouch_read_reply(version, (struct span){bytes, at->size + 7u}, &read));
-    return gateway_on_reply(&gateway, &read, &fate);
-}
-
-static struct holding *holding(void)
-{
-    return account_holding(&gateway.account, book);
-}
-
-static void print_at(uint32_t price)
-{
-    risk_note_print(&limits, book, holding(), price, virtual_ns);
-}
+/* The gateway and the account: one order's checks, and the booking of replies. */
+#include "mock_gateway.h"
 
 TEST(each_limit_allows_its_edge_and_refuses_beyond_it)
 {
@@ -189,11 +14,11 @@ TEST(each_limit_allows_its_edge_and_refuses_beyond_it)
     assert_int_equal(place(BID, 1, 105 * DOLLAR + 100), REFUSED_COLLAR);
     assert_int_equal(place(ASK, 1, 95 * DOLLAR - 100), REFUSED_COLLAR);
     assert_int_equal(place(BID, 1, 100 * DOLLAR + 50), REFUSED_OFF_TICK);
-    limits.position_dollars = 60000;
+    limits.usual.position_dollars = 60000;
     assert_int_equal(buy(100), REFUSED_POSITION);
     assert_int_equal(buy(99), ALLOWED);
     set_book(4900, 5100);
-    assert_int_equal(place(ASK, 1, 5001), ALLOWED);
+    assert_int_equal(place(BID, 1, 5001), ALLOWED);
     assert_true(was_logged(gateway.log, "refused B 501 AAPL     at 1000000: notional"));
 }
 
@@ -223,7 +48,7 @@ TEST(no_print_vouches_for_itself_however_it_comes)
     static const uint32_t books[][2] = {{99, 101}, {1, 2000}, {0, 0}, {999, 1001}};
     for (size_t i = 0; i < 4; i++) {
         start();
-        risk_note_cross(holding(), 100 * DOLLAR, virtual_ns);
+        anchor_set(&holding()->anchor, 100 * DOLLAR, virtual_ns);
         set_book(books[i][0] * DOLLAR, books[i][1] * DOLLAR);
         for (int piece = 0; piece < 5; piece++) {
             assert_int_equal(place(BID, 1, 1000 * DOLLAR), REFUSED_COLLAR);
@@ -232,7 +57,7 @@ TEST(no_print_vouches_for_itself_however_it_comes)
         assert_int_equal(buy(1), i < 3 ? ALLOWED : REFUSED_COLLAR);
     }
     /* A book that stays there is a market that has moved. */
-    pass(7000);
+    pass(60000);
     assert_int_equal(place(BID, 1, 1000 * DOLLAR), ALLOWED);
 
     start();
@@ -244,7 +69,7 @@ TEST(no_print_vouches_for_itself_however_it_comes)
 TEST(the_position_counts_open_orders_until_the_exchange_closes_them)
 {
     start();
-    limits.position_shares = 300;
+    limits.usual.position_shares = 300;
     assert_int_equal(buy(300), ALLOWED);
     uint64_t id = last_id();
     assert_true(reply('A', id, 300, 0) && fate.kind == ACCEPTED && fate.handle == last_handle);
@@ -260,7 +85,7 @@ TEST(the_position_counts_open_orders_until_the_exchange_closes_them)
     assert_int_equal(buy(200), ALLOWED);
     assert_true(reply('A', last_id(), 0, 0) && !fate.open_shares);
     assert_int_equal(gateway.account.open_count, 0);
-    assert_null(gateway.halted);
+    assert_int_equal(gateway.halts, 0);
 }
 
 TEST(a_sale_of_shares_that_we_may_not_have_is_marked_short)
@@ -279,7 +104,7 @@ TEST(a_sale_of_shares_that_we_may_not_have_is_marked_short)
 TEST(a_replacement_passes_the_checks_and_counts_at_its_worst_until_it_is_answered)
 {
     start();
-    limits.position_shares = 300;
+    limits.usual.position_shares = 300;
     buy(200);
     uint64_t first = last_id();
     reply('A', first, 200, 0);
@@ -323,7 +148,7 @@ TEST(every_kind_of_reply_is_booked_once)
     assert_true(reply('F', id, 90, 7) && fate.kind == FILL_CHANGED);
     assert_int_equal(holding()->position, 120);
     assert_true(reply('B', id, 0, 7) && !reply('B', id, 0, 7) && !reply('G', id, 100, 7));
-    assert_true(holding()->position == 30 && !gateway.account.open_count && !gateway.halted);
+    assert_true(holding()->position == 30 && !gateway.account.open_count && !gateway.halts);
 }
 
 TEST(an_order_that_the_venue_moves_has_its_new_price)
@@ -356,34 +181,46 @@ TEST(a_replay_rebuilds_the_account_before_any_order_leaves)
     for (int is_50 = 0; is_50 < 2; is_50++) {
         const uint64_t id = 4000000000;
         log_in(is_50);
-        limits.position_shares = 300;
+        limits.usual.position_shares = 300;
         reply('A', id, 200, 0);
         assert_false(reply('E', id, 150, 1));
         reply('U', id + 1, 100, id);
         if (is_50)
             reply('Q', id + 9, 0, 0);
         assert_int_equal(buy(1), REFUSED_NOT_READY);
+        pass(2);
+        assert_int_equal(mock.cancels, 1);
         gateway_on_caught_up(&gateway);
+        assert_int_equal(buy(1), REFUSED_NOT_READY);
+
+        /* An order whose cancel goes unanswered goes on counting. */
+        pass(2000);
         assert_int_equal(buy(51), REFUSED_POSITION);
         assert_int_equal(buy(50), ALLOWED);
         assert_int_equal(last_id(), id + (is_50 ? 9 : 2));
-        pass(1);
-        assert_true(mock.cancels == 1 && gateway.recovered_orders == 1 && !gateway.halted);
+        reply('C', id + 1, 100, 0);
+        assert_true(mock.cancels == 1 && gateway.recovered_orders == 1 && !gateway.halts);
     }
 }
 
-TEST(a_cut_halts_and_the_next_replay_settles_what_was_on_its_way)
+TEST(after_a_cut_the_cancels_leave_at_the_login_and_trading_resumes_once_they_are_answered)
 {
     start();
     buy(1);
     buy(2);
-    gateway_on_cut(&gateway, "cut");
-    gateway_on_login(&gateway);
-    reply('A', last_id() - 1, 1, 0);
-    gateway_on_caught_up(&gateway);
+    gateway_on_cut(&gateway);
     pass(1);
-    assert_true(gateway.account.open_count == 1 && mock.cancels == 1);
-    assert_int_equal(buy(1), REFUSED_HALTED);
+    assert_true(!mock.cancels && buy(1) == REFUSED_NOT_READY);
+    gateway_on_login(&gateway);
+    pass(0);
+    assert_int_equal(mock.cancels, 2);
+    reply('A', last_id() - 1, 1, 0);
+    assert_true(account_give_up(&gateway.account, account_find(&gateway.account, last_id()), &fate));
+    assert_true(fate.kind == REJECTED && fate.handle == last_handle);
+    gateway_on_caught_up(&gateway);
+    assert_int_equal(buy(1), REFUSED_NOT_READY);
+    reply('C', last_id() - 1, 1, 0);
+    assert_true(buy(1) == ALLOWED && mock.cancels == 2);
 }
 
 TEST(the_rate_holds_in_any_one_second_and_open_orders_have_a_limit)
@@ -392,6 +229,7 @@ TEST(the_rate_holds_in_any_one_second_and_open_orders_have_a_limit)
     size_t count = 0;
     start();
     limits.orders_per_second = 5;
+    time_in_force_s = IMMEDIATE_OR_CANCEL;
     for (pass(97); count < 40; pass(1))
         if (buy(1) == ALLOWED)
             sent_ns[count++] = virtual_ns;
@@ -408,7 +246,8 @@ TEST(the_rate_holds_in_any_one_second_and_open_orders_have_a_limit)
 TEST(orders_just_after_a_pause_count_against_the_second_in_which_they_leave)
 {
     start();
-    limits = (struct limits){1000, 50000, 500, 1000, 1000000, 1, 100, 100000};
+    limits.orders_per_second = 1;
+    limits.max_age_ms = 100000;
     virtual_ns += 9000 * MS;
     assert_int_equal(buy(1), ALLOWED);
     pass(1);
@@ -420,7 +259,7 @@ TEST(after_a_halt_only_cancels_leave_and_each_is_tried_until_it_is_taken)
     start();
     for (int i = 0; i < 3; i++)
         assert_int_equal(buy(1), ALLOWED);
-    gateway_halt(&gateway, "test");
+    gateway_halt(&gateway, HALT_KILL);
     assert_int_equal(buy(1), REFUSED_HALTED);
 
     mock.answer = NOT_SENT;
@@ -437,10 +276,10 @@ TEST(an_unsent_order_is_not_open_and_a_full_journal_halts)
     start();
     mock.answer = NOT_SENT;
     buy(1);
-    assert_null(gateway.halted);
+    assert_int_equal(gateway.halts, 0);
     mock.answer = NOT_JOURNALED;
     buy(1);
-    assert_contains(gateway.halted, "journal is full");
+    assert_contains(gateway_fault(&gateway), "journal is full");
     assert_true(gateway.orders_unsent == 2 && !gateway.account.open_count && last_id() == 2);
 }
 
@@ -452,14 +291,6 @@ TEST(a_rehearsal_sends_nothing_and_changes_nothing)
     before.rehearsals++;
     assert_memory_equal(&gateway, &before, sizeof before);
     assert_int_equal(mock.orders + mock.refusals, 0);
-}
-
-static uint64_t trade(enum side side, uint32_t shares, uint32_t dollars)
-{
-    assert_int_equal(place(side, shares, 100 * DOLLAR), ALLOWED);
-    reply_price = dollars * DOLLAR;
-    assert_true(reply('E', last_id(), shares, last_id()));
-    return last_id();
 }
 
 /* In dollars. */

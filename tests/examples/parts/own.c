@@ -103,6 +103,7 @@ static void start(const char *name)
     assert_ok(hp_log_init(&log, &arena, &clock, NULL, &err));
     assert_ok(engine_init(&engine, &arena, &arena, &parts, &err));
     struct settings settings = settings_initial(parts.strategy);
+    settings.limits.usual.short_shares = 10000;
     sequence = sent_count = best_bid_seen = 0;
     trades[0] = '\0';
     put(INPUT_SETTINGS, 0, &settings, sizeof settings);

@@ -97,7 +97,7 @@ static void start(void)
     struct session *session;
     setenv("SOUP_PASSWORD", "secret", true);
     assert_ok(soup_client_open(&session, sizeof *client,
-                               test_arena(soup_client_footprint(sizeof *client)), &options, &err));
+                               test_arena(soup_client_footprint(sizeof *client)), &options, "SOUP_PASSWORD", &err));
     client = (struct soup_client *)session;
     at_test_end(finish, NULL);
     replies[0] = '\0';
@@ -202,14 +202,31 @@ TEST(bytes_that_wait_in_the_kernel_count_as_queued)
     assert_in_range(sent, in_kernel, (size_t)in_kernel + 8192);
 }
 
-TEST(a_server_that_cannot_replay_from_the_start_is_refused)
+TEST(a_server_that_cannot_replay_from_the_start_is_a_failure_but_still_takes_cancels)
 {
     start();
     accept_login(2);
     assert_contains(client->session.failure, "no longer has");
+    assert_true(send_bytes("\0\1U", 3));
+    expect_bytes("\0\1U", 3);
 }
 
-TEST(a_rejected_login_is_final)
+TEST(a_refused_login_is_tried_again_while_orders_may_be_live)
+{
+    start();
+    client->session.must_log_in = true;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        say('J', attempt ? "S" : "A");
+        cut();
+        now_ns += 400 * MS;
+        expect_login("", 1);
+    }
+    accept_login(1);
+    assert_true(client->state == SOUP_UP && !client->session.failure);
+    assert_true(was_logged(client->session.log, "refused the user or password; trying again"));
+}
+
+TEST(a_first_login_that_is_refused_is_final)
 {
     start();
     say('J', "A");

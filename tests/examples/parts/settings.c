@@ -41,7 +41,7 @@ TEST(a_bom_line_ends_case_spacing_and_comments_make_no_difference)
          "[strategy]\n order_shares = 5 # five"),
     };
     struct settings wanted = initial;
-    wanted.limits.order_shares = 7;
+    wanted.limits.usual.order_shares = 7;
     wanted.strategy[1] = 5;
     for (size_t i = 0; i < 3; i++) {
         assert_ok(load(texts[i]));
@@ -83,12 +83,48 @@ TEST(a_version_1_file_opens_whole_and_a_newer_one_is_refused)
     assert_ok(load_file(GOLDEN_DIR "/settings.v1.ini"));
     const struct limits *limits = &settings.limits;
     const uint64_t values[] = {
-        limits->order_shares,    limits->order_dollars,     limits->collar_bps,
-        limits->position_shares, limits->orders_per_second, settings.strategy[0],
+        limits->usual.order_shares,    limits->usual.order_dollars,     limits->usual.collar_bps,
+        limits->usual.position_shares, limits->orders_per_second, settings.strategy[0],
         settings.strategy[1],    settings.strategy[2],      settings.silence_ms};
     for (size_t i = 0; i < 9; i++)
         assert_int_equal(values[i], i + 1);
     assert_bad("[tick-to-trade]\nversion = 2\n", "limits.ini:2: the file is of a newer version");
+}
+
+static const struct symbol_limits *section_of(size_t index, const char *symbol)
+{
+    assert_true(index < settings.sections.count);
+    assert_memory_equal(settings.sections.items[index].symbol, symbol, SYMBOL_BYTES);
+    return &settings.sections.items[index].limits;
+}
+
+TEST(a_symbols_section_overrides_only_its_own_keys_and_is_gone_once_it_is_taken_out)
+{
+    const struct strategy *follow;
+    assert_ok(strategy_find(&follow, "follow", &err));
+    const struct cli_list paths = {{write_text("a.ini", "[limits.msft]\nshort_shares = 5\n"
+                                                        "[ Limits.BRK.B ]\norder_shares = 1\n"
+                                                        "[limits]\ncollar_bps = 7\n"),
+                                    write_text("b.ini", "[limits.MSFT]\nshort_shares = 6\n")},
+                                   2};
+    const struct cli_list assignments = {{"limits.BRK.B.short_shares=8", "limits.AB=.price_tick=1"},
+                                         2};
+    settings = initial = settings_initial(follow);
+    assert_ok(settings_load(&settings, follow, &paths, &assignments, &err));
+    assert_int_equal(section_of(0, "AB=     ")->price_tick, 1);
+    const struct symbol_limits *brk = section_of(1, "BRK.B   "), *msft = section_of(2, "MSFT    ");
+    assert_true(brk->order_shares == 1 && brk->short_shares == 8 && brk->collar_bps == 7);
+    assert_true(msft->order_shares == 1000 && msft->short_shares == 6 && msft->collar_bps == 7);
+    sections_free(settings.sections);
+    assert_ok(load_file(write_text("a.ini", "[limits]\nrejects = 9\n")));
+    assert_true(!settings.sections.count && settings.limits.usual.collar_bps == 7);
+
+    assert_bad("[limits.A]\ngross_dollars = 1\n", ":2: gross_dollars is for the whole account");
+    assert_bad("[limits.TOOLONGNAME]\nshort_shares = 1\n", ":2: \"TOOLONGNAME\" is no symbol");
+    assert_bad("[limits.]\nshort_shares = 1\n", "is no symbol");
+    assert_bad("[limits.A]\nshort = 1\n", ":2: there is no key \"short\" in [limits.A]");
+    assert_bad("[limits.A]\nshort_shares = 1\n[limits.a]\nshort_shares = 2\n",
+               ":4: short_shares is set a second time for this symbol");
 }
 
 TEST(a_strategy_has_its_own_keys_and_a_second_file_overrides_the_first)
@@ -105,5 +141,5 @@ TEST(a_strategy_has_its_own_keys_and_a_second_file_overrides_the_first)
     paths.items[1] = SAMPLE;
     assert_error(settings_load(&settings, quote, &paths, NULL, &err), -EINVAL, HP_CAUSE_FORMAT,
                  "min_print_shares");
-    assert_true(settings.limits.collar_bps == 500 && settings.limits.position_dollars < 1000000);
+    assert_true(settings.limits.usual.collar_bps == 500 && settings.limits.usual.position_dollars < 1000000);
 }

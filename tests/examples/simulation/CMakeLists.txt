@@ -1,5 +1,6 @@
+suite(example days SOURCES days.c troubles.c world.c worst.c LINK strategies trading simulation)
+suite(example faults SOURCES faults.c world.c LINK strategies trading simulation)
 foreach(name days faults)
-    suite(example ${name} SOURCES ${name}.c world.c LINK strategies trading simulation)
     target_link_options(example_${name} PRIVATE LINKER:--wrap=clock_gettime)
 endforeach()
 also_label(long example.days)

@@ -17,17 +17,17 @@ static void run_for(uint64_t ms)
 static void open_and_trade(const char *strategy, bool has_snapshots)
 {
     world_open(&(struct world_options){strategy, .has_snapshots = has_snapshots});
-    world.limits.position_shares = 100000;
+    world.limits.usual.position_shares = 100000;
     world.limits.orders_per_second = 300;
     world_start_trader();
-    for (int step = 0; step < 600 || (!strcmp(strategy, "quote") && !world.venue.live_count);
+    for (int step = 0; step < 600 || (!strcmp(strategy, "quote") && (!world.venue.live_count || !gateway->account.cancels_owed));
          step++) {
         assert_true(step < 5000);
         if (step % 10 == 0)
             world_publish(3);
         world_run(MS);
     }
-    assert_true(gateway->orders_sent > 0 && !gateway->halted);
+    assert_true(gateway->orders_sent > 0 && !gateway->halts);
 }
 
 static uint64_t bytes_sent(void)
@@ -36,6 +36,14 @@ static uint64_t bytes_sent(void)
     hp_tcp_read_counters(world.app.trader.orders.session->tcp, &counters);
     return counters.bytes_sent;
 }
+
+static void rest_on_trade(struct context *context, const struct book *book, uint32_t price,
+                          uint32_t shares)
+{
+    strategy_place(context, book, BID, shares, price - 10000, MARKET_HOURS);
+}
+
+static const struct strategy rest = {.name = "rest", .on_trade = rest_on_trade};
 
 static void lose_a_packet(void)
 {
@@ -58,7 +66,7 @@ TEST(resting_orders_are_cancelled_on_a_gap_in_silence_and_after_a_pause)
         run_for(way == 1 ? 3100 : 4);
         assert_true(gateway->cancels_sent > cancels);
         assert_true(way == 2 || !world.venue.live_count);
-        assert_null(gateway->halted);
+        assert_int_equal(gateway->halts, 0);
     }
 }
 
@@ -102,7 +110,7 @@ TEST(an_exchange_that_restarts_halts_the_trader_and_its_orders_are_cancelled)
     mold_write_header(heartbeat, SESSION, 1, 0);
     world_send_datagram(LINE_A, heartbeat, sizeof heartbeat);
     run_for(50);
-    assert_contains(gateway->halted, "started again");
+    assert_contains(gateway_fault(gateway), "started again");
     assert_true(!world.is_running && !world.venue.live_count);
 }
 
@@ -111,7 +119,7 @@ TEST(a_link_that_is_down_halts_the_trader)
     open_and_trade("quote", false);
     world.app.link_is_down = true;
     run_for(50);
-    assert_contains(gateway->halted, "link is down");
+    assert_contains(gateway_fault(gateway), "link is down");
     assert_int_equal(world.venue.live_count, 0);
 }
 
@@ -132,24 +140,33 @@ TEST(a_probe_is_answered_only_for_the_rig)
     }
 }
 
-TEST(the_kill_switch_latches_and_sends_that_stay_queued_halt)
+TEST(the_kill_switch_latches_and_sends_that_stay_queued_pause_the_orders)
 {
     open_and_trade("quote", false);
     cli_signals.kill = true;
     run_for(1);
     cli_signals.kill = false;
     run_for(20);
-    assert_contains(gateway->halted, "kill switch");
+    assert_contains(gateway_why_halted(gateway, ~0u), "kill switch");
     assert_int_equal(world.venue.live_count, 0);
 
     open_and_trade("follow", false);
     world.frame_loss_percent = 100;
-    for (int i = 0; i < 2000 && !gateway->halted; i++) {
+    for (int i = 0; i < 2000 && !gateway->is_stalled; i++) {
         for (uint64_t number = 0; number < 10; number++)
             order_link_answer_probe(&world.app.trader.orders, number);
         run_for(1);
     }
-    assert_contains(gateway->halted, "sends have stalled");
+    uint64_t sent = gateway->orders_sent;
+    world_publish(40);
+    run_for(1);
+    assert_true(gateway->verdicts[REFUSED_SILENT] && gateway->orders_sent == sent && !gateway->halts);
+    world.frame_loss_percent = 0;
+    for (int i = 0; gateway->orders_sent == sent; i++) {
+        assert_true(i < 500);
+        world_publish(3);
+        run_for(10);
+    }
 }
 
 TEST(a_ticks_orders_are_traced_under_ids_of_their_own)
@@ -193,6 +210,13 @@ static void start_and_catch_up(void)
     run_for(300);
 }
 
+static void stop_trader(void)
+{
+    world.app.stop = true;
+    while (world.is_running)
+        world_run(MS);
+}
+
 static void trade_for(int ms)
 {
     for (; ms; ms--) {
@@ -207,12 +231,17 @@ TEST(the_journal_has_each_reply_once_through_restarts_and_the_ledger_comes_back)
     char path[PATH_MAX];
     uint64_t fills = 0, replies = 0;
     snprintf(path, sizeof path, "%s/journal", test_folder());
+    world_open(&(struct world_options){"quote", VENUE_OUCH42, .journal = path});
+    world.limits.orders_per_second = 300;
+    world.limits.usual.position_shares = 1000;
     for (int day = 0; day < 2; day++) {
-        world_open(&(struct world_options){"quote", VENUE_OUCH42 + day, .journal = path});
-        world.limits.orders_per_second = 300;
         for (int run = 0; run < 3; run++) {
             start_and_catch_up();
             trade_for(1500);
+            run_for(1000);
+            for (int symbol = 0; symbol < SYMBOLS; symbol++)
+                world_requote(symbol);
+            run_for(10);
             world_kill_trader();
             for (int i = 0; i < 100; i++)
                 world_publish(2); /* the quotes that still rest are filled meanwhile */
@@ -224,38 +253,134 @@ TEST(the_journal_has_each_reply_once_through_restarts_and_the_ledger_comes_back)
         for (uint32_t i = 0; i < SYMBOLS; i++) {
             const struct book *book = market_book_at(&feeds->market, i);
             int64_t middle = ((int64_t)best_price(book, BID) + best_price(book, ASK)) / 2;
+            int64_t opening = world.carried[i] * account_holding(&gateway->account, book)->opening_price;
             assert_true(!best_price(book, BID) || !best_price(book, ASK) ||
                         strategy_profit(context, book) ==
-                            world.cash[i] + world.positions[i] * middle);
+                            world.cash[i] + world.positions[i] * middle - opening);
             profit += strategy_profit(context, book);
             cost += strategy_cost(context, book);
         }
         assert_true(cost && strategy_cost(context, NULL) == cost &&
                     strategy_profit(context, NULL) == profit);
         assert_true(world.venue.fills > 10);
+        uint64_t replies_before_stop = world.venue.reply_count;
         assert_int_equal(count_rows(path, ",fill,"), fills += world.venue.fills);
         size_t requests = count_rows(path, ",enter,") + count_rows(path, ",replace,") +
                           count_rows(path, ",cancel,");
         assert_int_equal(count_rows(path, "\n") - 1 - requests, replies += world.venue.reply_count);
+        stop_trader();
+        replies += world.venue.reply_count - replies_before_stop;
+        world.options.venue = VENUE_OUCH50;
+        world_next_day();
     }
     assert_int_equal(count_rows(path, ",maker\n") + count_rows(path, ",taker\n"), fills);
     assert_int_equal(
         count_rows(GOLDEN_DIR "/requests.v1", "\n1,replace,3,2,4,GOLD,T,5,6,7,0.0006,,\n"), 1);
 }
 
-TEST(a_new_session_is_journaled_even_if_it_begins_as_the_last_one_did)
+TEST(a_short_position_carries_into_the_next_day_even_under_the_old_sessions_name)
 {
-    static struct audit audit;
-    const char *path = text_of("%s/journal", test_folder());
-    const struct hp_journal_opts opts = {.memory.allow = HP_ALLOW_UNLOCKED};
-    for (uint32_t run = 0; run < 3; run++) {
-        assert_ok(audit_open(&audit, path, opts, NS_PER_DAY, &err));
-        for (uint64_t number = 1; number <= 2; number++)
-            assert_true(
-                audit_reply(&audit, &(struct reply){.session = run / 2, .number = number}, 1));
-        assert_ok(hp_journal_close(&audit.journal, &err));
+    char path[PATH_MAX], name[SOUP_SESSION_BYTES];
+    snprintf(path, sizeof path, "%s/journal", test_folder());
+    world_open(&(struct world_options){"follow", .journal = path});
+    world.limits.usual.position_shares = 300;
+    for (int day = 0; day < 4; day++) {
+        start_and_catch_up();
+        for (int i = 0; i < 20; i++) {
+            world_requote(0);
+            world_print(0, i ? world.fair_prices[0] - 2000 : world.fair_prices[0] + 2000);
+            run_for(60);
+        }
+        stop_trader();
+        world_compare_accounts();
+        assert_true(world.positions[0] == -300 && !gateway_fault(gateway));
+
+        /* On the same trading day, only a first reply can show that the session is another. */
+        memcpy(name, world.server.name, sizeof name);
+        world_run_exchange(day == 1 ? NS_PER_DAY : 0);
+        world_next_day();
+        if (day)
+            memcpy(world.server.name, name, sizeof name);
+        if (day == 2)
+            venue_reply(&world.venue, 'S', &(struct venue_order){0}, 0, 'S');
     }
-    assert_int_equal(count_rows(path, ",notice,"), 4);
+    world_start_trader();
+    run_for(5000);
+    assert_true(gateway->phase == REPLAYING && world.server.logins == 1);
+    assert_true(was_logged(gateway->log, "the venue has not replayed the"));
+}
+
+TEST(an_offer_that_the_venue_moves_is_left_to_rest_and_a_halt_cancels_its_symbols_orders)
+{
+    world_open(&(struct world_options){.strategy = "quote"});
+    world.venue.options.reject = 0;
+    world.reprices = true;
+    start_and_catch_up();
+    for (int symbol = 0; symbol < SYMBOLS; symbol++)
+        world_requote(symbol);
+    run_for(100);
+    uint64_t sent = gateway->orders_sent;
+    run_for(1000);
+    assert_true(gateway->orders_sent == sent && world.venue.live_count == 2 * SYMBOLS);
+
+    strategy_register(&rest);
+    world_open(&(struct world_options){.strategy = "rest"});
+    world.venue.options.reject = 0;
+    world_start_trader();
+    world_requote(0);
+    run_for(300);
+    world_print(0, world.fair_prices[0]);
+    world_print(1, world.fair_prices[1]);
+    run_for(2);
+    assert_int_equal(world.venue.live_count, 2);
+    world_halt(1);
+    run_for(2);
+    assert_true(world.venue.live_count == 1 && world.venue.orders[*world.venue.live].symbol[3] == '0');
+}
+
+TEST(rejects_are_logged_with_their_reason_and_halt_the_trader)
+{
+    open_and_trade("follow", false);
+    uint64_t before = world.venue.rejects;
+    world.venue.options.reject = 100;
+    trade_for(2500);
+    assert_in_range(world.venue.rejects - before, 90, 200);
+    assert_contains(gateway_fault(gateway), "keeps rejecting");
+    assert_true(was_logged(gateway->log, text_of("rejected %lu orders so far: other, code O",
+                                                 world.venue.rejects)));
+}
+
+TEST(a_tick_has_its_own_age_though_the_port_is_never_empty)
+{
+    for (int has_stamps = 0; has_stamps < 2; has_stamps++) {
+        world_open(&(struct world_options){"follow", .has_stamps = has_stamps});
+        start_and_catch_up();
+        for (int step = 0; step < 500; step++) {
+            for (int i = 0; i < (has_stamps && step % 2 ? BURST : 1); i++)
+                world_print(0, world.fair_prices[0]);
+            world_run_one_turn(MS);
+        }
+        assert_true(gateway->orders_sent && !gateway->verdicts[REFUSED_TOO_OLD]);
+    }
+}
+
+TEST(a_slow_snapshot_is_joined_without_a_request_server)
+{
+    world_open(&(struct world_options){"follow", .has_snapshots = true});
+    world.serves_requests = false;
+    world_start_trader();
+    for (int step = 0; !world.snapshot.server.logins; step++) {
+        assert_true(step < 1000);
+        world_publish(1);
+        world.frame_loss_percent = world.snapshot.server.tcp->state == HP_TCP_OPEN ? 100 : 0;
+        world_run(MS / 2);
+    }
+    for (int step = 0; step < 8000; step++) {
+        world.frame_loss_percent = step < 2000 ? 100 : 0;
+        world_publish(1);
+        world_run(MS / 2);
+    }
+    assert_true(feeds->snapshots == 1 && feed_is_whole(&feeds->feed) && gateway->orders_sent);
 }
 
 TEST(an_order_that_was_lost_on_its_way_keeps_its_id_and_is_cancelled_from_the_journal)

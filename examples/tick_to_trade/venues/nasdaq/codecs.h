@@ -3,7 +3,7 @@
 #ifndef CODECS_H
 #define CODECS_H
 
-#include "venues/nasdaq/ouch.h"
+#include "venues/nasdaq/tokens.h"
 
 /* Each writer returns how many bytes it wrote. */
 struct codec {
@@ -19,6 +19,11 @@ static inline unsigned char ouch_side(const struct order *order)
 }
 
 /* False for a reply that it does not understand. */
-bool ouch_read_reply(const struct ouch_version *version, struct span message, struct reply *reply);
+bool ouch_read_reply(const struct ouch_version *version, struct tokens *tokens, struct span message,
+                     struct reply *reply);
+
+/* reasons.c */
+void ouch42_explain(uint64_t reason, char text[MAX_REASON_BYTES]);
+void ouch50_explain(uint64_t reason, char text[MAX_REASON_BYTES]);
 
 #endif

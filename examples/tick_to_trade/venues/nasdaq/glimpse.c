@@ -19,7 +19,7 @@ static size_t footprint(void)
 static int open_session(struct session **session, struct hp_arena *arena,
                         const struct session_options *options, struct hp_error *err)
 {
-    return soup_client_open(session, sizeof(struct glimpse), arena, options, err);
+    return soup_client_open(session, sizeof(struct glimpse), arena, options, "SNAPSHOT_PASSWORD", err);
 }
 
 static void start(struct session *session, uint64_t now_ns)
@@ -55,7 +55,7 @@ static enum snapshot_event next(struct session *session, uint64_t now_ns, struct
     if (!glimpse->is_running)
         return SNAPSHOT_NO_EVENT;
     enum soup_event event = soup_client_next(&glimpse->client, now_ns, message);
-    if (event == SOUP_ENDED || session->cuts > MAX_CUTS_PER_SNAPSHOT)
+    if (event == SOUP_ENDED || session->failure || session->cuts > MAX_CUTS_PER_SNAPSHOT)
         return finish(glimpse, session->failure ? session->failure : "the server broke it off");
     if (event == SOUP_LOGGED_IN)
         return SNAPSHOT_BEGUN;

@@ -15,7 +15,7 @@ enum kind {
 static const uint8_t kinds[256] = {
     ['A'] = ADD,      ['F'] = ADD,      ['E'] = CHANGE, ['C'] = CHANGE, ['X'] = CHANGE,
     ['D'] = CHANGE,   ['U'] = CHANGE,   ['P'] = TRADE,  ['Q'] = TRADE,  ['R'] = ANNOUNCE,
-    ['H'] = ANNOUNCE, ['h'] = ANNOUNCE, ['S'] = SYSTEM,
+    ['H'] = ANNOUNCE, ['h'] = ANNOUNCE, ['Y'] = ANNOUNCE, ['S'] = SYSTEM,
 };
 
 /* NULL for a message that has none. */
@@ -92,6 +92,8 @@ static void announce(struct market *market, struct book *book, const unsigned ch
     event->book = book;
     if (message[0] == 'R') {
         market_name(market, book, symbol, event);
+    } else if (message[0] == 'Y') {
+        book->is_restricted = message[ITCH_SHORT_SALE_ACTION] != '0';
     } else if (message[0] == 'H') {
         market_halt(market, book, symbol, NOT_TRADING, message[ITCH_TRADING_STATE] != 'T', event);
     } else {

@@ -14,8 +14,9 @@ enum itch_offset {
 
     ITCH_SYSTEM_EVENT = 11,
 
-    ITCH_STOCK_SYMBOL = 11, /* R H h */
+    ITCH_STOCK_SYMBOL = 11, /* R H h Y */
     ITCH_TRADING_STATE = 19,
+    ITCH_SHORT_SALE_ACTION = 19,
     ITCH_HALT_MARKET = 19,
     ITCH_HALT_ACTION = 20,
 

@@ -19,7 +19,7 @@ const struct ouch_version ouch50 = {
                  .reference = 36},
         ['U'] = {68, .old_id = 9, .id = 13, .side = 17, .shares = 18, .symbol = 22, .price = 30, .time_in_force = 38,
                  .state = 51, .reference = 40},
-        ['J'] = {29, .id = 9, .code = 14},
+        ['J'] = {29, .id = 9, .code = 14}, /* the second of the reason's two bytes */
         ['E'] = {36, .id = 9, .shares = 13, .price = 17, .code = 25, .match = 26},
         ['B'] = {36, .id = 9, .match = 13, .code = 21},
         ['C'] = {18, .id = 9, .shares = 13, .code = 17},
@@ -30,6 +30,9 @@ const struct ouch_version ouch50 = {
         ['T'] = {30, .id = 9, .price = 13, .code = 21, .reference = 22},
         ['R'] = {16, .id = 9, .code = 13},
         ['Q'] = {13, .id = 9},
+        ['X'] = {13, .id = 9}, /* a mass cancel */
+        ['G'] = {13, .id = 9}, /* order entry is disabled */
+        ['K'] = {13, .id = 9}, /* and enabled */
     },
 };
 /* clang-format on */

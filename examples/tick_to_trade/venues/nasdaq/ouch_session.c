@@ -5,6 +5,14 @@
 
 #include <zlib.h>
 
+/* A venue may send a heartbeat before it begins its replay. So where the replay may hold answers
+ * that we have never seen, no lull ends it until this long after the login.
+ */
+#define LATE_REPLAY_NS (2 * NS_PER_S)
+
+#define MAX_SECONDS_42 (MARKET_HOURS - 1)
+#define MAX_SECONDS_50 86399
+
 struct ouch_session {
     struct soup_client client;
     const struct codec *codec;
@@ -14,8 +22,9 @@ struct ouch_session {
         ASKING, /* for the next id */
         ANSWERED,
     } phase;
-    uint32_t session_hash;
+    uint64_t login_ns;
     bool has_failed_to_read;
+    struct tokens tokens;
 };
 
 static struct ouch_session *ouch_of(struct session *session)
@@ -31,7 +40,7 @@ static size_t footprint(void)
 static int open_with(const struct codec *codec, struct session **session, struct hp_arena *arena,
                      const struct session_options *options, struct hp_error *err)
 {
-    int rc = soup_client_open(session, sizeof(struct ouch_session), arena, options, err);
+    int rc = soup_client_open(session, sizeof(struct ouch_session), arena, options, "SOUP_PASSWORD", err);
     if (!rc)
         ouch_of(*session)->codec = codec;
     return rc;
@@ -56,14 +65,14 @@ static void start(struct session *session)
 
 static void read_reply(struct ouch_session *ouch, struct span message, struct reply *reply)
 {
-    if (HP_UNLIKELY(!ouch_read_reply(ouch->codec->version, message, reply))) {
+    if (HP_UNLIKELY(!ouch_read_reply(ouch->codec->version, &ouch->tokens, message, reply))) {
         if (!ouch->has_failed_to_read)
-            HP_LOG(ouch->client.session.log, "cannot read a reply of type %c and %zu bytes",
+            HP_LOG_ERROR(ouch->client.session.log, "cannot read a reply of type %c and %zu bytes",
                    message.size ? message.data[0] : '?', message.size);
         ouch->has_failed_to_read = true;
         *reply = (struct reply){.kind = REPLY_UNREADABLE};
     }
-    reply->session = ouch->session_hash;
+    reply->session = ouch->client.session.name_hash;
     reply->number = ouch->client.wanted - 1;
     if (reply->kind == REPLY_NEXT_ID && ouch->phase == ASKING)
         ouch->phase = ANSWERED;
@@ -73,9 +82,11 @@ static void read_reply(struct ouch_session *ouch, struct span message, struct re
  * query settles the matter. The replay holds the answers to earlier runs' queries too, so our query
  * waits for one of those signs.
  */
-static void on_lull(struct ouch_session *ouch, bool is_heartbeat)
+static void on_lull(struct ouch_session *ouch, bool is_heartbeat, uint64_t now_ns)
 {
-    if (ouch->phase != REPLAYING)
+    const struct session *session = &ouch->client.session;
+    if (ouch->phase != REPLAYING || ouch->client.wanted <= session->known_replies ||
+        (session->awaits_answers && now_ns < ouch->login_ns + LATE_REPLAY_NS))
         return;
     if (!ouch->codec->write_query) {
         ouch->phase = is_heartbeat ? ANSWERED : REPLAYING;
@@ -100,12 +111,16 @@ static enum session_event next(struct session *session, uint64_t now_ns, struct 
             return SESSION_REPLY;
         case SOUP_LOGGED_IN:
             ouch->phase = REPLAYING;
-            ouch->session_hash =
+            ouch->login_ns = now_ns;
+            session->must_log_in = true;
+            session->name_hash =
                 (uint32_t)crc32(0, ouch->client.login + LOGIN_SESSION, SOUP_SESSION_BYTES);
             return SESSION_LOGGED_IN;
         case SOUP_HEARTBEAT:
         case SOUP_QUIET:
-            on_lull(ouch, event == SOUP_HEARTBEAT);
+            on_lull(ouch, event == SOUP_HEARTBEAT, now_ns);
+            if (event == SOUP_HEARTBEAT)
+                return SESSION_HEARTBEAT;
             break;
         case SOUP_CUT:
             return SESSION_CUT;
@@ -115,6 +130,17 @@ static enum session_event next(struct session *session, uint64_t now_ns, struct 
     }
     ouch->phase = CURRENT;
     return SESSION_CAUGHT_UP;
+}
+
+/* Only a cancel can name an order that is not ours. */
+static size_t write_request(const struct ouch_session *ouch, unsigned char *bytes,
+                            const struct order *order)
+{
+    size_t size = ouch->codec->write[order->request](bytes, order);
+    const unsigned char *token = token_of(&ouch->tokens, order->id);
+    if (HP_UNLIKELY(token))
+        memcpy(bytes + SOUP_HEADER_BYTES + ouch42.requests['X'].id, token, OUCH_TOKEN_BYTES);
+    return size;
 }
 
 /* A note travels as a debug packet. */
@@ -128,7 +154,7 @@ static bool send_request(struct session *session, const struct order *order, str
     if (size)
         memcpy(soup_begin(bytes, '+', note.size), note.data, note.size);
     if (HP_LIKELY(order))
-        size += ouch->codec->write[order->request](bytes + size, order);
+        size += write_request(ouch, bytes + size, order);
     return !session->is_rehearsing && soup_client_commit(&ouch->client, size);
 }
 
@@ -146,12 +172,13 @@ static bool stop(struct session *session)
     return soup_client_stop(&ouch_of(session)->client);
 }
 
-#define OUCH_PROTOCOL(name, max_id, open)                                                          \
+#define OUCH_PROTOCOL(name, max_id, max_seconds, open, explain)                                    \
     {                                                                                              \
-        name, {max_id, OUCH_MAX_SHARES, OUCH_MAX_PRICE}, footprint, open, start, next,             \
-            send_request, is_backed_up, stop                                                       \
+        name, {max_id, OUCH_MAX_SHARES, OUCH_MAX_PRICE, max_seconds}, footprint, open, start,      \
+            next, send_request, is_backed_up, stop, explain                                        \
     }
 
 const struct order_protocol ouch42_protocol =
-    OUCH_PROTOCOL("ouch42", (UINT64_C(1) << 56) - 1, open_42);
-const struct order_protocol ouch50_protocol = OUCH_PROTOCOL("ouch50", UINT32_MAX, open_50);
+    OUCH_PROTOCOL("ouch42", FIRST_FOREIGN_ID - 1, MAX_SECONDS_42, open_42, ouch42_explain);
+const struct order_protocol ouch50_protocol =
+    OUCH_PROTOCOL("ouch50", UINT32_MAX, MAX_SECONDS_50, open_50, ouch50_explain);

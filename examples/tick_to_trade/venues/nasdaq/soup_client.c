@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #define RECONNECT_NS (100 * NS_PER_MS)
+#define RETRY_LOGIN_NS (500 * NS_PER_MS)
+#define REFUSALS_PER_LOG_LINE 20
 #define CHECK_NS (5 * NS_PER_MS)
 #define QUIET_NS (SOUP_HEARTBEAT_NS * 3 / 2)
 
@@ -22,15 +24,17 @@ size_t soup_client_footprint(size_t own_bytes)
 }
 
 int soup_client_open(struct session **opened, size_t own_bytes, struct hp_arena *arena,
-                     const struct session_options *options, struct hp_error *err)
+                     const struct session_options *options, const char *password_name,
+                     struct hp_error *err)
 {
-    const char *password = getenv("SOUP_PASSWORD");
+    const char *password = getenv(password_name);
     password = password ? password : "";
     size_t user_bytes = strlen(options->user);
     size_t password_bytes = strlen(password);
     if (user_bytes > LOGIN_PASSWORD || password_bytes > LOGIN_SESSION - LOGIN_PASSWORD)
         return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
-                            "a Soup user has at most 6 characters, and a password 10");
+                            "the %s's user has at most 6 characters, and $%s 10", options->name,
+                            password_name);
     struct soup_client *client = hp_arena_alloc(arena, own_bytes, HP_CACHE_LINE_BYTES);
     if (!client)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for the %s",
@@ -70,8 +74,10 @@ bool soup_client_stop(struct soup_client *client)
 
 static enum soup_event end(struct soup_client *client, const char *failure)
 {
-    HP_LOG(client->session.log, "the %s is over: %s", client->name,
-           failure ? failure : "the server ended it");
+    if (failure)
+        HP_LOG_ERROR(client->session.log, "the %s is over: %s", client->name, failure);
+    else
+        HP_LOG_INFO(client->session.log, "the %s is over: the server ended it", client->name);
     client->session.failure = failure;
     client->state = SOUP_OVER;
     soup_client_stop(client);
@@ -85,7 +91,7 @@ static enum soup_event cut(struct soup_client *client, uint64_t now_ns, int erro
     hp_tcp_abort(client->session.tcp);
     hp_tcp_read_counters(client->session.tcp, &counters);
     if (was_up || !client->retry_ns)
-        HP_LOG(client->session.log,
+        HP_LOG_ERROR(client->session.log,
                "the %s is down (error %d), with %" PRIu64 " bytes unacknowledged; trying again",
                client->name, -error, counters.unacked_bytes);
     client->session.cuts += was_up;
@@ -98,14 +104,39 @@ static enum soup_event cut(struct soup_client *client, uint64_t now_ns, int erro
 static enum soup_event on_login_accepted(struct soup_client *client, const unsigned char *payload)
 {
     client->arriving = soup_read_number(payload + SOUP_SESSION_BYTES);
-    if (!client->arriving || client->arriving > client->wanted)
-        return end(client, "the server no longer has the messages that we missed");
+    if (!client->arriving)
+        return end(client, "the server's answer to the login has no sequence number");
+    /* It stays logged in all the same, so that orders can be cancelled. */
+    if (client->arriving > client->wanted) {
+        client->session.failure = "the server no longer has the messages that we missed";
+        client->wanted = client->arriving;
+    }
+    client->refusals = 0;
     memcpy(client->login + LOGIN_SESSION, payload, SOUP_SESSION_BYTES);
     client->state = SOUP_UP;
     client->session.logins++;
     HP_LOG(client->session.log, "logged in to the %s at message %" PRIu64, client->name,
            client->arriving);
     return SOUP_LOGGED_IN;
+}
+
+/* A server that has not yet noticed the end of our last connection refuses a second one. */
+static enum soup_event on_login_refused(struct soup_client *client, struct span payload,
+                                        uint64_t now_ns)
+{
+    const char *reason = payload.size && payload.data[0] == 'S'
+                             ? "the server has no such session"
+                             : "the server refused the user or password";
+    if (!client->session.must_log_in)
+        return end(client, reason);
+    if (client->refusals++ % REFUSALS_PER_LOG_LINE == 0)
+        HP_LOG_ERROR(client->session.log,
+                     "login %" PRIu64 " to the %s was refused: %s; trying again", client->refusals,
+                     client->name, reason);
+    hp_tcp_abort(client->session.tcp);
+    client->state = SOUP_DOWN;
+    client->retry_ns = now_ns + RETRY_LOGIN_NS;
+    return SOUP_NO_EVENT;
 }
 
 static enum soup_event on_packet(struct soup_client *client, uint64_t now_ns)
@@ -120,10 +151,8 @@ static enum soup_event on_packet(struct soup_client *client, uint64_t now_ns)
         return type == 'H' && is_up ? SOUP_HEARTBEAT : SOUP_NO_EVENT;
     if (type == 'A' && !is_up && payload.size >= LOGIN_ACCEPTED_BYTES)
         return on_login_accepted(client, payload.data);
-    if (type == 'J')
-        return end(client, payload.size && payload.data[0] == 'S'
-                               ? "the server has no such session"
-                               : "the server refused the user or password");
+    if (type == 'J' && !is_up)
+        return on_login_refused(client, payload, now_ns);
     return type == 'Z' ? end(client, NULL) : cut(client, now_ns, -EPROTO);
 }
 

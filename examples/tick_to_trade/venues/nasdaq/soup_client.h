@@ -34,16 +34,18 @@ struct soup_client {
     uint64_t wanted;   /* the number of the next message that is new to us */
     uint64_t arriving; /* the number of the next one on this connection */
     uint64_t check_ns, heard_ns, sent_ns, retry_ns;
+    uint64_t refusals; /* of logins, in a row */
     const char *name;
     unsigned char login[LOGIN_BYTES];
 };
 
 /* The client is the first member of a struct of own_bytes, which comes from the arena too, and is
- * otherwise zeroed. The password is $SOUP_PASSWORD.
+ * otherwise zeroed. password_name is the environment variable that has the password.
  */
 size_t soup_client_footprint(size_t own_bytes);
 int soup_client_open(struct session **opened, size_t own_bytes, struct hp_arena *arena,
-                     const struct session_options *options, struct hp_error *err);
+                     const struct session_options *options, const char *password_name,
+                     struct hp_error *err);
 
 /* All hot. On a kernel socket they make system calls, and wait in none. */
 

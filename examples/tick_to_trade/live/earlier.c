@@ -1,0 +1,236 @@
+#include "live/earlier.h"
+#include "common/cli.h"
+#include "live/audit.h"
+#include "orders/halts.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* The first pass finds the last session, and the second books it in an account of its own. */
+struct reading {
+    struct earlier *earlier;
+    uint64_t today_ns; /* when this trading day began */
+    uint64_t record;   /* its number, from 1 */
+    uint64_t session_record;
+    uint64_t orders, fills;  /* since then, as upper bounds */
+    struct positions listed; /* by the latest run */
+    bool is_listing, has_ended;
+    struct account account;
+};
+
+static int take_up_list(struct reading *reading, uint64_t count, struct hp_error *err)
+{
+    struct earlier *earlier = reading->earlier;
+    struct positions *listed = &reading->listed;
+    struct positions taken = {0};
+    int rc = count <= listed->count ? 0
+                                    : hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL,
+                                                   "the journal lacks part of a list of positions");
+    for (size_t i = listed->count - count; !rc && i < listed->count; i++) {
+        const struct position *before = positions_find(&earlier->opening, listed->items[i].symbol);
+        listed->items[i].opening_price = before ? before->opening_price : 0;
+        rc = positions_add(&taken, listed->items[i], err);
+    }
+    positions_sort(&taken);
+    free(earlier->opening.items);
+    earlier->opening = taken;
+    return rc;
+}
+
+static int survey_state(struct reading *reading, const struct state_record *state,
+                        struct hp_error *err)
+{
+    struct earlier *earlier = reading->earlier;
+    if (state->kind == STATE_POSITION) {
+        reading->listed.count *= reading->is_listing;
+        return positions_add(&reading->listed, state->position, err);
+    }
+    if (state->kind == STATE_NEW_SESSION) {
+        reading->session_record = reading->record;
+        reading->orders = reading->fills = earlier->opening.count = 0;
+        earlier->has_session = true;
+        earlier->session = state->session;
+    }
+    earlier->is_today = state->wall_ns >= reading->today_ns;
+    struct position *priced = positions_find(&earlier->opening, state->position.symbol);
+    if (state->kind == STATE_OPENING_PRICE && priced)
+        priced->opening_price = state->position.opening_price;
+    bool takes_list = state->kind == STATE_NEW_SESSION || state->kind == STATE_RESTATED;
+    if (takes_list || state->kind == STATE_HALTS)
+        earlier->halts = state->halts;
+    return takes_list ? take_up_list(reading, state->count, err) : 0;
+}
+
+static int survey(struct reading *reading, const union audit_record *record, struct hp_error *err)
+{
+    struct earlier *earlier = reading->earlier;
+    const struct request_record *request = &record->request;
+    int rc = 0;
+    if (is_state_record(record)) {
+        rc = survey_state(reading, &record->state, err);
+    } else if (is_reply_record(record)) {
+        earlier->is_today = record->reply.wall_ns >= reading->today_ns;
+        reading->orders += record->reply.reply.kind == REPLY_ACCEPTED;
+        reading->fills += record->reply.reply.kind == REPLY_FILLED;
+    } else if (request->request != 'X') {
+        reading->orders++;
+        if (request->wall_ns >= reading->today_ns && request->id >= earlier->next_id)
+            earlier->next_id = request->id + 1;
+    }
+    reading->is_listing = is_state_record(record) && record->state.kind == STATE_POSITION;
+    return rc;
+}
+
+static void book_request(struct account *account, const struct request_record *request)
+{
+    const struct order order = {.id = request->id,
+                                .shares = request->shares,
+                                .price = request->price,
+                                .time_in_force_s = request->time_in_force_s,
+                                .side = request->side == 'B' ? BID : ASK};
+    struct open_order *replaced = account_find(account, request->old_id);
+    if (request->request == 'U' && replaced)
+        account_note_replace(account, replaced, &order);
+    struct holding *holding =
+        request->request == 'O' ? account_find_or_add(account, request->symbol, NULL) : NULL;
+    if (holding && account->open_count < MAX_OPEN_ORDERS)
+        account_open(account, holding, NULL, &order);
+}
+
+static void book_reply(struct reading *reading, const struct reply *reply)
+{
+    struct earlier *earlier = reading->earlier;
+    struct fate fate;
+    earlier->lacks_replies |= account_book(&reading->account, reply, &fate) == NOT_BOOKED ||
+                              reply->kind == REPLY_UNREADABLE ||
+                              reply->number != earlier->replies + 1;
+    earlier->first_reply = reply->number == 1 ? *reply : earlier->first_reply;
+    earlier->replies = reply->number;
+    reading->has_ended |= reply->kind == REPLY_DAY_OVER;
+}
+
+static int book(struct reading *reading, const union audit_record *record, struct hp_error *err)
+{
+    (void)err;
+    if (reading->record <= reading->session_record)
+        return 0;
+    if (is_reply_record(record)) {
+        book_reply(reading, &record->reply.reply);
+    } else if (!is_state_record(record)) {
+        book_request(&reading->account, &record->request);
+        reading->has_ended &= record->request.request == 'X';
+    } else if (record->state.kind == STATE_CAUGHT_UP) {
+        FOR_EACH_OPEN_ORDER(order, &reading->account) {
+            account_give_up(&reading->account, order, &(struct fate){0});
+        }
+    } else {
+        reading->has_ended |= record->state.kind == STATE_ENDED;
+    }
+    return 0;
+}
+
+static int pass_over(struct reading *reading, const char *path,
+                     int (*take)(struct reading *, const union audit_record *, struct hp_error *),
+                     struct hp_error *err)
+{
+    struct hp_journal_reader reader = {0};
+    union audit_record record = {0};
+    int rc = hp_journal_reader_open(&reader, path, err);
+    for (reading->record = 1; !rc && (rc = audit_read(&reader, path, &record, err)) > 0;
+         reading->record++)
+        rc = take(reading, &record, err);
+    hp_journal_reader_close(&reader);
+    return rc;
+}
+
+static void add_cancel(struct earlier *earlier, const struct open_order *order, uint64_t id,
+                       bool is_answered)
+{
+    struct order *cancel = &earlier->cancels[earlier->cancel_count++];
+    *cancel = (struct order){.request = REQUEST_CANCEL, .id = id};
+    memcpy(cancel->symbol, order->holding->symbol, SYMBOL_BYTES);
+    if (!is_answered && id > earlier->unanswered_id)
+        earlier->unanswered_id = id;
+}
+
+static int sum_up(struct reading *reading, struct hp_error *err)
+{
+    struct earlier *earlier = reading->earlier;
+    const struct account *account = &reading->account;
+    earlier->lacks_replies |= account->open_count && !reading->has_ended;
+    earlier->cancels = calloc(2 * (size_t)account->open_count + 1, sizeof *earlier->cancels);
+    if (!earlier->cancels)
+        return file_error(err, "keep", "the journal's open orders");
+    FOR_EACH_OPEN_ORDER(order, account) {
+        add_cancel(earlier, order, order->id, order->is_accepted);
+        if (order->next_id)
+            add_cancel(earlier, order, order->next_id, false);
+    }
+
+    int rc = 0;
+    for (uint32_t i = 0; !rc && i < account->early_count; i++) {
+        const struct holding *holding = &account->holdings[account->symbols + i];
+        struct position position = {.shares = holding->position, .cost = holding->cost};
+        memcpy(position.symbol, holding->symbol, SYMBOL_BYTES);
+        rc = position.shares ? positions_add(&earlier->closing, position, err) : 0;
+    }
+    positions_sort(&earlier->closing);
+    return rc;
+}
+
+static int book_session(struct reading *reading, const char *path, struct hp_error *err)
+{
+    const struct positions *opening = &reading->earlier->opening;
+    const struct hp_arena_opts memory = {.allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES};
+    size_t symbols =
+        1 + opening->count + (reading->orders < MAX_POSITIONS ? reading->orders : MAX_POSITIONS);
+    struct hp_arena arena = {0};
+    int rc = hp_arena_create(&arena, account_footprint(symbols, reading->fills), &memory, err);
+    if (!rc)
+        rc = account_init(&reading->account, &arena, symbols, reading->fills, err);
+    for (size_t i = 0; !rc && i < opening->count; i++) {
+        struct holding *holding =
+            account_find_or_add(&reading->account, opening->items[i].symbol, NULL);
+        if (holding)
+            ledger_carry(&reading->account.ledger, holding, &opening->items[i]);
+    }
+    if (!rc)
+        rc = pass_over(reading, path, book, err);
+    if (!rc)
+        rc = sum_up(reading, err);
+    hp_arena_destroy(&arena);
+    return rc;
+}
+
+int earlier_read(struct earlier *earlier, const char *path, uint64_t wall_ns, struct hp_error *err)
+{
+    struct reading reading = {earlier, wall_ns - time_of_trading_day_ns(wall_ns), .record = 0};
+    *earlier = (struct earlier){0};
+    int rc = pass_over(&reading, path, survey, err);
+    free(reading.listed.items);
+    return rc || !earlier->has_session ? rc : book_session(&reading, path, err);
+}
+
+void earlier_free(struct earlier *earlier)
+{
+    free(earlier->opening.items);
+    free(earlier->closing.items);
+    free(earlier->cancels);
+    *earlier = (struct earlier){0};
+}
+
+int earlier_print_positions(const char *path, FILE *out, struct hp_error *err)
+{
+    struct earlier earlier;
+    int rc = earlier_read(&earlier, path, NS_PER_DAY, err);
+    if (!rc && !earlier.has_session)
+        rc = hp_error_set(err, -ENODATA, HP_CAUSE_FORMAT, NULL,
+                          "%s records no session with its positions", path);
+    if (!rc)
+        positions_write(&earlier.closing, out);
+    if (!rc && (earlier.lacks_replies || earlier.halts & HALT_BIT(HALT_POSITIONS)))
+        rc = hp_error_set(err, -ENODATA, HP_CAUSE_FORMAT, "check them with your broker",
+                          "these positions are in doubt, since the journal may lack some fills");
+    earlier_free(&earlier);
+    return rc;
+}

@@ -1,0 +1,33 @@
+/* What a journal says of the venue's last session. A run reads it before it logs in. */
+#ifndef EARLIER_H
+#define EARLIER_H
+
+#include "engine/positions.h"
+#include "orders/messages.h"
+
+struct earlier {
+    bool has_session;
+    bool is_today;    /* the session was last heard of on this trading day */
+    uint32_t session; /* the hash of its name */
+    uint64_t replies;
+    struct reply first_reply;
+    uint32_t halts;   /* a set of enum halt */
+    uint64_t next_id; /* above all that were used today */
+
+    struct positions opening, closing; /* sorted */
+    bool lacks_replies;                /* or may, so the closing positions are in doubt */
+
+    /* For the orders that may be live. unanswered_id is the latest that had no reply, or 0. */
+    struct order *cancels;
+    size_t cancel_count;
+    uint64_t unanswered_id;
+};
+
+/* wall_ns is the time now. Call earlier_free() even after a failure. */
+int earlier_read(struct earlier *earlier, const char *path, uint64_t wall_ns, struct hp_error *err);
+void earlier_free(struct earlier *earlier);
+
+/* `tick-to-trade journal --positions`. It prints them even if they are in doubt, and then fails. */
+int earlier_print_positions(const char *path, FILE *out, struct hp_error *err);
+
+#endif

@@ -1,0 +1,284 @@
+#include "live/order_link.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A first id that follows the time of day is above those of an earlier run, even of orders that
+ * were lost on their way. This many a millisecond use half of 32 bits in a day.
+ */
+#define IDS_PER_MS 24
+
+#define SLOW_REPLAY_NS (3 * NS_PER_S)
+#define MAX_LOGGED_SYMBOLS 10
+
+static const struct positions *positions_if_new(const struct recovery *recovery)
+{
+    return recovery->has_stated ? &recovery->stated : &recovery->earlier.closing;
+}
+
+/* The list goes in now, so that the hot thread needs only one record to take it up. */
+static int write_list(struct order_link *link, struct hp_error *err)
+{
+    const struct positions *positions = positions_if_new(&link->recovery);
+    int rc = 0;
+    for (size_t i = 0; !rc && i < positions->count;) {
+        const struct state_record record = {.kind = STATE_POSITION, .position = positions->items[i]};
+        if (audit_state(link->audit, record, hp_clock_wall_ns(link->clock)))
+            i++;
+        else
+            rc = hp_journal_drain(&link->audit->journal, err);
+    }
+    return rc || !positions->count ? rc : hp_journal_drain(&link->audit->journal, err);
+}
+
+int recovery_open(struct order_link *link, const char *journal_path, const char *positions_path,
+                  uint64_t max_symbols, struct hp_error *err)
+{
+    struct recovery *recovery = &link->recovery;
+    const struct earlier *earlier = &recovery->earlier;
+    recovery->has_stated = positions_path;
+    int rc = positions_path ? positions_read(&recovery->stated, positions_path, err) : 0;
+    if (!rc && journal_path)
+        rc = earlier_read(&recovery->earlier, journal_path, hp_clock_wall_ns(link->clock), err);
+    if (!rc && positions_if_new(recovery)->count > max_symbols)
+        rc = hp_error_set(err, -E2BIG, HP_CAUSE_ARGUMENT, "raise --max-symbols",
+                          "there are positions in %zu symbols", positions_if_new(recovery)->count);
+    link->session->must_log_in = earlier->is_today && earlier->cancel_count;
+    return rc || !journal_path ? rc : write_list(link, err);
+}
+
+void recovery_close(struct recovery *recovery)
+{
+    earlier_free(&recovery->earlier);
+    free(recovery->stated.items);
+    recovery->stated = (struct positions){0};
+}
+
+static bool write_state(struct order_link *link, struct intake *intake, struct state_record record)
+{
+    record.session = link->session->name_hash;
+    if (!link->audit || audit_state(link->audit, record, hp_clock_wall_ns(link->clock)))
+        return true;
+    order_link_halt(link, intake, HALT_JOURNAL_FULL);
+    return false;
+}
+
+/* A --positions file that was left over from another day would otherwise go unnoticed. */
+static void say_differences(struct hp_log *log, const struct positions *stated,
+                            const struct positions *journaled)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < stated->count + journaled->count; i++) {
+        const char *symbol =
+            (i < stated->count ? &stated->items[i] : &journaled->items[i - stated->count])->symbol;
+        const struct position *theirs = positions_find(stated, symbol);
+        const struct position *ours = positions_find(journaled, symbol);
+        bool differs = i < stated->count ? !ours || ours->shares != theirs->shares : !theirs;
+        if (differs && count++ < MAX_LOGGED_SYMBOLS)
+            HP_LOG_WARN(log, "%.8s: --positions has %" PRId64 " shares, and the journal %" PRId64,
+                        symbol, theirs ? theirs->shares : 0, ours ? ours->shares : 0);
+    }
+    if (count)
+        HP_LOG_WARN(log, "--positions overrides the journal in %zu symbols", count);
+}
+
+static void give_positions(struct order_link *link, struct intake *intake, bool is_new)
+{
+    const struct recovery *recovery = &link->recovery;
+    const struct earlier *earlier = &recovery->earlier;
+    const struct positions *journaled = is_new ? &earlier->closing : &earlier->opening;
+    const struct positions *positions = recovery->has_stated ? &recovery->stated : journaled;
+    if (recovery->has_stated && earlier->has_session)
+        say_differences(link->gateway->log, positions, journaled);
+    size_t costless = 0;
+    for (size_t i = 0; i < positions->count; i++) {
+        struct position position = positions->items[i];
+        const struct position *before = is_new ? NULL : positions_find(journaled, position.symbol);
+        position.opening_price = before ? before->opening_price : 0;
+        intake_put(intake, INPUT_POSITION, 0, &position, sizeof position);
+        if (!position.cost && !position.opening_price && costless++ < MAX_LOGGED_SYMBOLS)
+            HP_LOG_WARN(link->gateway->log,
+                        "the position in %.8s has no cost, so it has no value for gross_dollars "
+                        "until the feed gives it a price",
+                        position.symbol);
+    }
+    if (positions->count)
+        HP_LOG_INFO(link->gateway->log, "the day began with positions in %zu symbols",
+                    positions->count);
+}
+
+static uint32_t halts_at_start(const struct recovery *recovery, bool is_new)
+{
+    const struct earlier *earlier = &recovery->earlier;
+    bool is_in_doubt =
+        earlier->halts & HALT_BIT(HALT_POSITIONS) || (is_new && earlier->lacks_replies);
+    return (is_new ? 0 : earlier->halts & HALT_BIT(HALT_LOSS)) |
+           (is_in_doubt && !recovery->has_stated ? HALT_BIT(HALT_POSITIONS) : 0);
+}
+
+static void decide(struct order_link *link, struct intake *intake, bool is_new)
+{
+    struct recovery *recovery = &link->recovery;
+    const struct state_record record = {.kind = is_new ? STATE_NEW_SESSION : STATE_RESTATED,
+                                        .halts = halts_at_start(recovery, is_new),
+                                        .count = positions_if_new(recovery)->count};
+    recovery->is_decided = true;
+    recovery->halts = record.halts;
+    if (is_new) {
+        link->session->known_replies = 0;
+        recovery->earlier.unanswered_id = recovery->cancels_left = recovery->earlier.cancel_count = 0;
+    }
+    if (link->audit) {
+        link->audit->replies = is_new ? 0 : recovery->earlier.replies;
+        link->audit->lacks_a_reply =
+            (is_new || recovery->has_stated) && !write_state(link, intake, record);
+    }
+    give_positions(link, intake, is_new);
+    if (record.halts & HALT_BIT(HALT_LOSS))
+        order_link_halt(link, intake, HALT_LOSS);
+    if (record.halts & HALT_BIT(HALT_POSITIONS)) {
+        HP_LOG_ERROR(link->gateway->log,
+                     "the journal may lack fills of an earlier session; state the positions with "
+                     "--positions, or accept the journal's with SIGUSR2");
+        order_link_halt(link, intake, HALT_POSITIONS);
+    }
+}
+
+/* An id that is not ours has a meaning only once the replay has shown its order. */
+static void send_cancels(struct order_link *link)
+{
+    struct recovery *recovery = &link->recovery;
+    const struct earlier *earlier = &recovery->earlier;
+    for (; recovery->cancels_left; recovery->cancels_left--) {
+        const struct order *cancel = &earlier->cancels[earlier->cancel_count - recovery->cancels_left];
+        if (cancel->id > link->gateway->bounds.max_id)
+            continue;
+        if (!order_link_send_cancel(link, cancel))
+            return;
+        link->gateway->cancels_sent++;
+    }
+}
+
+static void on_login(struct order_link *link, struct intake *intake)
+{
+    struct recovery *recovery = &link->recovery;
+    const struct earlier *earlier = &recovery->earlier;
+    recovery->login_ns = intake->now_ns;
+    if (!recovery->is_decided && (!earlier->has_session || earlier->session != link->session->name_hash))
+        decide(link, intake, true);
+    if (!recovery->is_decided)
+        link->session->known_replies = earlier->is_today ? earlier->replies : 0;
+    recovery->cancels_left = link->gateway->was_ready ? 0 : earlier->cancel_count;
+    if (recovery->cancels_left)
+        HP_LOG_WARN(link->gateway->log, "cancelling %zu orders that the journal shows as open",
+                    recovery->cancels_left);
+    send_cancels(link);
+}
+
+static void on_caught_up(struct order_link *link, struct intake *intake)
+{
+    struct recovery *recovery = &link->recovery;
+    if (!recovery->is_decided)
+        decide(link, intake, recovery->is_new_by_silence = !recovery->earlier.is_today);
+    recovery->earlier.unanswered_id = recovery->cancels_left = 0;
+    if (link->audit && !link->audit->lacks_a_reply)
+        write_state(link, intake, (struct state_record){.kind = STATE_CAUGHT_UP});
+    if (link->gateway->was_ready)
+        return;
+    uint64_t today_ms = time_of_trading_day_ns(hp_clock_wall_ns(link->clock)) / NS_PER_MS;
+    const struct reply by_time = {REPLY_NEXT_ID, .id = 1 + today_ms * IDS_PER_MS};
+    const struct reply by_journal = {REPLY_NEXT_ID, .id = recovery->earlier.next_id};
+    intake_put(intake, INPUT_REPLY, 0, &by_time, sizeof by_time);
+    intake_put(intake, INPUT_REPLY, 0, &by_journal, sizeof by_journal);
+}
+
+void recovery_on_session(struct order_link *link, struct intake *intake, enum session_event event)
+{
+    bool has_every_reply = link->audit && !link->audit->lacks_a_reply && link->gateway->was_ready &&
+                           link->gateway->phase != REPLAYING && !link->session->failure;
+    if (event == SESSION_LOGGED_IN)
+        on_login(link, intake);
+    else if (event == SESSION_CAUGHT_UP)
+        on_caught_up(link, intake);
+    else if (event == SESSION_ENDED && has_every_reply)
+        write_state(link, intake, (struct state_record){.kind = STATE_ENDED});
+}
+
+/* The journal's copy may also have the symbol and side that only the run knew. */
+static bool is_same_reply(const struct reply *a, const struct reply *b)
+{
+    return a->kind == b->kind && a->session == b->session && a->number == b->number &&
+           a->id == b->id && a->venue_ns == b->venue_ns && a->shares == b->shares &&
+           a->price == b->price;
+}
+
+void recovery_on_reply(struct order_link *link, struct intake *intake, const struct reply *reply)
+{
+    struct recovery *recovery = &link->recovery;
+    struct earlier *earlier = &recovery->earlier;
+    if (HP_UNLIKELY(!recovery->is_decided))
+        decide(link, intake,
+               earlier->first_reply.number && reply->number == 1
+                   ? !is_same_reply(reply, &earlier->first_reply)
+                   : !earlier->is_today);
+    else if (HP_UNLIKELY(recovery->is_new_by_silence) && is_same_reply(reply, &earlier->first_reply))
+        order_link_halt(link, intake, HALT_POSITIONS); /* its fills would count twice */
+    if (reply->id == earlier->unanswered_id)
+        earlier->unanswered_id = 0;
+}
+
+static void write_opening_prices(struct order_link *link, struct intake *intake)
+{
+    const struct holding *latest = link->gateway->account.ledger.last_priced;
+    for (const struct holding *holding = latest; holding != link->recovery.last_priced;
+         holding = holding->priced_before) {
+        struct state_record record = {.kind = STATE_OPENING_PRICE,
+                                      .position.opening_price = holding->opening_price};
+        memcpy(record.position.symbol, holding->symbol, SYMBOL_BYTES);
+        if (!write_state(link, intake, record))
+            return;
+    }
+    link->recovery.last_priced = latest;
+}
+
+static void say_if_waiting(struct order_link *link, uint64_t now_ns)
+{
+    struct recovery *recovery = &link->recovery;
+    if (recovery->is_decided || recovery->has_said_waiting || !link->session->known_replies ||
+        now_ns < recovery->login_ns + SLOW_REPLAY_NS)
+        return;
+    recovery->has_said_waiting = true;
+    HP_LOG_ERROR(link->gateway->log,
+                 "not trading: the venue has not replayed the %" PRIu64
+                 " replies that the journal has of this session. If its session is a new one "
+                 "under the old name, start with another --journal and with --positions",
+                 link->session->known_replies);
+}
+
+void recovery_keep_up(struct order_link *link, struct intake *intake)
+{
+    struct recovery *recovery = &link->recovery;
+    const struct gateway *gateway = link->gateway;
+    if (HP_UNLIKELY(gateway->phase == REPLAYING)) {
+        send_cancels(link);
+        say_if_waiting(link, intake->now_ns);
+    }
+    if (!recovery->is_decided)
+        return;
+    uint32_t halts = gateway->halts & LASTING_HALTS;
+    if (HP_UNLIKELY(halts != recovery->halts) &&
+        write_state(link, intake, (struct state_record){.kind = STATE_HALTS, .halts = halts}))
+        recovery->halts = halts;
+    write_opening_prices(link, intake);
+}
+
+/* The journal also has the requests that the connection did not take, and no reply names those. */
+void recovery_finish(struct order_link *link, struct intake *intake)
+{
+    const struct gateway *gateway = link->gateway;
+    recovery_keep_up(link, intake);
+    if (gateway->phase == READY && !gateway->account.unanswered && link->audit &&
+        !link->audit->lacks_a_reply && audit_has_room(link->audit))
+        write_state(link, intake, (struct state_record){.kind = STATE_CAUGHT_UP});
+}

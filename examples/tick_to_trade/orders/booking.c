@@ -1,0 +1,250 @@
+/* What each of the venue's replies does to the account. */
+#include "orders/account.h"
+
+/* Ends a change that account_uncount() began. The venue ignores a replacement of a dead order, so
+ * one that is on its way ends along with the order.
+ */
+static enum booking tell(struct account *account, struct open_order *order, struct fate *fate,
+                         enum fate_kind kind)
+{
+    fate->kind = kind;
+    fate->handle = order->handle;
+    fate->book = order->book;
+    fate->side = order->side;
+    fate->price = kind == FILLED ? fate->price : order->price;
+    fate->open_shares = order->shares;
+    if (order->shares)
+        account_count(account, order);
+    else
+        account_close(account, order);
+    return fate->book ? BOOKED : BOOKED_NOTHING;
+}
+
+static void end_replacement(struct open_order *order)
+{
+    order->next_id = 0;
+    order->extra_shares = order->next_price = order->next_worth = 0;
+}
+
+static void move_to(struct open_order *order, uint32_t price)
+{
+    order->price = price;
+    order->worth = price > order->worth ? price : order->worth;
+}
+
+static enum booking book_foreign(struct account *account, const struct reply *reply)
+{
+    if (!reply->shares)
+        return BOOKED_NOTHING;
+    struct holding *holding = account_find_or_add(account, reply->symbol, NULL);
+    if (!holding || account->open_count == MAX_OPEN_ORDERS)
+        return NOT_BOOKED;
+    const struct order order = {.id = reply->id,
+                                .shares = reply->shares,
+                                .price = reply->price,
+                                .time_in_force_s = SYSTEM_HOURS,
+                                .side = reply->side};
+    struct open_order *open = account_open(account, holding, NULL, &order);
+    account_uncount(account, open);
+    open->is_accepted = open->is_unwanted = true;
+    account_count(account, open);
+    return BOOKED_FOREIGN;
+}
+
+/* The venue can accept a better price or fewer shares than were asked, or none. */
+static enum booking book_acceptance(struct account *account, const struct reply *reply,
+                                    struct fate *fate)
+{
+    bool replaces = reply->kind == REPLY_REPLACED;
+    struct open_order *order = account_find(account, replaces ? reply->old_id : reply->id);
+    if (order && order->is_accepted && !replaces)
+        return BOOKED_NOTHING;
+    ++*(replaces ? &account->replaces : &account->accepts);
+    if (!order)
+        return book_foreign(account, reply);
+
+    account_uncount(account, order);
+    uint32_t most_shares = order->shares + order->extra_shares;
+    if (replaces) {
+        /* A cancel that named only the old id has missed. */
+        order->cancel_is_sent &= order->next_id == reply->id;
+        order->worth = order->next_worth;
+        account_rename(account, order, reply->id);
+        end_replacement(order);
+    }
+    order->is_accepted = true;
+    order->shares = reply->shares;
+    order->extra_shares =
+        order->next_id && most_shares > reply->shares ? most_shares - reply->shares : 0;
+    move_to(order, reply->price);
+    return tell(account, order, fate, replaces ? REPLACED : ACCEPTED);
+}
+
+static enum booking reject(struct account *account, struct open_order *order, struct fate *fate,
+                           enum fate_kind kind)
+{
+    account_uncount(account, order);
+    order->shares = kind == REJECTED ? 0 : order->shares;
+    end_replacement(order);
+    return tell(account, order, fate, kind);
+}
+
+static enum booking book_rejection(struct account *account, uint64_t id, struct fate *fate)
+{
+    struct open_order *entered = account_find(account, id);
+    account->rejects++;
+    if (entered && !entered->is_accepted)
+        return reject(account, entered, fate, REJECTED);
+    if (!account->unanswered)
+        return BOOKED_NOTHING;
+    FOR_EACH_OPEN_ORDER(order, account) {
+        if (order->next_id && order->next_id == id)
+            return reject(account, order, fate, REPLACE_REJECTED);
+    }
+    return BOOKED_NOTHING;
+}
+
+bool account_give_up(struct account *account, struct open_order *order, struct fate *fate)
+{
+    *fate = (struct fate){0};
+    return (!order->is_accepted || order->next_id) &&
+           reject(account, order, fate, order->is_accepted ? REPLACE_REJECTED : REJECTED) == BOOKED;
+}
+
+/* A replacement that is on its way can bring back what was cancelled. */
+static enum booking book_cancel(struct account *account, const struct reply *reply,
+                                struct fate *fate)
+{
+    struct open_order *order = account_find(account, reply->id);
+    account->cancels += reply->kind != REPLY_RESIZED;
+    if (!order)
+        return BOOKED_NOTHING;
+    uint32_t capped = reply->shares < order->shares ? reply->shares : order->shares;
+    uint32_t left = reply->kind == REPLY_RESIZED ? reply->shares : order->shares - capped;
+    if (left == order->shares)
+        return BOOKED_NOTHING;
+    account_uncount(account, order);
+    fate->shares = left < order->shares ? order->shares - left : 0;
+    order->prevented += reply->kind == REPLY_PREVENTED ? fate->shares : 0;
+    order->extra_shares += order->next_id ? fate->shares : 0;
+    order->shares = left;
+    return tell(account, order, fate, fate->shares ? CANCELED : REPLACED);
+}
+
+static int64_t signed_shares(const struct fill *fill)
+{
+    return fill->side == BID ? fill->shares : -(int64_t)fill->shares;
+}
+
+static uint64_t *volume_of(struct account *account, const struct fill *fill)
+{
+    return fill->side == BID ? &account->shares_bought : &account->shares_sold;
+}
+
+static void trade(struct account *account, struct fill *fill)
+{
+    *volume_of(account, fill) += fill->shares;
+    fill->cost_change = ledger_trade(&account->ledger, &account->holdings[fill->holding],
+                                     signed_shares(fill), fill->price);
+    if (fill->book)
+        account_mark(account, fill->book, 0);
+}
+
+static enum booking book_fill(struct account *account, const struct reply *reply, struct fate *fate)
+{
+    if (fills_find(&account->fills, reply->id, reply->match)) {
+        account->repeated_fills++;
+        return BOOKED_NOTHING;
+    }
+    struct open_order *order = account_find(account, reply->id);
+    if (!order)
+        return NOT_BOOKED;
+    struct fill fill = {.id = reply->id,
+                        .match = reply->match,
+                        .book = order->book,
+                        .holding = (uint32_t)(order->holding - account->holdings),
+                        .shares = reply->shares,
+                        .price = reply->price,
+                        .side = order->side};
+    trade(account, &fill);
+    fills_add(&account->fills, fill);
+    if (!fill.book)
+        ledger_mark(&account->ledger, order->holding, NULL, fill.price);
+    account_uncount(account, order);
+    bool overfills = reply->shares > order->shares;
+    order->filled += reply->shares;
+    order->is_accepted = true;
+    order->shares = overfills ? 0 : order->shares - reply->shares;
+    enum booking booking = tell(account, order, fate, FILLED);
+    return overfills ? BOOKED_OVERFILL : booking;
+}
+
+/* A break is a correction to no shares. Neither reopens the order. */
+static enum booking book_correction(struct account *account, const struct reply *reply,
+                                    struct fate *fate)
+{
+    struct fill *fill = fills_find(&account->fills, reply->id, reply->match);
+    if (!fill)
+        return NOT_BOOKED;
+    bool breaks = reply->kind == REPLY_BROKEN;
+    if (!fill->shares || (!breaks && fill->shares == reply->shares && fill->price == reply->price))
+        return BOOKED_NOTHING;
+    *volume_of(account, fill) -= fill->shares;
+    ledger_undo(&account->ledger, &account->holdings[fill->holding], signed_shares(fill),
+                fill->price, fill->cost_change);
+    fill->shares = breaks ? 0 : reply->shares;
+    fill->price = breaks ? fill->price : reply->price;
+    trade(account, fill);
+    account->changed_fills++;
+    *fate = (struct fate){FILL_CHANGED, .book = fill->book, .side = fill->side,
+                          .shares = fill->shares, .price = fill->price};
+    return fill->book ? BOOKED : BOOKED_NOTHING;
+}
+
+/* A notice can say that the venue has moved an order. */
+static void book_notice(struct account *account, const struct reply *reply)
+{
+    struct open_order *order = reply->price ? account_find(account, reply->id) : NULL;
+    if (!order)
+        return;
+    account_uncount(account, order);
+    move_to(order, reply->price);
+    account_count(account, order);
+}
+
+void account_describe(const struct account *account, struct reply *reply)
+{
+    const struct open_order *order = account_find(account, reply->id);
+    const struct fill *fill = order ? NULL : fills_find(&account->fills, reply->id, reply->match);
+    if (reply->symbol[0] || reply->kind == REPLY_NEXT_ID || (!order && !fill))
+        return;
+    memcpy(reply->symbol, order ? order->holding->symbol : account->holdings[fill->holding].symbol,
+           SYMBOL_BYTES);
+    reply->side = order ? order->side : (uint8_t)fill->side;
+}
+
+enum booking account_book(struct account *account, const struct reply *reply, struct fate *fate)
+{
+    *fate = (struct fate){.shares = reply->shares, .price = reply->price};
+    switch (reply->kind) {
+    case REPLY_ACCEPTED:
+    case REPLY_REPLACED:
+        return book_acceptance(account, reply, fate);
+    case REPLY_REJECTED:
+        return book_rejection(account, reply->id, fate);
+    case REPLY_FILLED:
+        return book_fill(account, reply, fate);
+    case REPLY_CANCELED:
+    case REPLY_PREVENTED:
+    case REPLY_RESIZED:
+        return book_cancel(account, reply, fate);
+    case REPLY_BROKEN:
+    case REPLY_CORRECTED:
+        return book_correction(account, reply, fate);
+    case REPLY_NOTICE:
+        book_notice(account, reply);
+        return BOOKED_NOTHING;
+    default:
+        return BOOKED_NOTHING;
+    }
+}

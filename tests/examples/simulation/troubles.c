@@ -1,0 +1,318 @@
+#include "troubles.h"
+#include "test.h"
+
+struct seen seen;
+
+static struct gateway *const gateway = &world.app.trader.engine.orders.gateway;
+
+static uint64_t now_ns(void)
+{
+    return hp_clock_now_ns(&world.app.host.clock);
+}
+
+void note_what_the_trader_saw(void)
+{
+    const struct trader *trader = &world.app.trader;
+    assert_int_equal(gateway->unknown_replies, 0);
+    assert_false(trader->engine.feeds.feed.restarted);
+    seen.orders += gateway->orders_sent;
+    seen.own_orders += trader->engine.feeds.own.orders;
+    seen.own_prints += trader->engine.feeds.own.prints;
+    seen.recovered += gateway->recovered_orders;
+    seen.repeated_fills += gateway->account.repeated_fills;
+    seen.cuts += trader->orders.session->cuts;
+    seen.snapshots += trader->engine.feeds.snapshots;
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        seen.refused[verdict] += gateway->verdicts[verdict];
+}
+
+/* Set while the journal has a halt for the day's loss that no operator has lifted. */
+static bool has_lost;
+
+static void end_trader(void)
+{
+    const struct recovery *recovery = &world.app.trader.orders.recovery;
+    uint32_t halts = recovery->is_decided ? recovery->halts : has_lost * HALT_BIT(HALT_LOSS);
+    has_lost = world.options.journal && halts & HALT_BIT(HALT_LOSS);
+    note_what_the_trader_saw();
+    world_kill_trader();
+}
+
+void restart_trader(void)
+{
+    end_trader();
+    for (uint64_t left = random_under(20); left; left--) {
+        world_publish(1);
+        venue_stir(&world.venue, 0);
+        world_run_exchange(MS);
+    }
+    world_start_trader();
+}
+
+void run_until_quiet(void)
+{
+    for (int step = 0; !world_is_quiet(); step++) {
+        assert_true(step < 20000);
+        if (!world.is_running)
+            restart_trader();
+        world_run(5 * MS);
+    }
+}
+
+void compare_if_quiet(void)
+{
+    for (int halt = 0; halt < HALT_KINDS; halt++)
+        seen.halts[halt] += gateway->halts >> halt & 1;
+    if (!world_is_quiet())
+        return;
+    world_compare_accounts();
+    seen.comparisons++;
+    seen.book_comparisons += world_compare_books();
+    if (has_lost && !world.app.resumes) {
+        assert_true(gateway->halts & HALT_BIT(HALT_LOSS) && !gateway->orders_sent);
+        seen.kept_loss_halts++;
+    }
+}
+
+static void trade_for(uint64_t ms)
+{
+    for (uint64_t left = ms / 10; left && world.is_running; left--) {
+        world_publish(1 + (int)random_under(3));
+        world_run(10 * MS);
+        compare_if_quiet();
+    }
+}
+
+void stop_trader(void)
+{
+    run_until_quiet();
+    world_compare_accounts();
+    world.app.stop = true;
+    while (world.is_running)
+        world_run(MS);
+    world_compare_accounts();
+    assert_int_equal(world.venue.live_count, 0);
+    end_trader();
+    has_lost = false;
+}
+
+static void await_session(void)
+{
+    for (int step = 0; !world_session_is_up(); step++) {
+        assert_true(step < 30000);
+        if (!world.is_running)
+            restart_trader();
+        world_run(MS);
+    }
+}
+
+/* The trader takes one turn, and the exchange reads what that turn sent. */
+static void kill_switch(void)
+{
+    await_session();
+    unsigned live = world_traders_orders();
+    cli_signals.kill = KILL_BY_SIGNAL;
+    world_run_one_turn(0);
+    world_run_exchange(0);
+    assert_int_equal(world_traders_orders(), 0);
+    seen.killed_orders += live;
+    uint64_t decided_ns = world.decided_ns;
+    world.app.resumes++;
+    trade_for(50);
+    assert_true(!world.is_running || (world.decided_ns == decided_ns && gateway->halts));
+    cli_signals.kill = 0;
+    world.app.resumes++;
+}
+
+/* No heartbeat comes, since the venue has something to say every 0.4 s. */
+static void cut_with_slow_fills(void)
+{
+    bool was_slow = world.server.is_slow_to_beat;
+    world.server.is_slow_to_beat = true;
+    if (random_under(2))
+        server_hang_up(&world.server);
+    else
+        restart_trader();
+    world_run(MS);
+    await_session();
+    for (int step = 0; step < 5; step++)
+        world_run(MS);
+    assert_true(!world.is_running || !world_traders_orders());
+    for (int fills = 0; fills < 3; fills++) {
+        venue_stir(&world.venue, now_ns());
+        trade_for(400);
+    }
+    world.server.is_slow_to_beat = was_slow;
+}
+
+/* Only a journal can tell a restarted trader that there is more to come. */
+static void late_replay(void)
+{
+    trade_for(20);
+    world.replay_delay_ns = 1200 * MS;
+    if (world.options.journal && random_under(3))
+        restart_trader();
+    else
+        server_hang_up(&world.server);
+    world_run(MS);
+    await_session();
+    uint64_t logins = world.server.logins;
+    if (random_under(2) && world.options.journal)
+        kill_switch();
+    world.replay_delay_ns = 0;
+    trade_for(2500);
+    assert_true(!world.is_running || world.server.logins == logins);
+}
+
+static void state_positions(void)
+{
+    static char path[PATH_MAX];
+    char text[256] = "symbol,shares\n";
+    for (int symbol = 0; symbol < SYMBOLS; symbol++)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "SYM%d,%ld\n", symbol,
+                 world.carried[symbol]);
+    snprintf(path, sizeof path, "%s", write_text("positions.csv", text));
+    world.positions_file = path;
+}
+
+/* After a crash the journal has the true positions, or knows that it may not. */
+static void next_day(void)
+{
+    bool crashes = !random_under(3);
+    if (crashes)
+        trade_for(20);
+    (crashes ? end_trader : stop_trader)();
+    has_lost = false;
+    seen.replaces += world.venue.replaces;
+    seen.fills += world.venue.fills;
+    world_run_exchange(random_under(2) * NS_PER_DAY);
+    world_next_day();
+    world.positions_file = NULL;
+    if (!world.options.journal || !random_under(4))
+        state_positions();
+    world_start_trader();
+    run_until_quiet();
+    seen.carried_days++;
+    if (!(gateway->halts & HALT_BIT(HALT_POSITIONS)))
+        return;
+    assert_true(crashes && !world.positions_file);
+    seen.doubted_days++;
+    restart_trader();
+    run_until_quiet();
+    assert_true(gateway->halts & HALT_BIT(HALT_POSITIONS) && !gateway->orders_sent);
+    state_positions();
+    restart_trader();
+}
+
+static void mute_venue(void)
+{
+    world.is_mute = true;
+    for (int step = 0; step < 30 && !world.kept_orders; step++)
+        trade_for(10);
+    bool has_sent = world.kept_orders;
+    uint64_t first_ns = now_ns();
+    trade_for(2500);
+    assert_true(!has_sent || world.decided_ns <= first_ns + 2 * NS_PER_S);
+    assert_true(world.kept_orders <= world.limits.unanswered_orders);
+    world.is_mute = false;
+}
+
+static void all_rejected(void)
+{
+    double usual = world.venue.options.reject;
+    uint64_t rejects = world.venue.rejects;
+    world.venue.options.reject = 100;
+    trade_for(1000);
+    assert_true(world.venue.rejects - rejects <=
+                world.limits.rejects + world.limits.unanswered_orders);
+    world.venue.options.reject = usual;
+}
+
+static void repricing(void)
+{
+    world.reprices = true;
+    trade_for(200);
+    world.reprices = false;
+    run_until_quiet();
+}
+
+static void sweep(void)
+{
+    world_sweep((int)random_under(SYMBOLS));
+    world_run(MS);
+}
+
+static void cut_and_recover(void)
+{
+    for (int step = 0; world.is_running && gateway->phase == READY; step++) {
+        assert_true(step < 30000);
+        world_run(MS);
+    }
+    run_until_quiet();
+    world_compare_accounts();
+    assert_false(gateway->halts & (HALT_BIT(HALT_SESSION_FAILED) | HALT_BIT(HALT_FOREIGN_ORDER)));
+}
+
+static void refused_login(void)
+{
+    world.refused_logins = 1 + (unsigned)random_under(3);
+    server_hang_up(&world.server);
+    for (int step = 0; world.refused_logins && world.is_running; step++) {
+        assert_true(step < 3000);
+        trade_for(10);
+    }
+    world.refused_logins = 0;
+    cut_and_recover();
+}
+
+static void staff_at_the_venue(void)
+{
+    server_hang_up(&world.server);
+    for (uint64_t left = 1 + random_under(3); left; left--)
+        (random_under(3) ? world_enter_by_hand : world_mass_cancel)();
+    if (random_under(2))
+        restart_trader();
+    cut_and_recover();
+}
+
+/* New limits reach the trader as a reload does. */
+static void set_limits(struct limits limits)
+{
+    world.app.settings.limits = limits;
+    assert_ok(hp_live_publish(&world.app.live, &world.app.settings, &err));
+    world_run(MS);
+}
+
+static void lower_limits(void)
+{
+    struct limits lower = world.limits;
+    lower.usual.order_shares = random_under(100);
+    set_limits(lower);
+    world_run(MS);
+    for (uint32_t i = 0; world.is_running && i < world.venue.live_count; i++)
+        assert_true(world.venue.orders[world.venue.live[i]].shares <= lower.usual.order_shares);
+    trade_for(50);
+    set_limits(world.limits);
+}
+
+static void busy_port(void)
+{
+    for (int step = 0; step < 150; step++) {
+        world_publish(1);
+        world_run_one_turn(2 * MS);
+    }
+}
+
+/* No frame is lost meanwhile, so that each check can count on a round trip. */
+void cause_trouble(enum trouble trouble)
+{
+    static void (*const troubles[TROUBLE_KINDS])(void) = {
+        kill_switch, cut_with_slow_fills, late_replay, next_day,      mute_venue,         all_rejected,
+        repricing,   sweep,               refused_login, staff_at_the_venue, lower_limits, busy_port};
+    unsigned frame_loss_percent = world.frame_loss_percent;
+    world.frame_loss_percent = 0;
+    run_until_quiet();
+    troubles[trouble]();
+    seen.troubles[trouble]++;
+    world.frame_loss_percent = frame_loss_percent;
+}
