@@ -65,7 +65,8 @@ static int open_servers(struct exchange *exchange, struct hp_endpoint gateway, u
     struct hp_port *port = exchange->host.port;
     struct hp_endpoint snapshot;
     int rc = server_open(&exchange->server, &exchange->kept_arena, gateway,
-                         options->orders == ORDERS_BYPASS ? port : NULL, trader_ip, "SOUP_PASSWORD", err);
+                         options->orders == ORDERS_BYPASS ? port : NULL, trader_ip, "SOUP_PASSWORD",
+                         err);
     if (rc || !options->snapshot || (rc = hp_endpoint_parse(&snapshot, options->snapshot, err)))
         return rc;
     bool has_kernel = options->host.port != PORT_DPDK || options->host.iface;

@@ -130,7 +130,8 @@ static void pass_back(void *unused, const struct order_news *item, uint64_t now_
     (void)unused, (void)now_ns;
     if (!hp_ring_push(&news.producer, item, sizeof *item) &&
         !__atomic_load_n(&feed_ended, __ATOMIC_RELAXED))
-        gateway_halt_for(&orders->gateway, HALT_BROKEN, "the books' thread has fallen behind our orders");
+        gateway_halt_for(&orders->gateway, HALT_BROKEN,
+                         "the books' thread has fallen behind our orders");
 }
 
 /* The first thread must know of an order before the feed can show it. */

@@ -2,14 +2,14 @@
 #include "offline/backtest.h"
 #include "offline/replay.h"
 
-static const char usage[] =
-    "usage: tick-to-trade [OPTION...]\n"
-    "       tick-to-trade backtest FILE [OPTION...]\n"
-    "       tick-to-trade replay FILE [OPTION...]\n"
-    "       tick-to-trade journal FILE [--positions]\n\n"
-    "Keeps books from a venue's feed, and sends a strategy's orders.\n"
-    "SIGHUP reloads --config and reopens the files. SIGUSR1 halts trading, and SIGUSR2 resumes it.\n"
-    "examples/run.sh runs it for you.";
+static const char usage[] = "usage: tick-to-trade [OPTION...]\n"
+                            "       tick-to-trade backtest FILE [OPTION...]\n"
+                            "       tick-to-trade replay FILE [OPTION...]\n"
+                            "       tick-to-trade journal FILE [--positions]\n\n"
+                            "Keeps books from a venue's feed, and sends a strategy's orders.\n"
+                            "SIGHUP reloads --config and reopens the files. SIGUSR1 halts trading, "
+                            "and SIGUSR2 resumes it.\n"
+                            "examples/run.sh runs it for you.";
 
 static const char backtest_usage[] =
     "usage: tick-to-trade backtest FILE [OPTION...]\n\n"
@@ -56,7 +56,8 @@ static int replay(int argc, char **argv)
     if (!is_journal(path))
         return cli_finish(replay_feed(&options, path, session, &err), &err);
     if (options.configs.count || options.assignments.count || options.positions || session)
-        cli_refuse("%s has all the inputs of its run, so --config, --set, --positions and --session do not apply",
+        cli_refuse("%s has the settings of its run, so --config, --set, --positions and --session "
+                   "do not apply",
                    path);
     if (options.strategy == defaults.strategy)
         options.strategy = NULL;
@@ -68,9 +69,12 @@ static int print_journal(int argc, char **argv)
     struct hp_error err;
     bool positions = false;
     const struct cli_option table[] = {
-        {"positions", NULL, "print only the latest positions, as --positions reads them", .flag = &positions}, {0}};
+        {"positions", NULL, "print only the latest positions, as --positions reads them",
+         .flag = &positions},
+        {0}};
     const char *path = cli_parse(argc, argv, journal_usage, "FILE", table);
-    return cli_finish((positions ? earlier_print_positions : audit_print)(path, stdout, &err), &err);
+    return cli_finish((positions ? earlier_print_positions : audit_print)(path, stdout, &err),
+                      &err);
 }
 
 static int trade(int argc, char **argv)

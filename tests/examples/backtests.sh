@@ -34,7 +34,7 @@ done
 backtest day --set limits.gross_dollars=50000 --out gross >/dev/null
 holds gross/run.json '.refused.gross > 0 and .refused.short_sale > 0 and .peak_exposure < 51000 and .halted == null'
 holds gross/run.json '[.ledger.symbols[].position] | min >= 0'
-refuses 1 "trading was halted: the day's loss" backtest day --strategy quote --set limits.loss_dollars=1 --out lost
+refuses 1 "trading was halted: the day's loss" backtest day --set limits.loss_dollars=1 --out lost
 grep -q "^halted  *at 09:30:00: the day's loss" stdout || fail "the summary does not say so"
 holds lost/run.json '.refused.halted > 0 and (.halted | test("loss"))'
 symbol=$(sed -n 2p gross/fills.csv | cut -d, -f2)

@@ -20,7 +20,8 @@ void server_hang_up(struct server *server)
 }
 
 int server_open(struct server *server, struct hp_arena *arena, struct hp_endpoint address,
-                struct hp_port *port, uint32_t client_ip, const char *password_name, struct hp_error *err)
+                struct hp_port *port, uint32_t client_ip, const char *password_name,
+                struct hp_error *err)
 {
     char name[SOUP_SESSION_BYTES + 1];
     uint32_t number;

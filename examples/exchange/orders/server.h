@@ -11,7 +11,7 @@ enum server_event {
 };
 
 struct server {
-    struct hp_tcp *tcp; /* NULL unless it is open */
+    struct hp_tcp *tcp;            /* NULL unless it is open */
     const char *password_name;     /* the environment variable that has it */
     char name[SOUP_SESSION_BYTES]; /* of the session */
     struct soup_packet packet;
@@ -25,11 +25,12 @@ struct server {
 
 size_t server_footprint(void);
 
-/* With a port it goes past the kernel, and then takes only client_ip. Each opening is a new session,
- * and gets a name of its own.
+/* With a port it goes past the kernel, and then takes only client_ip. Each opening is a new
+ * session, and gets a name of its own.
  */
 int server_open(struct server *server, struct hp_arena *arena, struct hp_endpoint address,
-                struct hp_port *port, uint32_t client_ip, const char *password_name, struct hp_error *err);
+                struct hp_port *port, uint32_t client_ip, const char *password_name,
+                struct hp_error *err);
 
 /* Poll once, and then take events until there is none. */
 void server_poll(struct server *server, uint64_t now_ns);

@@ -17,8 +17,8 @@ size_t feed_footprint(struct held_room room)
 int feed_init(struct feed *feed, struct hp_arena *arena, struct held_room room,
               const struct feed_format *format, struct hp_log *log, struct hp_error *err)
 {
-    void *memory = hp_arena_alloc(arena, sequencer_footprint(room.packets, room.bytes),
-                                  HP_CACHE_LINE_BYTES);
+    void *memory =
+        hp_arena_alloc(arena, sequencer_footprint(room.packets, room.bytes), HP_CACHE_LINE_BYTES);
     if (!memory)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for held packets");
     *feed = (struct feed){.format = format, .log = log};

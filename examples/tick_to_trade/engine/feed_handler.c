@@ -72,8 +72,13 @@ static void tell_late(void *listener, const struct market_event *event, const st
 {
     struct feed_handler *handler = listener;
     struct feed_status status = feed_handler_status(handler);
-    struct tick tick = {0, handler->tick.now_ns, handler->tick.fresh_ns, status.is_stale,
-                        .is_closed = status.is_closed};
+    struct tick tick = {0,
+                        handler->tick.now_ns,
+                        handler->tick.fresh_ns,
+                        status.is_stale,
+                        .is_closed = status.is_closed,
+                        .follows_snapshot = handler->has_new_books};
+    handler->has_new_books = false;
     if (held) {
         tick.sequence = held->sequence;
         tick.arrival = held->arrival;
@@ -89,6 +94,7 @@ static void resume_after_snapshot(struct feed_handler *handler, uint64_t sequenc
     struct feed *feed = &handler->feed;
     HP_LOG(feed->log, "took a snapshot, up to message %" PRIu64, sequence);
     handler->snapshots++;
+    handler->has_new_books = true;
     feed_resume_at(feed, sequence);
     while (feed_resume(feed))
         while (feed->run.count)

@@ -32,10 +32,11 @@ struct feed_handler {
 
     struct feed_driver *driver;
     bool has_snapshots;
+    bool has_new_books; /* from a snapshot, which the listener has not heard of */
     uint64_t silence_ns;
     uint64_t snapshots;
     unsigned vain_snapshots; /* since the books were last whole */
-    const char *failure; /* why the books can no longer be right */
+    const char *failure;     /* why the books can no longer be right */
     struct feed feed;
 };
 

@@ -5,6 +5,8 @@ void order_entry_on_event(void *listener, const struct market_event *event, cons
 {
     struct order_entry *entry = listener;
     entry->gateway.tick = *tick;
+    if (HP_UNLIKELY(tick->follows_snapshot))
+        context_mark_all(&entry->context);
     context_on_event(&entry->context, event);
 }
 

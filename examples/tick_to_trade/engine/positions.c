@@ -138,7 +138,7 @@ static int take_row(struct reading *reading, struct positions *positions, struct
     const char *symbol = reading->fields[reading->columns[SYMBOL]];
     const char *shares = reading->fields[reading->columns[SHARES]];
     const char *cost = reading->fields[reading->columns[COST]];
-    struct position position = {.reserved = (uint32_t)reading->line};
+    struct position position = {.opening_price = (uint32_t)reading->line};
     double dollars = 0;
     if (reading->field_count == 1)
         return refuse(reading, "a row is symbol,shares or symbol,shares,cost, parted by commas",
@@ -200,7 +200,7 @@ static int take_lines(struct reading *reading, FILE *file, struct positions *pos
     return !rc && ferror(file) ? file_error(err, "read", reading->path) : rc;
 }
 
-/* Until now each position has had its line in its reserved field. */
+/* Until now each position has had its line in its opening_price. */
 static int finish_list(struct reading *reading, struct positions *positions, struct hp_error *err)
 {
     struct position *items = positions->items;
@@ -210,18 +210,18 @@ static int finish_list(struct reading *reading, struct positions *positions, str
         if (!compare_symbols(&items[i - 1], &items[i]))
             return hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, NULL,
                                 "%s has %s twice, in lines %u and %u", reading->path,
-                                text_of_symbol(items[i].symbol).text, items[i - 1].reserved,
-                                items[i].reserved);
+                                text_of_symbol(items[i].symbol).text, items[i - 1].opening_price,
+                                items[i].opening_price);
     for (size_t i = 0; i < positions->count; i++) {
-        items[i].reserved = 0;
+        items[i].opening_price = 0;
         if (items[i].shares)
             items[kept++] = items[i];
     }
     positions->count = kept;
-    return kept <= MAX_POSITIONS ? 0
-                                 : hp_error_set(err, -E2BIG, HP_CAUSE_FORMAT, NULL,
-                                                "%s has more than %d positions", reading->path,
-                                                MAX_POSITIONS);
+    return kept <= MAX_POSITIONS
+               ? 0
+               : hp_error_set(err, -E2BIG, HP_CAUSE_FORMAT, NULL, "%s has more than %d positions",
+                              reading->path, MAX_POSITIONS);
 }
 
 int positions_read(struct positions *positions, const char *path, struct hp_error *err)
@@ -245,6 +245,8 @@ void positions_write(const struct positions *positions, FILE *out)
     fputs("symbol,shares,cost\n", out);
     for (size_t i = 0; i < positions->count; i++) {
         const struct position *position = &positions->items[i];
+        if (!position->shares)
+            continue;
         fprintf(out, "%s,%" PRId64 ",", text_of_symbol(position->symbol).text, position->shares);
         if (position->cost)
             fprintf(out, "%.6f",

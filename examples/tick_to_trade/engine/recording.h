@@ -19,7 +19,7 @@ enum {
     RECORD_RUN = 128, /* begins a run, and describes it in JSON */
     RECORD_ANSWER,    /* detail is an enum sending, or ANSWER_REFUSED */
     RECORD_END,
-    RECORD_LOST, /* the buffer was full, and the rest of the run is missing */
+    RECORD_LOST,    /* the buffer was full, and the rest of the run is missing */
     RECORD_SECTION, /* a symbol's limits, which belong to the next settings */
 };
 #define ANSWER_REFUSED 255

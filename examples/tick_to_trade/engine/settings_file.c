@@ -24,7 +24,8 @@
         }                                                                                          \
     }
 #define LIMIT(name, initial, min, max) OWN_KEY("limits", #name, limits.name, initial, min, max)
-#define SYMBOL_LIMIT(name, initial, min, max) OWN_KEY("limits", #name, limits.usual.name, initial, min, max)
+#define SYMBOL_LIMIT(name, initial, min, max)                                                      \
+    OWN_KEY("limits", #name, limits.usual.name, initial, min, max)
 
 struct key {
     const char *section;

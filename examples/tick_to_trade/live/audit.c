@@ -3,7 +3,8 @@
 
 #include <errno.h>
 
-_Static_assert(sizeof(struct request_record) == 64 && sizeof(struct reply_record) == 88 && sizeof(struct state_record) == 64,
+_Static_assert(sizeof(struct request_record) == 64 && sizeof(struct reply_record) == 88 &&
+                   sizeof(struct state_record) == 72,
                "the stored format");
 
 int audit_read(struct hp_journal_reader *reader, const char *path, union audit_record *record,
@@ -19,7 +20,9 @@ int audit_read(struct hp_journal_reader *reader, const char *path, union audit_r
     bool is_reply = is_reply_record(record);
     bool is_request = !memcmp(record->request.magic, REQUEST_MAGIC, sizeof record->request.magic);
     if ((!is_request && !is_reply && !is_state_record(record)) ||
-        found.size_bytes < (is_reply ? sizeof record->reply : sizeof record->request))
+        found.size_bytes < (is_reply     ? sizeof record->reply
+                            : is_request ? sizeof record->request
+                                         : sizeof record->state))
         return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL,
                             "%s is not a trader's journal of requests and replies", path);
     if (record->request.version > AUDIT_VERSION ||

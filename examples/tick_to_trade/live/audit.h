@@ -1,5 +1,5 @@
-/* The trader's journal: every order before it leaves, every cancel as it does, every reply as it comes, and the state
- * that a later run needs besides.
+/* The trader's journal: every order before it leaves, every cancel as it does, every reply as it
+ * comes, and the state that a later run needs besides.
  */
 #ifndef AUDIT_H
 #define AUDIT_H
@@ -83,7 +83,8 @@ static inline uint64_t time_of_trading_day_ns(uint64_t wall_ns)
 int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opts,
                struct hp_error *err);
 
-/* Hot. These three return false if the journal is full. A rehearsal writes a record and drops it. */
+/* Hot. These three return false if the journal is full. A rehearsal writes a record and drops it.
+ */
 bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns,
                    bool is_rehearsal);
 bool audit_reply(struct audit *audit, const struct reply *reply, uint64_t wall_ns);

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define MAX_DOUBTED_SHARES 100000000
+
 /* The first pass finds the last session, and the second books it in an account of its own. */
 struct reading {
     struct earlier *earlier;
@@ -153,11 +155,11 @@ static void add_cancel(struct earlier *earlier, const struct open_order *order, 
         earlier->unanswered_id = id;
 }
 
-static int sum_up(struct reading *reading, struct hp_error *err)
+/* Unless the venue ended the session, an order that is still open may have filled unheard. */
+static int list_cancels(struct reading *reading, struct hp_error *err)
 {
     struct earlier *earlier = reading->earlier;
-    const struct account *account = &reading->account;
-    earlier->lacks_replies |= account->open_count && !reading->has_ended;
+    struct account *account = &reading->account;
     earlier->cancels = calloc(2 * (size_t)account->open_count + 1, sizeof *earlier->cancels);
     if (!earlier->cancels)
         return file_error(err, "keep", "the journal's open orders");
@@ -165,14 +167,34 @@ static int sum_up(struct reading *reading, struct hp_error *err)
         add_cancel(earlier, order, order->id, order->is_accepted);
         if (order->next_id)
             add_cancel(earlier, order, order->next_id, false);
+        if (reading->has_ended)
+            account_uncount(account, order);
     }
+    return 0;
+}
 
+static struct position closing_position(const struct holding *holding)
+{
+    struct position position = {.shares = holding->position, .cost = holding->cost};
+    memcpy(position.symbol, holding->symbol, SYMBOL_BYTES);
+    for (enum side side = BID; side <= ASK; side++) {
+        uint64_t shares = holding->open[side];
+        uint32_t price = shares ? (uint32_t)(holding->open_value[side] / shares) : 0;
+        position.doubts[side] = (uint32_t)least(shares, MAX_DOUBTED_SHARES);
+        position.doubt_price = price > position.doubt_price ? price : position.doubt_price;
+    }
+    return position;
+}
+
+static int list_closing(struct reading *reading, struct hp_error *err)
+{
+    struct earlier *earlier = reading->earlier;
     int rc = 0;
-    for (uint32_t i = 0; !rc && i < account->early_count; i++) {
-        const struct holding *holding = &account->holdings[account->symbols + i];
-        struct position position = {.shares = holding->position, .cost = holding->cost};
-        memcpy(position.symbol, holding->symbol, SYMBOL_BYTES);
-        rc = position.shares ? positions_add(&earlier->closing, position, err) : 0;
+    for (uint32_t i = 0; !rc && i < reading->account.holding_count; i++) {
+        struct position position = closing_position(&reading->account.holdings[i]);
+        bool is_doubted = position.doubts[BID] || position.doubts[ASK];
+        earlier->doubted_symbols += is_doubted;
+        rc = position.shares || is_doubted ? positions_add(&earlier->closing, position, err) : 0;
     }
     positions_sort(&earlier->closing);
     return rc;
@@ -197,7 +219,9 @@ static int book_session(struct reading *reading, const char *path, struct hp_err
     if (!rc)
         rc = pass_over(reading, path, book, err);
     if (!rc)
-        rc = sum_up(reading, err);
+        rc = list_cancels(reading, err);
+    if (!rc)
+        rc = list_closing(reading, err);
     hp_arena_destroy(&arena);
     return rc;
 }
@@ -228,7 +252,8 @@ int earlier_print_positions(const char *path, FILE *out, struct hp_error *err)
                           "%s records no session with its positions", path);
     if (!rc)
         positions_write(&earlier.closing, out);
-    if (!rc && (earlier.lacks_replies || earlier.halts & HALT_BIT(HALT_POSITIONS)))
+    if (!rc && (earlier.lacks_replies || earlier.doubted_symbols ||
+                earlier.halts & HALT_BIT(HALT_POSITIONS)))
         rc = hp_error_set(err, -ENODATA, HP_CAUSE_FORMAT, "check them with your broker",
                           "these positions are in doubt, since the journal may lack some fills");
     earlier_free(&earlier);

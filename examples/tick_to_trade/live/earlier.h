@@ -15,7 +15,8 @@ struct earlier {
     uint64_t next_id; /* above all that were used today */
 
     struct positions opening, closing; /* sorted */
-    bool lacks_replies;                /* or may, so the closing positions are in doubt */
+    bool lacks_replies;                /* so there is no telling how wrong the positions are */
+    size_t doubted_symbols;            /* among the closing positions */
 
     /* For the orders that may be live. unanswered_id is the latest that had no reply, or 0. */
     struct order *cancels;

@@ -53,7 +53,8 @@ static inline struct input feed_link_input(struct feed_link *link, const struct 
     const struct arrival arrival = {ticks, packet->stamp_ns, packet->stamp_clock};
     bool is_stray =
         packet->line == LINE_RECOVERY && !hp_endpoint_equal(packet->from, link->request_server);
-    uint64_t stamp_ns = now_ns > link->empty_ns + JUST_EMPTY_NS ? arrival_ns(link->clock, &arrival) : 0;
+    uint64_t stamp_ns =
+        now_ns > link->empty_ns + JUST_EMPTY_NS ? arrival_ns(link->clock, &arrival) : 0;
     link->fresh_ns = stamp_ns > link->empty_ns ? stamp_ns : link->empty_ns;
     return (struct input){INPUT_PACKET,
                           (uint8_t)packet->line,

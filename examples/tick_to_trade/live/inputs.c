@@ -32,11 +32,12 @@ static void record(struct inputs *inputs, const struct input *input)
 /* A section is a symbol and then the words of its limits, which are the first of the settings. */
 static void record_settings(struct inputs *inputs, struct input input)
 {
-    const struct sections *sections = &((const struct settings *)(const void *)input.bytes.data)->sections;
+    const struct sections *sections =
+        &((const struct settings *)(const void *)input.bytes.data)->sections;
     for (size_t i = 0; i < sections->count; i++)
-        record(inputs, &(struct input){RECORD_SECTION,
-                                       .bytes = {(const unsigned char *)&sections->items[i],
-                                                 sizeof *sections->items}});
+        record(inputs,
+               &(struct input){RECORD_SECTION, .bytes = {(const unsigned char *)&sections->items[i],
+                                                         sizeof *sections->items}});
     input.bytes.size = SETTINGS_WORDS * sizeof(uint64_t);
     record(inputs, &input);
 }
@@ -61,9 +62,10 @@ static char *describe_run(const struct engine_parts *parts)
         "{ss ss sb so sI sI sI sI sI sI sI}", "strategy", parts->strategy->name, "market",
         parts->format->name, "has_snapshots", parts->has_snapshots, "settings", names, "max_id",
         (json_int_t)parts->bounds.max_id, "max_shares", (json_int_t)parts->bounds.max_shares,
-        "max_price", (json_int_t)parts->bounds.max_price, "max_seconds", (json_int_t)parts->bounds.max_seconds, "max_symbols",
-        (json_int_t)parts->capacities.symbols, "max_orders", (json_int_t)parts->capacities.orders,
-        "max_pages", (json_int_t)parts->capacities.pages);
+        "max_price", (json_int_t)parts->bounds.max_price, "max_seconds",
+        (json_int_t)parts->bounds.max_seconds, "max_symbols", (json_int_t)parts->capacities.symbols,
+        "max_orders", (json_int_t)parts->capacities.orders, "max_pages",
+        (json_int_t)parts->capacities.pages);
     char *text = json_dumps(run, JSON_COMPACT);
     json_decref(run);
     return text;

@@ -38,14 +38,16 @@ struct order_link {
     struct rejects rejects;
 };
 
-extern const struct order_driver order_link_driver;
-
 /* All hot. */
 
 void order_link_start(struct order_link *link, struct intake *intake);
 
 /* On every turn, after the packets: the replies. */
 void order_link_poll(struct order_link *link, struct intake *intake);
+
+/* order_driver.c */
+
+extern const struct order_driver order_link_driver;
 
 /* Takes an order's steps but for the send, and changes nothing, to keep them in the caches. */
 void order_link_rehearse(struct order_link *link, const struct book *book);

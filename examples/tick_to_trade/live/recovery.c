@@ -23,7 +23,8 @@ static int write_list(struct order_link *link, struct hp_error *err)
     const struct positions *positions = positions_if_new(&link->recovery);
     int rc = 0;
     for (size_t i = 0; !rc && i < positions->count;) {
-        const struct state_record record = {.kind = STATE_POSITION, .position = positions->items[i]};
+        const struct state_record record = {.kind = STATE_POSITION,
+                                            .position = positions->items[i]};
         if (audit_state(link->audit, record, hp_clock_wall_ns(link->clock)))
             i++;
         else
@@ -83,6 +84,29 @@ static void say_differences(struct hp_log *log, const struct positions *stated,
         HP_LOG_WARN(log, "--positions overrides the journal in %zu symbols", count);
 }
 
+static void say_positions(struct hp_log *log, const struct positions *positions)
+{
+    size_t costless = 0, doubted = 0;
+    for (size_t i = 0; i < positions->count; i++) {
+        const struct position *position = &positions->items[i];
+        if (position->shares && !position->cost && costless++ < MAX_LOGGED_SYMBOLS)
+            HP_LOG_WARN(log,
+                        "the position in %.8s has no cost, so it has no value for gross_dollars "
+                        "until the feed gives it a price",
+                        position->symbol);
+        if ((position->doubts[BID] || position->doubts[ASK]) && doubted++ < MAX_LOGGED_SYMBOLS)
+            HP_LOG_ERROR(log, "%.8s: an earlier session may have bought %u more shares, or sold %u",
+                         position->symbol, position->doubts[BID], position->doubts[ASK]);
+    }
+    if (doubted)
+        HP_LOG_ERROR(log,
+                     "in %zu symbols, orders were live when the journal last heard of them; they "
+                     "count against the limits until --positions states the positions",
+                     doubted);
+    if (positions->count)
+        HP_LOG_INFO(log, "the day began with positions in %zu symbols", positions->count);
+}
+
 static void give_positions(struct order_link *link, struct intake *intake, bool is_new)
 {
     const struct recovery *recovery = &link->recovery;
@@ -91,21 +115,13 @@ static void give_positions(struct order_link *link, struct intake *intake, bool 
     const struct positions *positions = recovery->has_stated ? &recovery->stated : journaled;
     if (recovery->has_stated && earlier->has_session)
         say_differences(link->gateway->log, positions, journaled);
-    size_t costless = 0;
+    say_positions(link->gateway->log, positions);
     for (size_t i = 0; i < positions->count; i++) {
         struct position position = positions->items[i];
         const struct position *before = is_new ? NULL : positions_find(journaled, position.symbol);
         position.opening_price = before ? before->opening_price : 0;
         intake_put(intake, INPUT_POSITION, 0, &position, sizeof position);
-        if (!position.cost && !position.opening_price && costless++ < MAX_LOGGED_SYMBOLS)
-            HP_LOG_WARN(link->gateway->log,
-                        "the position in %.8s has no cost, so it has no value for gross_dollars "
-                        "until the feed gives it a price",
-                        position.symbol);
     }
-    if (positions->count)
-        HP_LOG_INFO(link->gateway->log, "the day began with positions in %zu symbols",
-                    positions->count);
 }
 
 static uint32_t halts_at_start(const struct recovery *recovery, bool is_new)
@@ -127,7 +143,8 @@ static void decide(struct order_link *link, struct intake *intake, bool is_new)
     recovery->halts = record.halts;
     if (is_new) {
         link->session->known_replies = 0;
-        recovery->earlier.unanswered_id = recovery->cancels_left = recovery->earlier.cancel_count = 0;
+        recovery->earlier.unanswered_id = recovery->cancels_left = recovery->earlier.cancel_count =
+            0;
     }
     if (link->audit) {
         link->audit->replies = is_new ? 0 : recovery->earlier.replies;
@@ -139,7 +156,7 @@ static void decide(struct order_link *link, struct intake *intake, bool is_new)
         order_link_halt(link, intake, HALT_LOSS);
     if (record.halts & HALT_BIT(HALT_POSITIONS)) {
         HP_LOG_ERROR(link->gateway->log,
-                     "the journal may lack fills of an earlier session; state the positions with "
+                     "the journal lacks replies of an earlier session; state the positions with "
                      "--positions, or accept the journal's with SIGUSR2");
         order_link_halt(link, intake, HALT_POSITIONS);
     }
@@ -151,7 +168,8 @@ static void send_cancels(struct order_link *link)
     struct recovery *recovery = &link->recovery;
     const struct earlier *earlier = &recovery->earlier;
     for (; recovery->cancels_left; recovery->cancels_left--) {
-        const struct order *cancel = &earlier->cancels[earlier->cancel_count - recovery->cancels_left];
+        const struct order *cancel =
+            &earlier->cancels[earlier->cancel_count - recovery->cancels_left];
         if (cancel->id > link->gateway->bounds.max_id)
             continue;
         if (!order_link_send_cancel(link, cancel))
@@ -165,7 +183,8 @@ static void on_login(struct order_link *link, struct intake *intake)
     struct recovery *recovery = &link->recovery;
     const struct earlier *earlier = &recovery->earlier;
     recovery->login_ns = intake->now_ns;
-    if (!recovery->is_decided && (!earlier->has_session || earlier->session != link->session->name_hash))
+    if (!recovery->is_decided &&
+        (!earlier->has_session || earlier->session != link->session->name_hash))
         decide(link, intake, true);
     if (!recovery->is_decided)
         link->session->known_replies = earlier->is_today ? earlier->replies : 0;
@@ -213,6 +232,16 @@ static bool is_same_reply(const struct reply *a, const struct reply *b)
            a->price == b->price;
 }
 
+/* The replay also has the cancels of earlier runs, which do not count. */
+static bool cancels_left_order(const struct order_link *link, const struct reply *reply)
+{
+    const struct earlier *earlier = &link->recovery.earlier;
+    const struct open_order *order =
+        reply->kind == REPLY_CANCELED ? account_find(&link->gateway->account, reply->id) : NULL;
+    return order && !order->book && reply->shares >= order->shares &&
+           (order->cancel_is_sent || (earlier->cancel_count && reply->number > earlier->replies));
+}
+
 void recovery_on_reply(struct order_link *link, struct intake *intake, const struct reply *reply)
 {
     struct recovery *recovery = &link->recovery;
@@ -222,10 +251,12 @@ void recovery_on_reply(struct order_link *link, struct intake *intake, const str
                earlier->first_reply.number && reply->number == 1
                    ? !is_same_reply(reply, &earlier->first_reply)
                    : !earlier->is_today);
-    else if (HP_UNLIKELY(recovery->is_new_by_silence) && is_same_reply(reply, &earlier->first_reply))
+    else if (HP_UNLIKELY(recovery->is_new_by_silence) &&
+             is_same_reply(reply, &earlier->first_reply))
         order_link_halt(link, intake, HALT_POSITIONS); /* its fills would count twice */
     if (reply->id == earlier->unanswered_id)
         earlier->unanswered_id = 0;
+    link->gateway->recovered_orders += cancels_left_order(link, reply);
 }
 
 static void write_opening_prices(struct order_link *link, struct intake *intake)

@@ -17,7 +17,7 @@ struct recovery {
     struct earlier earlier;
     struct positions stated; /* by --positions */
     bool has_stated;
-    bool is_decided;       /* whether the session is new, so the engine has its positions */
+    bool is_decided;        /* whether the session is new, so the engine has its positions */
     bool is_new_by_silence; /* it has the old one's name, and had no reply to tell by */
     bool has_said_waiting;
     size_t cancels_left;

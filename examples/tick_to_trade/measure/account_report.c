@@ -3,7 +3,7 @@
 
 static const struct holding *holdings_end(const struct account *account)
 {
-    return account->holdings + (size_t)2 * account->symbols;
+    return account->holdings + account->holding_count;
 }
 
 json_t *report_ledger(const struct account *account)

@@ -41,11 +41,11 @@ static json_t *order_results(const struct measured *measured)
         {"recovered", gateway->recovered_orders}, {"cancels_sent", gateway->cancels_sent},
         {"shares_bought", account->shares_bought}, {"shares_sold", account->shares_sold},
         {"logins", session->logins}, {"cuts", session->cuts}, {"rehearsals", gateway->rehearsals});
-    json_object_update_new(orders, json_pack("{ss so ss? so so}", "over", measured->session_link,
-                                             "refused", report_refusals(gateway), "halted",
-                                             report_halt(gateway), "positions",
-                                             report_positions(account), "connection",
-                                             connection_results(session->tcp)));
+    json_object_update_new(orders,
+                           json_pack("{ss so ss? so so}", "over", measured->session_link, "refused",
+                                     report_refusals(gateway), "halted", report_halt(gateway),
+                                     "positions", report_positions(account), "connection",
+                                     connection_results(session->tcp)));
     return orders;
 }
 

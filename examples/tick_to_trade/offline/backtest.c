@@ -97,8 +97,8 @@ static void run_until(struct backtest *backtest, uint64_t until_ns)
     struct playback *playback = &backtest->playback;
     for (;;) {
         uint64_t request_ns = playback_next_request_ns(playback);
-        uint64_t timer_ns = least(playback_next_timer_ns(playback),
-                                     hp_timers_next_ns(&backtest->matcher.expiries));
+        uint64_t timer_ns =
+            least(playback_next_timer_ns(playback), hp_timers_next_ns(&backtest->matcher.expiries));
         if (HP_LIKELY(request_ns >= until_ns && timer_ns > until_ns) || cli_interrupted())
             return;
         move_to(backtest, least(request_ns, timer_ns));

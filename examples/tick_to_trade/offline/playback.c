@@ -103,7 +103,8 @@ uint64_t playback_time_of(struct playback *playback, struct span message)
         playback->now_ns = seen_ns;
         put(playback, INPUT_SETTINGS, 0, &playback->settings, sizeof playback->settings);
         for (size_t i = 0; i < playback->positions.count; i++)
-            put(playback, INPUT_POSITION, 0, &playback->positions.items[i], sizeof(struct position));
+            put(playback, INPUT_POSITION, 0, &playback->positions.items[i],
+                sizeof(struct position));
         playback_put(playback, INPUT_SESSION, SESSION_CAUGHT_UP);
         playback_put(playback, INPUT_START, 0);
     }

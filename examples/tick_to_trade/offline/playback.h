@@ -44,7 +44,8 @@ uint64_t playback_time_of(struct playback *playback, struct span message);
 static inline uint64_t playback_next_timer_ns(const struct playback *playback)
 {
     const struct order_entry *orders = &playback->desk.engine.orders;
-    return least(hp_timers_next_ns(&orders->context.timers), gateway_next_sweep_ns(&orders->gateway));
+    return least(hp_timers_next_ns(&orders->context.timers),
+                 gateway_next_sweep_ns(&orders->gateway));
 }
 
 /* When the venue takes the next request, or UINT64_MAX. */

@@ -53,8 +53,6 @@ static uint64_t level_key(enum side side, uint32_t price)
     return (uint64_t)side << 32 | price;
 }
 
-
-
 static void free_queue(void *queue)
 {
     tdestroy(((struct queue *)queue)->arrivals, free);

@@ -128,7 +128,7 @@ static int begin_run(struct rerun *rerun, const json_t *run, struct hp_error *er
                     "market", &market, "has_snapshots", &has_snapshots, "settings", &names,
                     "max_id", &sizes[0], "max_shares", &sizes[1], "max_price", &sizes[2],
                     "max_symbols", &sizes[3], "max_orders", &sizes[4], "max_pages", &sizes[5],
- "max_seconds", &sizes[6]))
+                    "max_seconds", &sizes[6]))
         return refuse(rerun, "does not describe a run", err);
     for (const struct feed_format *const *format = feed_formats; *format; format++)
         parts.format = strcmp((*format)->name, market) != 0 ? parts.format : *format;
@@ -140,8 +140,8 @@ static int begin_run(struct rerun *rerun, const json_t *run, struct hp_error *er
     int rc = strategy_find(&parts.strategy, strategy, err);
     if (rc)
         return rc;
-    parts.bounds =
-        (struct order_bounds){(uint64_t)sizes[0], (uint32_t)sizes[1], (uint32_t)sizes[2], (uint32_t)sizes[6]};
+    parts.bounds = (struct order_bounds){(uint64_t)sizes[0], (uint32_t)sizes[1], (uint32_t)sizes[2],
+                                         (uint32_t)sizes[6]};
     parts.capacities =
         (struct capacities){(uint64_t)sizes[3], (uint64_t)sizes[4], (uint64_t)sizes[5]};
     parts.has_snapshots = has_snapshots;

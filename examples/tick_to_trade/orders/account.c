@@ -13,10 +13,16 @@ static size_t power_of_two_from(size_t count)
     return power;
 }
 
+/* There may be positions in symbols that the feed lacks. */
+static size_t holding_count(size_t symbols)
+{
+    return symbols + symbols / 8 + 16;
+}
+
 size_t account_footprint(size_t symbols, size_t kept_fills)
 {
-    return 2 * symbols * sizeof(struct holding) +
-           power_of_two_from(3 * symbols) * sizeof(uint32_t) +
+    return holding_count(symbols) * sizeof(struct holding) +
+           power_of_two_from(3 * holding_count(symbols) / 2) * sizeof(uint32_t) +
            MAX_OPEN_ORDERS * sizeof(struct open_order) + BUCKETS * sizeof(uint16_t) +
            fills_footprint(power_of_two_from(kept_fills));
 }
@@ -28,11 +34,14 @@ int account_init(struct account *account, struct hp_arena *arena, size_t symbols
     void *memory = hp_arena_alloc(arena, size_bytes, HP_CACHE_LINE_BYTES);
     if (!memory)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room for the account");
-    *account = (struct account){.holdings = memset(memory, 0, size_bytes),
-                                .symbols = (uint32_t)symbols,
-                                .symbol_mask = (uint32_t)power_of_two_from(3 * symbols) - 1,
-                                .first_free = 1};
-    account->by_symbol = (uint32_t *)(account->holdings + 2 * symbols);
+    uint32_t count = (uint32_t)holding_count(symbols);
+    *account =
+        (struct account){.holdings = memset(memory, 0, size_bytes),
+                         .holding_count = count,
+                         .first_full = count,
+                         .symbol_mask = (uint32_t)power_of_two_from(3 * (size_t)count / 2) - 1,
+                         .first_free = 1};
+    account->by_symbol = (uint32_t *)(account->holdings + count);
     account->orders = (struct open_order *)(account->by_symbol + account->symbol_mask + 1);
     account->buckets = (uint16_t *)(account->orders + MAX_OPEN_ORDERS);
     account->fills = fills_make(account->buckets + BUCKETS, power_of_two_from(kept_fills));
@@ -52,9 +61,12 @@ struct holding *account_find_or_add(struct account *account, const char *symbol,
             return &account->holdings[account->by_symbol[at] - 1];
 
     bool has_place = book && !account->holdings[book->index].symbol[0];
-    if (!symbol[0] || (!has_place && account->early_count == account->symbols))
+    while (!has_place && account->first_full &&
+           account->holdings[account->first_full - 1].symbol[0])
+        account->first_full--;
+    if (!symbol[0] || (!has_place && !account->first_full))
         return NULL;
-    uint32_t index = has_place ? book->index : account->symbols + account->early_count++;
+    uint32_t index = has_place ? book->index : account->first_full - 1;
     account->by_symbol[at] = index + 1;
     memcpy(account->holdings[index].symbol, symbol, SYMBOL_BYTES);
     return &account->holdings[index];
@@ -115,7 +127,7 @@ void account_rename(struct account *account, struct open_order *order, uint64_t 
 }
 
 /* With a sign of -1 the unsigned sums wrap round, which takes the order out of them. */
-static inline void count(struct account *account, const struct open_order *order, int sign)
+static inline void add_to_sums(struct account *account, const struct open_order *order, int sign)
 {
     struct holding *holding = order->holding;
     uint32_t is_replaced = order->next_id != 0;
@@ -129,12 +141,12 @@ static inline void count(struct account *account, const struct open_order *order
 
 void account_uncount(struct account *account, const struct open_order *order)
 {
-    count(account, order, -1);
+    add_to_sums(account, order, -1);
 }
 
 void account_count(struct account *account, const struct open_order *order)
 {
-    count(account, order, 1);
+    add_to_sums(account, order, 1);
 }
 
 static void join_resting(struct account *account, struct open_order *order)

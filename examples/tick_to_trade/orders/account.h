@@ -36,10 +36,11 @@ struct open_order {
 
 struct account {
     /* A symbol's holding lies at its book's index, so that it can be fetched along with the book.
-     * One that a reply names before it has a book lies in the second half.
+     * One that is named before it has a book, or whose place is taken, gets the last free place.
      */
     struct holding *holdings;
-    uint32_t symbols, early_count;
+    uint32_t holding_count;
+    uint32_t first_full; /* no place from here on is free */
     uint32_t *by_symbol; /* hashed; an index plus one, or 0 */
     uint32_t symbol_mask;
     uint32_t open_count, peak_open_count;
@@ -120,13 +121,13 @@ static inline struct open_order *account_order(const struct account *account, or
 struct open_order *account_find(const struct account *account, uint64_t id);
 
 #define FOR_EACH_OPEN_ORDER(order, account)                                                        \
-    for (struct open_order *(order) = (account)->orders;                                           \
+    for (struct open_order * (order) = (account)->orders;                                          \
          (account)->open_count && (order) < (account)->orders + MAX_OPEN_ORDERS; (order)++)        \
         if ((order)->handle)
 
 /* The resting orders of one side of a holding, oldest first. The loop must close none. */
 #define FOR_EACH_RESTING_ORDER(order, account, holding, side)                                      \
-    for (struct open_order *(order) = account_order_at(account, (holding)->resting[side]); order;  \
+    for (struct open_order * (order) = account_order_at(account, (holding)->resting[side]); order; \
          (order) = (order)->younger == (holding)->resting[side]                                    \
                        ? NULL                                                                      \
                        : account_order_at(account, (order)->younger))

@@ -25,7 +25,8 @@ struct tick {
     uint64_t now_ns;   /* the time of the input */
     uint64_t fresh_ns; /* the books have every packet that arrived before this time */
     bool is_stale;
-    bool is_closed; /* system hours are over */
+    bool is_closed;        /* system hours are over */
+    bool follows_snapshot; /* it is the first since one, so every book has changed */
     struct arrival arrival;
 };
 
@@ -99,7 +100,8 @@ struct gateway {
 
     struct hp_log *log;
     uint64_t orders_sent, orders_unsent, cancels_sent, unknown_replies, rehearsals;
-    uint64_t recovered_orders; /* that an earlier run had left open, and this one has cancelled */
+    uint64_t
+        recovered_orders; /* left open by an earlier run, and cancelled; the driver counts them */
     uint64_t verdicts[VERDICT_COUNT];
     uint64_t sweep_ns;        /* when to send the cancels that are owed; 0 if none is */
     uint64_t latest_sweep_ns; /* how long a replay may put that off */
@@ -186,11 +188,6 @@ void gateway_cancel_resting(struct gateway *gateway, const char *reason);
 
 void gateway_cancel_symbol(struct gateway *gateway, const struct holding *holding);
 
-/* Also cancels the resting orders that no longer pass. Both tables must last until the next call.
- */
-void gateway_set_limits(struct gateway *gateway, const struct limits *limits,
-                        struct sections sections);
-
 /* Sends the cancels that are owed. */
 void gateway_sweep(struct gateway *gateway);
 
@@ -198,6 +195,12 @@ static inline uint64_t gateway_next_sweep_ns(const struct gateway *gateway)
 {
     return gateway->sweep_ns && gateway->phase != OFFLINE ? gateway->sweep_ns : UINT64_MAX;
 }
+
+/* review.c. It also cancels the resting orders that no longer pass. Both tables must last until the
+ * next call.
+ */
+void gateway_set_limits(struct gateway *gateway, const struct limits *limits,
+                        struct sections sections);
 
 /* session.c */
 

@@ -50,7 +50,8 @@ void gateway_resume(struct gateway *gateway, uint32_t remaining)
 {
     bool was_halted = gateway->halts;
     unsigned kept = 0;
-    gateway->halts &= remaining | FINAL_HALTS | (gateway_has_lost(gateway) ? HALT_BIT(HALT_LOSS) : 0);
+    gateway->halts &=
+        remaining | FINAL_HALTS | (gateway_has_lost(gateway) ? HALT_BIT(HALT_LOSS) : 0);
     for (unsigned i = 0; i < gateway->halt_count; i++)
         if (gateway->halts & HALT_BIT(gateway->halt_reasons[i].halt))
             gateway->halt_reasons[kept++] = gateway->halt_reasons[i];

@@ -40,8 +40,8 @@ static void book(struct ledger *ledger, struct holding *holding, int64_t shares,
 }
 
 /* The day begins as if the position had been bought at this price. */
-static void value_carried(struct ledger *ledger, struct holding *holding, int64_t shares,
-                          wide cost, uint32_t price)
+static void value_carried(struct ledger *ledger, struct holding *holding, int64_t shares, wide cost,
+                          uint32_t price)
 {
     count(ledger, holding, -1);
     holding->position = shares;
@@ -54,6 +54,11 @@ static void value_carried(struct ledger *ledger, struct holding *holding, int64_
 
 void ledger_carry(struct ledger *ledger, struct holding *holding, const struct position *position)
 {
+    for (enum side side = BID; side <= ASK; side++) {
+        holding->open[side] += position->doubts[side];
+        holding->open_value[side] += (uint64_t)position->doubts[side] * position->doubt_price;
+    }
+    ledger_update_gross(ledger, holding);
     if (!position->shares)
         return;
     uint32_t price = position->opening_price;

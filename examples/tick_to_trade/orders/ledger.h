@@ -17,7 +17,11 @@ struct position {
     int64_t shares;
     int64_t cost;           /* of all the shares, and negative if short; 0 if it is not known */
     uint32_t opening_price; /* the day's first price, or 0 if there has been none */
-    uint32_t reserved;
+
+    /* By side: shares of earlier sessions' orders whose fate was never heard, and a price to
+     * value them at. They may have filled, so they count as open.
+     */
+    uint32_t doubt_price, doubts[2];
 };
 
 /* All that the account knows of one symbol, in two cache lines. */

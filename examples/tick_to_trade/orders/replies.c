@@ -74,14 +74,12 @@ static enum booking book(struct gateway *gateway, const struct reply *reply, str
     struct account *account = &gateway->account;
     const struct open_order *order = account_find(account, reply->id);
     bool is_first_fill = order && !order->filled;
-    bool is_recovered = order && !order->book && reply->kind == REPLY_CANCELED &&
-                        (order->cancel_is_sent || gateway->was_ready);
     uint64_t fills = account->fills.count;
     uint32_t unanswered = account->unanswered;
-    bool answers = reply->kind == REPLY_ACCEPTED || reply->kind == REPLY_REPLACED || reply->kind == REPLY_REJECTED;
+    bool answers = reply->kind == REPLY_ACCEPTED || reply->kind == REPLY_REPLACED ||
+                   reply->kind == REPLY_REJECTED;
 
     enum booking booking = account_book(account, reply, fate);
-    gateway->recovered_orders += is_recovered && !fate->open_shares;
     if (answers && account->unanswered < unanswered)
         gateway->waiting_ns = gateway->tick.now_ns;
     if (gateway->tell)

@@ -1,10 +1,9 @@
 #include "orders/risk.h"
 
 const char *const verdict_names[] = {
-    "allowed",    "halted",    "not_ready",  "closed",     "stale",
-    "symbol_halted", "malformed", "off_tick",   "size",       "notional",
-    "collar",     "position",  "short_sale", "gross",      "self_trade",
-    "open_orders", "too_old",   "silent",     "unanswered", "rate",
+    "allowed",    "halted",      "not_ready", "closed", "stale",      "symbol_halted", "malformed",
+    "off_tick",   "size",        "notional",  "collar", "position",   "short_sale",    "gross",
+    "self_trade", "open_orders", "too_old",   "silent", "unanswered", "rate",
 };
 
 enum verdict risk_check_order(const struct standing *standing, uint32_t shares, uint32_t price)
@@ -52,15 +51,16 @@ static bool meets_own_order(const struct account *account, const struct holding 
     enum side side = order->side;
     int32_t limit = key_of(side, order->price);
     FOR_EACH_RESTING_ORDER(other, account, holding, !side) {
-        if (!other->cancel_is_sent && (limit >= key_of(side, other->price) ||
-                                       (other->next_id && limit >= key_of(side, other->next_price))))
+        if (!other->cancel_is_sent &&
+            (limit >= key_of(side, other->price) ||
+             (other->next_id && limit >= key_of(side, other->next_price))))
             return true;
     }
     return false;
 }
 
-/* A replacement keeps its order's marking, which later sales may have made untrue. Rule 201 of Regulation SHO lets a restricted security be
- * sold short only above the best bid.
+/* A replacement keeps its order's marking, which later sales may have made untrue. Rule 201 of
+ * Regulation SHO lets a restricted security be sold short only above the best bid.
  */
 static bool breaks_short_sale_rules(const struct book *book, const struct holding *holding,
                                     const struct order *order, uint32_t added_shares)

@@ -34,7 +34,7 @@ struct quotes {
     struct quote {
         order_handle order;
         uint32_t asked, price; /* the venue may give it another price than was asked */
-        bool is_waiting; /* for the venue's answer */
+        bool is_waiting;       /* for the venue's answer */
     } sides[2];
     bool is_resting;
 };

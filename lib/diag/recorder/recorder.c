@@ -177,7 +177,7 @@ int hp_recorder_close(struct hp_recorder *recorder, struct hp_error *err)
         self->map = NULL; /* the kernel gives a forked child no copy of it */
         hp_priv_stacks_disown(self->stacks);
     } else {
-        drain(recorder, false);
+        drain(recorder, ROUTINE_DRAIN);
         hp_priv_recorder_note_turn(recorder, recorder->turn_ns);
         drain(recorder, LAST_DRAIN);
         hp_priv_recorder_flush(self, NULL);

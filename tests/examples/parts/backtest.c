@@ -132,7 +132,8 @@ static void forget_run(void *unused)
 static const char *backtest(const char *strategy, const char *const *lines)
 {
     static char fills[1024];
-    const struct engine_options engine = {strategy, .capacities = {4, 64, 64}};
+    const struct engine_options engine = {
+        strategy, .assignments = {{"limits.short_shares=1000"}, 1}, .capacities = {4, 64, 64}};
     struct backtest_options options = DEFAULT_BACKTEST_OPTIONS;
     char out[PATH_MAX], row[128];
     snprintf(out, sizeof out, "%s/out", test_folder());
@@ -255,9 +256,10 @@ TEST(rule_7_a_replacement_goes_to_the_back_and_a_cancel_can_lose_the_race)
 
 TEST(rule_8_hidden_trades_auctions_and_halts_never_fill_us)
 {
-    EXPECT_FILLS("800 B,10,9.9900,maker\n", "100 buy 100 999", "200 P 100 990", "300 Q 100 990",
-                 "400 C 1 20 N 990", "500 H H", "600 E 1 20", "650 A 3 S 100 990", "660 D 3",
-                 "700 H T", "800 E 1 10", "900 D 2");
+    /* The halt also makes the trader cancel, which takes until 600. */
+    EXPECT_FILLS("580 B,10,9.9900,maker\n", "100 buy 100 999", "200 P 100 990", "300 Q 100 990",
+                 "400 C 1 20 N 990", "500 H H", "520 E 1 20", "540 A 3 S 100 990", "550 D 3",
+                 "560 H T", "580 E 1 10", "800 E 1 10", "900 D 2");
     EXPECT_FILLS("", "100 take 100 1002", "120 H H", "900 D 1");
 }
 

@@ -14,8 +14,8 @@ static unsigned char request[MOLD_HEADER_BYTES];
 static void start(void)
 {
     const struct held_room room = {FEED_HELD_PACKETS, FEED_HELD_BYTES};
-    assert_ok(feed_init(&feed, test_arena(feed_footprint(room)), room,
-                        &nasdaq_feed, make_log(), &err));
+    assert_ok(
+        feed_init(&feed, test_arena(feed_footprint(room)), room, &nasdaq_feed, make_log(), &err));
     delivered = tradable = checked_ns = 0;
 }
 

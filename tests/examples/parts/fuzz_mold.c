@@ -9,7 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct span input = {data, size}, packet, message;
     unsigned char copy[256];
     uint64_t delivered = 0, now_ns = 0;
-    require(!feed_init(&feed, arena, (struct held_room){FEED_HELD_PACKETS, 4096}, &nasdaq_feed, fresh_log(arena), NULL));
+    require(!feed_init(&feed, arena, (struct held_room){FEED_HELD_PACKETS, 4096}, &nasdaq_feed,
+                       fresh_log(arena), NULL));
     while (next_piece(&input, &packet)) {
         feed_accept(&feed, packet, (enum feed_line)(packet.size % LINE_COUNT), now_ns);
         while (feed.run.count || feed_resume(&feed)) {

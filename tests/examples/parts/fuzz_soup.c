@@ -26,7 +26,7 @@ static void check_open_shares(const struct account *account)
         by_order += account->orders[i].handle
                         ? account->orders[i].shares + account->orders[i].extra_shares
                         : 0;
-    for (size_t i = 0; i < 2 * account->symbols; i++)
+    for (size_t i = 0; i < account->holding_count; i++)
         by_symbol += account->holdings[i].open[BID] + (uint64_t)account->holdings[i].open[ASK];
     require(by_order == by_symbol);
     require(account->open_count || (!account->unanswered && !account->cancels_owed));
@@ -44,10 +44,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct account account;
     fake_port_init(&port, 2, 1500, drop);
     require(!account_init(&account, arena, 1, 4, NULL) &&
-            !soup_client_open(&session, sizeof(struct soup_client), arena, &options, "SOUP_PASSWORD", NULL));
+            !soup_client_open(&session, sizeof(struct soup_client), arena, &options,
+                              "SOUP_PASSWORD", NULL));
     struct soup_client *client = (struct soup_client *)session;
     tokens.count = 0;
-    account_note_replace(&account, account_open(&account, account_find_or_add(&account, "AAPL    ", NULL),
+    account_note_replace(&account,
+                         account_open(&account, account_find_or_add(&account, "AAPL    ", NULL),
                                       NULL, &(struct order){.shares = 100}),
                          &(struct order){.id = 1, .shares = 200});
     soup_client_start(client);

@@ -199,7 +199,7 @@ TEST(a_replay_rebuilds_the_account_before_any_order_leaves)
         assert_int_equal(buy(50), ALLOWED);
         assert_int_equal(last_id(), id + (is_50 ? 9 : 2));
         reply('C', id + 1, 100, 0);
-        assert_true(mock.cancels == 1 && gateway.recovered_orders == 1 && !gateway.halts);
+        assert_true(mock.cancels == 1 && !gateway.halts);
     }
 }
 
@@ -215,7 +215,8 @@ TEST(after_a_cut_the_cancels_leave_at_the_login_and_trading_resumes_once_they_ar
     pass(0);
     assert_int_equal(mock.cancels, 2);
     reply('A', last_id() - 1, 1, 0);
-    assert_true(account_give_up(&gateway.account, account_find(&gateway.account, last_id()), &fate));
+    assert_true(
+        account_give_up(&gateway.account, account_find(&gateway.account, last_id()), &fate));
     assert_true(fate.kind == REJECTED && fate.handle == last_handle);
     gateway_on_caught_up(&gateway);
     assert_int_equal(buy(1), REFUSED_NOT_READY);

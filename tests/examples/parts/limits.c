@@ -48,6 +48,7 @@ TEST(nothing_is_added_while_a_position_on_the_feed_has_no_value)
     start();
     carry("MSFT    ", 100, 0);
     struct book *other = market_open_book(&market, 2, "MSFT    ");
+    market_halt(&market, other, "MSFT    ", NOT_TRADING, false, &event);
     account_mark(&gateway.account, other, 0);
     assert_int_equal(buy(1), REFUSED_GROSS);
     market_add(&market, other, 1000, BID, 50 * DOLLAR, 1, &event);
@@ -264,7 +265,8 @@ TEST(a_lower_limit_cancels_just_the_orders_that_no_longer_pass)
         *lowered[i] = values[i];
         gateway_set_limits(&gateway, &limits, (struct sections){0});
         assert_int_equal(mock.cancels, 1);
-        assert_true(account_order(&gateway.account, i < 7 ? last_bid : last_handle)->cancel_is_sent);
+        assert_true(
+            account_order(&gateway.account, i < 7 ? last_bid : last_handle)->cancel_is_sent);
     }
 }
 

@@ -74,7 +74,7 @@ static inline void log_in(bool is_50)
     struct market_event event = {0};
     memset(&mock, 0, sizeof mock);
     mock.driver = (struct order_driver){mock_now_ns, mock_send, mock_refused};
-    gateway = (struct gateway){                               .bounds = (is_50 ? ouch50_protocol : ouch42_protocol).bounds,
+    gateway = (struct gateway){.bounds = (is_50 ? ouch50_protocol : ouch42_protocol).bounds,
                                .driver = &mock.driver,
                                .log = make_log()};
     codec = is_50 ? &ouch50_codec : &ouch42_codec;
@@ -88,7 +88,13 @@ static inline void log_in(bool is_50)
     book = opened;
     set_book(99 * DOLLAR, 101 * DOLLAR);
     limits = (struct limits){{1000, 50000, 500, 100, WIDE, WIDE, WIDE, WIDE, WIDE},
-                             WIDE, WIDE, 100000, WIDE, WIDE, 250, WIDE};
+                             WIDE,
+                             WIDE,
+                             100000,
+                             WIDE,
+                             WIDE,
+                             250,
+                             WIDE};
     gateway_set_limits(&gateway, &limits, (struct sections){0});
     pass(0);
     gateway_on_login(&gateway);

@@ -26,7 +26,8 @@ TEST(a_file_reads_the_same_however_it_was_saved_and_is_written_back_whole)
     static const char *const texts[] = {
         clean,
         "COST,100,99.5\nBRK.B,-5000",
-        "\xEF\xBB\xBFSymbol , Shares,Cost,,\r\n\r\n,,\r\n# ours\r\n brk.b ,-5000.0\r\ncost,+100,$99.50\r\n",
+        "\xEF\xBB\xBFSymbol , Shares,Cost,,\r\n\r\n,,\r\n# ours\r\n brk.b "
+        ",-5000.0\r\ncost,+100,$99.50\r\n",
         ("\"cost\",\"name\",\"shares\",\"symbol\"\n\"99.5\",\"Costco, Inc.\",\"100\",\"COST\"\n"
          ",,-5000,BRK.B\n1,,0,FLAT\n"),
     };

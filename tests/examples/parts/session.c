@@ -97,7 +97,8 @@ static void start(void)
     struct session *session;
     setenv("SOUP_PASSWORD", "secret", true);
     assert_ok(soup_client_open(&session, sizeof *client,
-                               test_arena(soup_client_footprint(sizeof *client)), &options, "SOUP_PASSWORD", &err));
+                               test_arena(soup_client_footprint(sizeof *client)), &options,
+                               "SOUP_PASSWORD", &err));
     client = (struct soup_client *)session;
     at_test_end(finish, NULL);
     replies[0] = '\0';

@@ -83,9 +83,9 @@ TEST(a_version_1_file_opens_whole_and_a_newer_one_is_refused)
     assert_ok(load_file(GOLDEN_DIR "/settings.v1.ini"));
     const struct limits *limits = &settings.limits;
     const uint64_t values[] = {
-        limits->usual.order_shares,    limits->usual.order_dollars,     limits->usual.collar_bps,
-        limits->usual.position_shares, limits->orders_per_second, settings.strategy[0],
-        settings.strategy[1],    settings.strategy[2],      settings.silence_ms};
+        limits->usual.order_shares,    limits->usual.order_dollars, limits->usual.collar_bps,
+        limits->usual.position_shares, limits->orders_per_second,   settings.strategy[0],
+        settings.strategy[1],          settings.strategy[2],        settings.silence_ms};
     for (size_t i = 0; i < 9; i++)
         assert_int_equal(values[i], i + 1);
     assert_bad("[tick-to-trade]\nversion = 2\n", "limits.ini:2: the file is of a newer version");
@@ -141,5 +141,6 @@ TEST(a_strategy_has_its_own_keys_and_a_second_file_overrides_the_first)
     paths.items[1] = SAMPLE;
     assert_error(settings_load(&settings, quote, &paths, NULL, &err), -EINVAL, HP_CAUSE_FORMAT,
                  "min_print_shares");
-    assert_true(settings.limits.usual.collar_bps == 500 && settings.limits.usual.position_dollars < 1000000);
+    assert_true(settings.limits.usual.collar_bps == 500 &&
+                settings.limits.usual.position_dollars < 1000000);
 }

@@ -76,7 +76,8 @@ static void run_day(const char *strategy, int venue, const char *journal, const 
     const struct line_faults line = {(double)random_under(4), 1, 1, 1};
     world_open(&(struct world_options){
         strategy, venue, .has_snapshots = random_under(2), .has_slow_heartbeats = !random_under(4),
-        .has_feed_heartbeats = true, .has_stamps = random_under(2), .journal = journal, .inputs = inputs, .rare_replies = 20,
+        .has_feed_heartbeats = true, .has_stamps = random_under(2), .journal = journal,
+        .inputs = inputs, .rare_replies = 20,
         .faults = {{line, line}, .drop_both = 0.5, .repack = true, .delay_us = 3000}});
     world.frame_loss_percent = (unsigned)random_under(4);
     world.shows_at_once = random_under(2);
@@ -120,8 +121,10 @@ static void run_days(const char *strategy, int venue)
                   "books, %lu replays\n",
                   seen.fills, seen.own_orders, seen.own_prints, seen.book_comparisons,
                   seen.replays);
-    print_message("%lu orders cancelled by the kill switch, %lu days with carried positions and %lu in "
-                  "doubt\n", seen.killed_orders, seen.carried_days, seen.doubted_days);
+    print_message(
+        "%lu orders cancelled by the kill switch, %lu days with carried positions and %lu in "
+        "doubt\n",
+        seen.killed_orders, seen.carried_days, seen.doubted_days);
     assert_true(seen.fills > days * 5 && seen.own_orders > days && seen.own_prints > days &&
                 seen.book_comparisons > days * 10);
     assert_true(seen.orders > days * 20 && seen.comparisons > days * 20);

@@ -20,7 +20,8 @@ static void open_and_trade(const char *strategy, bool has_snapshots)
     world.limits.usual.position_shares = 100000;
     world.limits.orders_per_second = 300;
     world_start_trader();
-    for (int step = 0; step < 600 || (!strcmp(strategy, "quote") && (!world.venue.live_count || !gateway->account.cancels_owed));
+    for (int step = 0; step < 600 || (!strcmp(strategy, "quote") &&
+                                      (!world.venue.live_count || !gateway->account.cancels_owed));
          step++) {
         assert_true(step < 5000);
         if (step % 10 == 0)
@@ -160,7 +161,8 @@ TEST(the_kill_switch_latches_and_sends_that_stay_queued_pause_the_orders)
     uint64_t sent = gateway->orders_sent;
     world_publish(40);
     run_for(1);
-    assert_true(gateway->verdicts[REFUSED_SILENT] && gateway->orders_sent == sent && !gateway->halts);
+    assert_true(gateway->verdicts[REFUSED_SILENT] && gateway->orders_sent == sent &&
+                !gateway->halts);
     world.frame_loss_percent = 0;
     for (int i = 0; gateway->orders_sent == sent; i++) {
         assert_true(i < 500);
@@ -253,7 +255,8 @@ TEST(the_journal_has_each_reply_once_through_restarts_and_the_ledger_comes_back)
         for (uint32_t i = 0; i < SYMBOLS; i++) {
             const struct book *book = market_book_at(&feeds->market, i);
             int64_t middle = ((int64_t)best_price(book, BID) + best_price(book, ASK)) / 2;
-            int64_t opening = world.carried[i] * account_holding(&gateway->account, book)->opening_price;
+            int64_t opening =
+                world.carried[i] * account_holding(&gateway->account, book)->opening_price;
             assert_true(!best_price(book, BID) || !best_price(book, ASK) ||
                         strategy_profit(context, book) ==
                             world.cash[i] + world.positions[i] * middle - opening);
@@ -335,7 +338,8 @@ TEST(an_offer_that_the_venue_moves_is_left_to_rest_and_a_halt_cancels_its_symbol
     assert_int_equal(world.venue.live_count, 2);
     world_halt(1);
     run_for(2);
-    assert_true(world.venue.live_count == 1 && world.venue.orders[*world.venue.live].symbol[3] == '0');
+    assert_true(world.venue.live_count == 1 &&
+                world.venue.orders[*world.venue.live].symbol[3] == '0');
 }
 
 TEST(rejects_are_logged_with_their_reason_and_halt_the_trader)
@@ -346,8 +350,8 @@ TEST(rejects_are_logged_with_their_reason_and_halt_the_trader)
     trade_for(2500);
     assert_in_range(world.venue.rejects - before, 90, 200);
     assert_contains(gateway_fault(gateway), "keeps rejecting");
-    assert_true(was_logged(gateway->log, text_of("rejected %lu orders so far: other, code O",
-                                                 world.venue.rejects)));
+    assert_true(was_logged(
+        gateway->log, text_of("rejected %lu orders so far: other, code O", world.venue.rejects)));
 }
 
 TEST(a_tick_has_its_own_age_though_the_port_is_never_empty)

@@ -110,11 +110,11 @@ static void await_session(void)
 static void kill_switch(void)
 {
     await_session();
-    unsigned live = world_traders_orders();
+    unsigned live = world_traders_orders(UINT64_MAX);
     cli_signals.kill = KILL_BY_SIGNAL;
     world_run_one_turn(0);
     world_run_exchange(0);
-    assert_int_equal(world_traders_orders(), 0);
+    assert_int_equal(world_traders_orders(UINT64_MAX), 0);
     seen.killed_orders += live;
     uint64_t decided_ns = world.decided_ns;
     world.app.resumes++;
@@ -128,6 +128,7 @@ static void kill_switch(void)
 static void cut_with_slow_fills(void)
 {
     bool was_slow = world.server.is_slow_to_beat;
+    uint64_t orders = world.venue.order_count;
     world.server.is_slow_to_beat = true;
     if (random_under(2))
         server_hang_up(&world.server);
@@ -137,7 +138,7 @@ static void cut_with_slow_fills(void)
     await_session();
     for (int step = 0; step < 5; step++)
         world_run(MS);
-    assert_true(!world.is_running || !world_traders_orders());
+    assert_true(!world.is_running || !world_traders_orders(orders));
     for (int fills = 0; fills < 3; fills++) {
         venue_stir(&world.venue, now_ns());
         trade_for(400);
@@ -175,13 +176,15 @@ static void state_positions(void)
     world.positions_file = path;
 }
 
-/* After a crash the journal has the true positions, or knows that it may not. */
+/* After a crash the journal has the true positions, or knows how far off they may be. */
 static void next_day(void)
 {
     bool crashes = !random_under(3);
     if (crashes)
         trade_for(20);
     (crashes ? end_trader : stop_trader)();
+    for (int left = 10; left; left--)
+        world_publish(3); /* which may fill what was left resting */
     has_lost = false;
     seen.replaces += world.venue.replaces;
     seen.fills += world.venue.fills;
@@ -193,13 +196,19 @@ static void next_day(void)
     world_start_trader();
     run_until_quiet();
     seen.carried_days++;
-    if (!(gateway->halts & HALT_BIT(HALT_POSITIONS)))
+    const struct earlier *earlier = &world.app.trader.orders.recovery.earlier;
+    if (world.positions_file || !earlier->doubted_symbols)
         return;
-    assert_true(crashes && !world.positions_file);
+    assert_true(crashes);
     seen.doubted_days++;
     restart_trader();
     run_until_quiet();
-    assert_true(gateway->halts & HALT_BIT(HALT_POSITIONS) && !gateway->orders_sent);
+    for (int symbol = 0; symbol < SYMBOLS; symbol++) {
+        const struct holding *holding = account_holding(
+            &gateway->account, market_book_of(&world.market, (uint16_t)(symbol + 1)));
+        assert_true(world.positions[symbol] <= holding->position + holding->open[BID] &&
+                    world.positions[symbol] >= holding->position - holding->open[ASK]);
+    }
     state_positions();
     restart_trader();
 }
@@ -228,12 +237,17 @@ static void all_rejected(void)
     world.venue.options.reject = usual;
 }
 
+/* A rare reply can fill an order that is not at the top. No venue does, and the trader could not
+ * tell that a moved one was its own.
+ */
 static void repricing(void)
 {
+    world.venue.options.rare = 0;
     world.reprices = true;
     trade_for(200);
     world.reprices = false;
     run_until_quiet();
+    world.venue.options.rare = world.options.rare_replies;
 }
 
 static void sweep(void)
@@ -307,8 +321,9 @@ static void busy_port(void)
 void cause_trouble(enum trouble trouble)
 {
     static void (*const troubles[TROUBLE_KINDS])(void) = {
-        kill_switch, cut_with_slow_fills, late_replay, next_day,      mute_venue,         all_rejected,
-        repricing,   sweep,               refused_login, staff_at_the_venue, lower_limits, busy_port};
+        kill_switch,   cut_with_slow_fills, late_replay,  next_day,
+        mute_venue,    all_rejected,        repricing,    sweep,
+        refused_login, staff_at_the_venue,  lower_limits, busy_port};
     unsigned frame_loss_percent = world.frame_loss_percent;
     world.frame_loss_percent = 0;
     run_until_quiet();

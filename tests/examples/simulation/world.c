@@ -36,7 +36,7 @@ static struct end {
 static struct hp_arena arena;
 static uint64_t references[SYMBOLS][2], last_reference;
 static uint64_t published_ns[MAX_MESSAGES]; /* when each first left, on either line */
-static int64_t changed_shares[SYMBOLS]; /* by breaks and by hand, which no trader can foresee */
+static int64_t changed_shares[SYMBOLS];     /* by breaks and by hand, which no trader can foresee */
 static uint64_t last_id, sent_count, sent_ns[MAX_RATE], cancels_seen, replay_ns, beats;
 static struct kept_request {
     size_t size;
@@ -70,8 +70,13 @@ static size_t receive(struct hp_port *port, struct hp_packet *packets, size_t ma
         if (next->line < 0)
             fake_port_deliver(&end->fake, next->bytes, next->size);
         else
-            packets[count++] = (struct hp_packet){next->bytes, (uint32_t)next->size,
-                                                  (uint16_t)next->line, .from = GATEWAY, .stamp_ns = next->posted_ns, .stamp_clock = world.options.has_stamps ? HP_STAMP_MONOTONIC : 0};
+            packets[count++] = (struct hp_packet){
+                next->bytes,
+                (uint32_t)next->size,
+                (uint16_t)next->line,
+                .from = GATEWAY,
+                .stamp_ns = next->posted_ns,
+                .stamp_clock = world.options.has_stamps ? HP_STAMP_MONOTONIC : 0};
     }
     return count;
 }
@@ -94,7 +99,8 @@ static enum hp_send commit(struct hp_port *port, size_t destination, size_t size
     if (port == &exchange_end.fake.port && world.is_running)
         nasdaq_feed.open_packet((struct span){fake_reserve(port), size_bytes}, &run, &name);
     for (uint64_t number = run.sequence; number < run.sequence + run.count; number++)
-        published_ns[number % MAX_MESSAGES] = least(published_ns[number % MAX_MESSAGES], virtual_ns);
+        published_ns[number % MAX_MESSAGES] =
+            least(published_ns[number % MAX_MESSAGES], virtual_ns);
     post(port == &trader_end.fake.port ? &exchange_end : &trader_end, (int)destination,
          fake_reserve(port), size_bytes);
     return HP_SEND_SENT;
@@ -344,7 +350,8 @@ void world_enter_by_hand(void)
     const struct order order = {.id = unused_number(),
                                 .symbol = {'S', 'Y', 'M', (char)('0' + symbol), ' ', ' ', ' ', ' '},
                                 .shares = HAND_SHARES,
-                                .price = world.fair_prices[symbol] + (uint32_t)random_under(20) * CENT - 10 * CENT + 1,
+                                .price = world.fair_prices[symbol] +
+                                         (uint32_t)random_under(20) * CENT - 10 * CENT + 1,
                                 .time_in_force_s = MARKET_HOURS};
     size_t size = (is_42 ? ouch42_codec : ouch50_codec).write[REQUEST_ENTER](packet, &order);
     if (is_42)
@@ -367,12 +374,14 @@ void world_mass_cancel(void)
         venue_cancel(venue, &venue->orders[*venue->live], venue->orders[*venue->live].shares, 'S');
 }
 
-unsigned world_traders_orders(void)
+unsigned world_traders_orders(uint64_t count)
 {
-    unsigned count = 0;
-    for (uint32_t i = 0; i < world.venue.live_count; i++)
-        count += !is_by_hand(&world.venue.orders[world.venue.live[i]]);
-    return count;
+    unsigned live = 0;
+    for (uint32_t i = 0; i < world.venue.live_count; i++) {
+        const struct venue_order *order = &world.venue.orders[world.venue.live[i]];
+        live += !is_by_hand(order) && order->reference - FIRST_OWN_NUMBER <= count;
+    }
+    return live;
 }
 
 /* So that neither a lost packet nor the news of our own orders waits for the next busy spell. */
@@ -487,7 +496,8 @@ bool world_is_quiet(void)
 {
     const struct order_link *orders = &world.app.trader.orders;
     struct hp_tcp_counters counters;
-    if (!world.is_running || orders->gateway->phase != READY || !world.server.is_logged_in || world.kept_count)
+    if (!world.is_running || orders->gateway->phase != READY || !world.server.is_logged_in ||
+        world.kept_count)
         return false;
     hp_tcp_read_counters(orders->session->tcp, &counters);
     return !counters.unacked_bytes &&
@@ -511,7 +521,9 @@ void world_compare_accounts(void)
     for (uint32_t i = 0; i < world.venue.live_count; i++) {
         const struct venue_order *theirs = &world.venue.orders[world.venue.live[i]];
         const struct open_order *ours = account->orders;
-        while (!ours->handle || (is_by_hand(theirs) ? ours->price != theirs->price || ours->shares != theirs->shares : ours->id != id_of(theirs)))
+        while (!ours->handle ||
+               (is_by_hand(theirs) ? ours->price != theirs->price || ours->shares != theirs->shares
+                                   : ours->id != id_of(theirs)))
             assert_true(++ours < account->orders + MAX_OPEN_ORDERS);
         assert_true(ours->shares == theirs->shares && ours->price == theirs->price);
         open[symbol_of(theirs->symbol)][theirs->side != 'B'] += theirs->shares;
@@ -520,7 +532,9 @@ void world_compare_accounts(void)
         const struct holding *holding =
             account_holding(account, market_book_of(&world.market, (uint16_t)(symbol + 1)));
         assert_int_equal(holding->position, world.positions[symbol]);
-        int64_t carried_value = world.carried[symbol] * (holding->awaits_opening_price ? holding->mark : holding->opening_price);
+        int64_t carried_value =
+            world.carried[symbol] *
+            (holding->awaits_opening_price ? holding->mark : holding->opening_price);
         assert_int_equal(holding->cash, world.cash[symbol] - carried_value);
         opening_value += carried_value;
         gross += holding_gross_with(holding, BID, 0);
@@ -630,7 +644,8 @@ static void open_exchange(const struct world_options *options)
     publisher_init(&world.publisher, &arena, port, &options->faults, random_u64());
     world.server = (struct server){.is_slow_to_beat = options->has_slow_heartbeats};
     assert_ok(server_open(&world.server, &arena, GATEWAY, port, TRADER_IP, "SOUP_PASSWORD", &err));
-    assert_ok(server_open(&world.snapshot.server, &arena, SNAPSHOTS, port, TRADER_IP, "SNAPSHOT_PASSWORD", &err));
+    assert_ok(server_open(&world.snapshot.server, &arena, SNAPSHOTS, port, TRADER_IP,
+                          "SNAPSHOT_PASSWORD", &err));
 }
 
 void world_next_day(void)

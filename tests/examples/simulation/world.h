@@ -33,13 +33,13 @@ extern struct world {
     const char *positions_file; /* for the next trader, or NULL */
 
     /* What the venue does wrong. */
-    bool is_mute;           /* it keeps the requests for later */
-    bool reprices;          /* it accepts an offer a cent higher than was asked */
-    unsigned refused_logins; /* to come */
+    bool is_mute;             /* it keeps the requests for later */
+    bool reprices;            /* it accepts an offer a cent higher than was asked */
+    unsigned refused_logins;  /* to come */
     uint64_t replay_delay_ns; /* after each login it only beats for this long */
-    size_t kept_count;      /* of requests, while it is mute */
-    size_t kept_orders;      /* the new ones among those */
-    uint64_t decided_ns;    /* when an order last left the trader */
+    size_t kept_count;        /* of requests, while it is mute */
+    size_t kept_orders;       /* the new ones among those */
+    uint64_t decided_ns;      /* when an order last left the trader */
 
     struct market market;
     struct publisher publisher;
@@ -76,8 +76,8 @@ void world_sweep(int symbol);
 void world_enter_by_hand(void);
 void world_mass_cancel(void);
 
-/* How many live orders were not entered by hand. */
-unsigned world_traders_orders(void);
+/* How many of the venue's first count orders are live, and were not entered by hand. */
+unsigned world_traders_orders(uint64_t count);
 
 void world_send_datagram(enum feed_line line, const void *bytes, size_t size);
 

@@ -16,13 +16,15 @@ static uint32_t draw(struct state *state, uint32_t count)
 
 static void act(struct context *context, const struct book *book)
 {
-    static const uint32_t times_in_force[] = {0, 0, 1, 86400, 100000, MARKET_HOURS, MARKET_HOURS, SYSTEM_HOURS};
+    static const uint32_t times_in_force[] = {
+        0, 0, 1, 86400, 100000, MARKET_HOURS, MARKET_HOURS, SYSTEM_HOURS};
     struct state *state = strategy_state(context);
     state->random += strategy_now_ns(context);
     for (uint32_t left = 1 + draw(state, 3); left; left--) {
         order_handle *handle = &state->handles[draw(state, KEPT_HANDLES)];
         uint32_t reach = draw(state, 4) ? 10 : 2000, luck = draw(state, 10);
-        uint32_t price = best_price(book, (enum side)draw(state, 2)) + 100 * draw(state, 2 * reach) - 100 * reach + !draw(state, 50);
+        uint32_t price = best_price(book, (enum side)draw(state, 2)) +
+                         100 * draw(state, 2 * reach) - 100 * reach + !draw(state, 50);
         uint32_t shares = draw(state, 120);
         if (luck < 6) {
             order_handle placed = strategy_place(context, book, (enum side)draw(state, 2), shares,

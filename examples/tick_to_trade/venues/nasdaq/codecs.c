@@ -12,7 +12,8 @@ static const uint8_t kinds[OUCH_TYPES] = {
 /* The liquidity flags that say that our order was resting. */
 #define MAKER_CODES "AJWabcefgjkxy4578"
 
-static bool read_id(const struct ouch_version *version, struct tokens *tokens, const unsigned char *at, uint64_t *id)
+static bool read_id(const struct ouch_version *version, struct tokens *tokens,
+                    const unsigned char *at, uint64_t *id)
 {
     if (version->id_bytes == OUCH_TOKEN_BYTES)
         return token_read(tokens, at, id);
@@ -25,7 +26,8 @@ static bool is_one_of(unsigned char code, const char *codes)
     return code && strchr(codes, code);
 }
 
-bool ouch_read_reply(const struct ouch_version *version, struct tokens *tokens, struct span message, struct reply *reply)
+bool ouch_read_reply(const struct ouch_version *version, struct tokens *tokens, struct span message,
+                     struct reply *reply)
 {
     const struct ouch_layout *at = ouch_layout_of(version->replies, message);
     const unsigned char *bytes = message.data;

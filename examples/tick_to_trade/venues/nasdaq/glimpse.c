@@ -19,7 +19,8 @@ static size_t footprint(void)
 static int open_session(struct session **session, struct hp_arena *arena,
                         const struct session_options *options, struct hp_error *err)
 {
-    return soup_client_open(session, sizeof(struct glimpse), arena, options, "SNAPSHOT_PASSWORD", err);
+    return soup_client_open(session, sizeof(struct glimpse), arena, options, "SNAPSHOT_PASSWORD",
+                            err);
 }
 
 static void start(struct session *session, uint64_t now_ns)

@@ -13,8 +13,8 @@ enum kind {
 };
 
 static const uint8_t kinds[256] = {
-    ['A'] = ADD,      ['F'] = ADD,      ['E'] = CHANGE, ['C'] = CHANGE, ['X'] = CHANGE,
-    ['D'] = CHANGE,   ['U'] = CHANGE,   ['P'] = TRADE,  ['Q'] = TRADE,  ['R'] = ANNOUNCE,
+    ['A'] = ADD,      ['F'] = ADD,      ['E'] = CHANGE,   ['C'] = CHANGE, ['X'] = CHANGE,
+    ['D'] = CHANGE,   ['U'] = CHANGE,   ['P'] = TRADE,    ['Q'] = TRADE,  ['R'] = ANNOUNCE,
     ['H'] = ANNOUNCE, ['h'] = ANNOUNCE, ['Y'] = ANNOUNCE, ['S'] = SYSTEM,
 };
 

@@ -40,7 +40,8 @@ static size_t footprint(void)
 static int open_with(const struct codec *codec, struct session **session, struct hp_arena *arena,
                      const struct session_options *options, struct hp_error *err)
 {
-    int rc = soup_client_open(session, sizeof(struct ouch_session), arena, options, "SOUP_PASSWORD", err);
+    int rc = soup_client_open(session, sizeof(struct ouch_session), arena, options, "SOUP_PASSWORD",
+                              err);
     if (!rc)
         ouch_of(*session)->codec = codec;
     return rc;
@@ -68,7 +69,7 @@ static void read_reply(struct ouch_session *ouch, struct span message, struct re
     if (HP_UNLIKELY(!ouch_read_reply(ouch->codec->version, &ouch->tokens, message, reply))) {
         if (!ouch->has_failed_to_read)
             HP_LOG_ERROR(ouch->client.session.log, "cannot read a reply of type %c and %zu bytes",
-                   message.size ? message.data[0] : '?', message.size);
+                         message.size ? message.data[0] : '?', message.size);
         ouch->has_failed_to_read = true;
         *reply = (struct reply){.kind = REPLY_UNREADABLE};
     }
