@@ -136,7 +136,7 @@ static void cut_with_slow_fills(void)
         restart_trader();
     world_run(MS);
     await_session();
-    for (int step = 0; step < 5; step++)
+    for (int step = 0; step < 50; step++) /* without a journal, the replay must come first */
         world_run(MS);
     assert_true(!world.is_running || !world_traders_orders(orders));
     for (int fills = 0; fills < 3; fills++) {
