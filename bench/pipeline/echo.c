@@ -19,9 +19,10 @@ static int open_session(const struct options *options, struct hp_endpoint gatewa
 {
     static struct hp_arena arena;
     static struct hp_log log; /* nobody reads it */
-    const struct session_options chosen = {"session", options->user, gateway,
-                                           options->orders == ORDERS_BYPASS ? host.port : NULL,
-                                           &log};
+    static const struct venue_settings no_settings;
+    const struct session_options chosen = {
+        "session", options->user, gateway,     options->orders == ORDERS_BYPASS ? host.port : NULL,
+        &log,      &host.clock,   &no_settings};
     protocol = order_protocols[options->venue];
     int rc = host_arena(&host, &arena, protocol->footprint() + hp_log_footprint(NULL),
                         "the session", err);

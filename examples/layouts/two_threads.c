@@ -47,13 +47,15 @@ static void publish_status(struct feed_status status, uint64_t fresh_ns)
     __atomic_store_n(&latest.status.is_stale, status.is_stale, __ATOMIC_RELAXED);
     __atomic_store_n(&latest.status.is_lost, status.is_lost, __ATOMIC_RELAXED);
     __atomic_store_n(&latest.status.is_closed, status.is_closed, __ATOMIC_RELAXED);
+    __atomic_store_n(&latest.status.is_after_hours, status.is_after_hours, __ATOMIC_RELAXED);
 }
 
 static struct feed_status read_status(void)
 {
     return (struct feed_status){__atomic_load_n(&latest.status.is_stale, __ATOMIC_RELAXED),
                                 __atomic_load_n(&latest.status.is_lost, __ATOMIC_RELAXED),
-                                __atomic_load_n(&latest.status.is_closed, __ATOMIC_RELAXED)};
+                                __atomic_load_n(&latest.status.is_closed, __ATOMIC_RELAXED),
+                                __atomic_load_n(&latest.status.is_after_hours, __ATOMIC_RELAXED)};
 }
 
 /* Waiting keeps every change, and a long wait shows up as lost packets. */
@@ -155,6 +157,8 @@ static void on_change(struct change *change)
         return;
     }
     change->event.book = memcpy(&copies[change->book.index], &change->book, sizeof change->book);
+    if (change->book.index >= orders->context.copy_count)
+        orders->context.copy_count = change->book.index + 1;
     change->tick.is_stale |= read_status().is_stale;
     /* The gateway's times must not go back behind those of the replies that it has had. */
     if (change->tick.now_ns < orders->gateway.tick.now_ns)
@@ -235,6 +239,7 @@ static int run(uint64_t strategy_cpu, struct hp_arena *arena, struct hp_error *e
     feeds->on_event = pass_on_event;
     feeds->holdings = NULL;
     orders->context.market = NULL;
+    orders->context.copies = copies;
 
     pthread_t thread;
     struct hp_thread_opts opts = {.name = "strategy"};

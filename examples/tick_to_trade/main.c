@@ -28,6 +28,8 @@ static const char journal_usage[] =
     "usage: tick-to-trade journal FILE [--positions]\n\n"
     "Prints the requests and replies that --journal recorded, as CSV.";
 
+#define RECORDED_MARKET_OPTION(engine)                                                             \
+    MARKET_OPTION(&(engine).market, "the feed to read (as the content says)")
 #define SESSION_OPTION(name)                                                                       \
     {                                                                                              \
         "session", "NAME", "the feed's session to read, if a capture has several", .text = (name)  \
@@ -38,8 +40,11 @@ static int backtest(int argc, char **argv)
     struct engine_options engine = DEFAULT_ENGINE_OPTIONS;
     struct backtest_options options = DEFAULT_BACKTEST_OPTIONS;
     struct hp_error err;
-    const struct cli_option table[] = {
-        BACKTEST_OPTIONS(&options), SESSION_OPTION(&options.session), ENGINE_OPTIONS(&engine), {0}};
+    const struct cli_option table[] = {BACKTEST_OPTIONS(&options),
+                                       RECORDED_MARKET_OPTION(engine),
+                                       SESSION_OPTION(&options.session),
+                                       ENGINE_OPTIONS(&engine),
+                                       {0}};
     const char *path = cli_parse(argc, argv, backtest_usage, "FILE", table);
     cli_catch_stop();
     return cli_finish(run_backtest(&engine, &options, path, &err), &err);
@@ -51,7 +56,8 @@ static int replay(int argc, char **argv)
     struct engine_options options = defaults;
     struct hp_error err;
     const char *session = NULL;
-    const struct cli_option table[] = {SESSION_OPTION(&session), ENGINE_OPTIONS(&options), {0}};
+    const struct cli_option table[] = {
+        RECORDED_MARKET_OPTION(options), SESSION_OPTION(&session), ENGINE_OPTIONS(&options), {0}};
     const char *path = cli_parse(argc, argv, replay_usage, "FILE", table);
     if (!is_journal(path))
         return cli_finish(replay_feed(&options, path, session, &err), &err);

@@ -13,7 +13,10 @@
 HP_BEGIN_DECLS
 
 #define SYMBOL_BYTES 8 /* padded with spaces, and not terminated */
-#define NOT_TRADING 1  /* the first bit of halts. A decoder may use the others. */
+
+/* Two bits of a book's halts. A decoder may use the others. */
+#define NOT_TRADING 1
+#define OVERPRICED 128 /* it has had a price that does not fit, so it is untradable for good */
 
 enum side {
     BID,
@@ -55,7 +58,9 @@ struct book {
     bool listed; /* it has had an order or a trade */
     bool named;  /* for good: a halt's symbol stands only until another message gives one */
     uint16_t locate;
-    uint32_t orders;
+    bool is_mid_event; /* some levels are staged: see levels.h */
+    uint32_t orders;   /* or levels, where the feed has no orders */
+    uint32_t staged;   /* the latest item: an index plus one, or 0 */
     uint64_t top_changes;
     __extension__ unsigned __int128 volume;
     struct book_side sides[2];
@@ -86,6 +91,9 @@ static inline uint32_t best_price(const struct book *book, enum side side)
 
 /* Hot. Copies up to max_count levels, best first, and returns how many. */
 size_t book_levels(const struct book *book, enum side side, struct level *levels, size_t max_count);
+
+/* Hot. 0 if there is no such level. */
+uint64_t book_shares_at(const struct book *book, enum side side, uint32_t price);
 
 /* Hot. A copy that another thread may read. Of each side it has the best level, and at most
  * TOP_LEVELS.

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define LOCATES 65536
+#define MAX_STAGED ((size_t)65536)
 #define BLANK "        "
 
 static const struct hp_pool_opts on_cache_lines = {.align_bytes = HP_CACHE_LINE_BYTES};
@@ -22,9 +23,15 @@ static size_t tables_bytes(const struct capacities *capacities)
            (LOCATES + symbol_slots(capacities)) * sizeof(uint32_t);
 }
 
+static size_t staged_count(const struct capacities *capacities)
+{
+    return 256 + (capacities->orders < MAX_STAGED * 8 ? capacities->orders / 8 : MAX_STAGED);
+}
+
 size_t market_footprint(const struct capacities *capacities)
 {
     return tables_bytes(capacities) + HP_CACHE_LINE_BYTES +
+           hp_pool_footprint(sizeof(struct staged), staged_count(capacities), NULL) +
            order_index_footprint(capacities->orders) +
            hp_pool_footprint(sizeof(struct page), capacities->pages + LADDER_SPARE_PAGES,
                              &on_cache_lines) +
@@ -50,6 +57,9 @@ int market_init(struct market *market, struct hp_arena *arena, const struct capa
     if (!rc)
         rc = hp_pool_init(&market->books, arena, sizeof(struct book), capacities->symbols,
                           &on_cache_lines, err);
+    if (!rc)
+        rc = hp_pool_init(&market->staged, arena, sizeof(struct staged), staged_count(capacities),
+                          NULL, err);
     return rc;
 }
 
@@ -118,6 +128,17 @@ struct book *market_open_book(struct market *market, uint16_t locate, const char
     *book = empty_book(hp_pool_index(&market->books, book), locate);
     memset(book->symbol, ' ', SYMBOL_BYTES);
     market->book_by_locate[locate] = book->index + 1;
+    return book;
+}
+
+/* Until it is listed, it is opened under locate 0, which it gives up at once. */
+struct book *market_open_named(struct market *market, const char *symbol)
+{
+    bool is_blank = !memcmp(symbol, BLANK, SYMBOL_BYTES) || memchr(symbol, 0, SYMBOL_BYTES);
+    struct book *book = is_blank ? NULL : market_open_book(market, 0, symbol);
+    market->book_by_locate[0] = 0;
+    if (book)
+        market_give_name(market, book, symbol, &(struct market_event){0});
     return book;
 }
 
@@ -288,8 +309,10 @@ void market_print(const struct market *market, FILE *out)
         if (!book || !book->listed)
             continue;
         fprintf(out, "%u,%s", locate, text_of_symbol(book->named ? book->symbol : BLANK).text);
-        fprintf(out, ",%u,%u,%" PRIu64 ",%u,%" PRIu64 ",", book->orders, best_price(book, BID),
-                best_shares(book, BID), best_price(book, ASK), best_shares(book, ASK));
+        const struct book empty = empty_book(0, 0);
+        const struct book *top = book->halts & OVERPRICED ? &empty : book;
+        fprintf(out, ",%u,%u,%" PRIu64 ",%u,%" PRIu64 ",", top->orders, best_price(top, BID),
+                best_shares(top, BID), best_price(top, ASK), best_shares(top, ASK));
         uint64_t high = (uint64_t)(book->volume / nineteen_digits);
         fprintf(out, "%.0" PRIu64 "%0*" PRIu64 ",%" PRIu64 "\n", high, high ? 19 : 1,
                 (uint64_t)(book->volume % nineteen_digits), book->top_changes);

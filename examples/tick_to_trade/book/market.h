@@ -1,7 +1,7 @@
 /* Every symbol's book. It knows no wire format: a venue's decoder changes it through update.h.
  *
  * A feed gives each symbol a small number for the day, its locate, and each order a reference that
- * is unique across all symbols.
+ * is unique across all symbols. A feed of price levels has neither, and uses levels.h.
  */
 #ifndef MARKET_H
 #define MARKET_H
@@ -28,6 +28,7 @@ struct market {
     struct order_index orders;
     struct hp_pool pages;
     struct hp_pool books;
+    struct hp_pool staged;
     uint32_t *book_by_locate; /* an index plus one, 0 if unknown, or UNWATCHED */
     uint32_t *book_by_symbol; /* hashed; an index plus one, or 0 */
     uint64_t *watched;        /* symbols, sorted */
@@ -41,6 +42,18 @@ struct market {
     uint64_t unwatched; /* the part of messages that market_watch() left out */
     uint64_t unknown_references;
     uint64_t ignored_adds;
+    bool has_levels;      /* and no orders */
+    uint16_t last_locate; /* that levels.h has given out */
+    uint32_t overpriced;  /* books */
+};
+
+/* An update of a level, or a trade, that waits for the end of its event. */
+struct staged {
+    uint64_t match;
+    uint32_t price, shares;
+    uint32_t next; /* in a ring, so the latest leads to the earliest */
+    uint8_t side;  /* of a level */
+    bool is_trade;
 };
 
 #define UNWATCHED UINT32_MAX
@@ -49,6 +62,13 @@ struct market {
 struct order_change {
     uint64_t reference;
     uint32_t price, shares;
+};
+
+enum staging {
+    NOT_STAGED,
+    STAGED_TRADE,
+    STAGED_LEVEL,
+    STAGED_LAST_LEVEL, /* of its event */
 };
 
 /* What a message did. */
@@ -62,10 +82,14 @@ struct market_event {
     bool named;   /* it gave the book its symbol */
 
     /* The orders that it touched. A replacement both reduces one and adds one. */
-    uint8_t side;         /* of both */
-    bool is_removed;      /* the reduced order has no shares left */
-    bool was_concealed;   /* the reduced order was kept out of the book */
-    bool is_unseen;       /* it changed nothing that the book shows */
+    uint8_t side;       /* of both */
+    bool is_removed;    /* the reduced order has no shares left */
+    bool was_concealed; /* the reduced order was kept out of the book */
+    bool is_unseen;     /* it changed nothing that the book shows */
+
+    /* Only from levels.h. The book is as it was, and added has the price and the shares. */
+    uint8_t staging; /* an enum staging */
+
     uint32_t older_price; /* the book's prior_price before the print */
     uint64_t match;       /* the venue's number for the print */
     struct order_change reduced, added;
@@ -190,7 +214,7 @@ struct symbol_text {
 /* For CSV: without the padding, and with ? for what could break a row or start a formula. */
 struct symbol_text text_of_symbol(const char symbol[SYMBOL_BYTES]);
 
-/* One CSV row a listed book, by rising locate. */
+/* One CSV row a listed book, by rising locate. An overpriced book shows no levels. */
 void market_print(const struct market *market, FILE *out);
 
 HP_END_DECLS

@@ -28,6 +28,18 @@ void side_refill(struct book_side *side, struct hp_pool *pages)
     }
 }
 
+uint64_t book_shares_at(const struct book *book, enum side side, uint32_t price)
+{
+    const struct book_side *top = &book->sides[side];
+    int32_t key = key_of(side, price);
+    if (!is_deep(top, key))
+        return top_matches(top, key) ? top->shares[__builtin_ctz(top_matches(top, key))] : 0;
+    const struct page *leaf = top->deep.root ? leaf_for(&top->deep, key) : NULL;
+    return leaf && leaf_matches(leaf, key)
+               ? leaf->values[__builtin_ctz(leaf_matches(leaf, key))].shares
+               : 0;
+}
+
 size_t book_levels(const struct book *book, enum side side, struct level *levels, size_t max_count)
 {
     const struct book_side *top = &book->sides[side];

@@ -15,6 +15,11 @@
  */
 struct book *market_open_book(struct market *market, uint16_t locate, const char *symbol);
 
+/* For a feed with no locates, and a symbol that market_find() does not know. It returns NULL as the
+ * call above does, and for a symbol that is blank.
+ */
+struct book *market_open_named(struct market *market, const char *symbol);
+
 void market_give_name(struct market *market, struct book *book, const char *symbol,
                       struct market_event *event);
 

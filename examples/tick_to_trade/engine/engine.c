@@ -31,7 +31,7 @@ static struct held_room held_room(const struct engine_parts *parts)
 size_t engine_footprint(const struct engine_parts *parts)
 {
     const struct capacities *capacities = &parts->capacities;
-    return feed_footprint(held_room(parts)) + own_footprint() +
+    return feed_footprint(held_room(parts)) + own_footprint(parts->must_guess) +
            account_footprint(capacities->symbols, kept_fills(capacities)) +
            context_footprint(parts->strategy, capacities->symbols);
 }
@@ -48,6 +48,7 @@ static void join(struct engine *engine, const struct engine_parts *parts)
     orders->gateway.driver = parts->order_driver;
     orders->gateway.tell = parts->feed_lacks_us ? NULL : own_hear;
     orders->gateway.listener = &feeds->own;
+    orders->gateway.wants_cancels_told = parts->must_guess;
     orders->gateway.log = parts->log;
     feeds->on_event = order_entry_on_event;
     feeds->listener = orders;
@@ -66,7 +67,7 @@ int engine_init(struct engine *engine, struct hp_arena *arena, struct hp_arena *
     memset(engine, 0, sizeof *engine);
     int rc = feed_init(&feeds->feed, arena, held_room(parts), parts->format, parts->log, err);
     if (!rc)
-        rc = own_init(&feeds->own, arena, &feeds->market, err);
+        rc = own_init(&feeds->own, arena, &feeds->market, parts->must_guess, err);
     if (!rc)
         rc = account_init(&orders->gateway.account, arena, capacities->symbols,
                           kept_fills(capacities), err);

@@ -20,6 +20,7 @@ struct engine_parts {
     struct capacities capacities;
     bool has_snapshots;
     bool feed_lacks_us; /* as a recorded day does, so there is nothing of ours to leave out */
+    bool must_guess;    /* the replies do not name our orders as the feed does: see guesses.h */
     struct order_driver *order_driver;
     struct feed_driver *feed_driver; /* NULL if messages come from a file, and not as packets */
     struct hp_log *log;

@@ -1,4 +1,5 @@
 #include "engine/feed.h"
+#include "common/units.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -183,9 +184,18 @@ static enum feed_finding check_gap(struct feed *feed, uint64_t now_ns)
         return FEED_CHANGED;
     }
 
-    /* A reply holds only one datagram's worth, so any progress is the cue to ask for the rest. */
     if (now_ns < feed->request_ns && (!feed->requested_from || feed->requested_from == next))
         return FEED_UNCHANGED;
+
+    /* Progress is the cue to ask for the rest, unless more of the reply is still to come. */
+    if (feed->requested_from && feed->requested_from != next && next < feed->requested_end) {
+        feed->requested_from = next;
+        feed->request_ns = now_ns + RETRY_NS;
+        feed->unanswered = 0;
+        return FEED_CHANGED;
+    }
+    feed->requested_end =
+        least(next + feed->format->messages_per_request, sequencer_gap_end(&feed->sequencer));
     if (!feed->requested_from)
         HP_LOG(feed->log, "%" PRIu64 " messages from %" PRIu64 " are missing: the books are stale",
                sequencer_gap_end(&feed->sequencer) - next, next);

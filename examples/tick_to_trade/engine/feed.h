@@ -39,6 +39,7 @@ struct feed {
     } lines[LINE_COUNT];
 
     uint64_t requested_from, request_ns; /* request_ns is 0 while there is no gap */
+    uint64_t requested_end;              /* of the messages that the latest request can bring */
     unsigned unanswered;                 /* requests in a row */
     uint64_t gaps, silences, overflows, malformed, other_session;
     struct hp_log *log;

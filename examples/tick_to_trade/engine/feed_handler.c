@@ -26,13 +26,14 @@ static void apply_run(struct feed_handler *handler)
 {
     struct feed *feed = &handler->feed;
     handler->tick.is_stale = feed->stale;
-    if (handler->holdings)
+    if (handler->holdings && feed->format->plan)
         apply_prints_first(handler);
     feed->format->prefetch(&handler->market, &feed->run);
     for (struct market_event event; feed->run.count;) {
         uint64_t sequence = feed->run.sequence;
         feed_handler_apply(handler, run_take(&feed->run), sequence, &event);
     }
+    feed_handler_end_packet(handler);
 }
 
 static void begin(struct feed_handler *handler, const struct input *input)
@@ -62,7 +63,7 @@ static void apply_silently(struct feed_handler *handler, struct span message)
 {
     struct market_event event;
     if (handler->feed.format->apply(&handler->market, message, &event))
-        own_screen(&handler->own, &event, &(struct tick){0});
+        own_screen(&handler->own, &event, &(struct tick){.now_ns = handler->tick.now_ns});
 }
 
 /* For an event that no packet is causing now. A print that was held is still as old as its tick,
@@ -77,6 +78,7 @@ static void tell_late(void *listener, const struct market_event *event, const st
                         handler->tick.fresh_ns,
                         status.is_stale,
                         .is_closed = status.is_closed,
+                        .is_after_hours = status.is_after_hours,
                         .follows_snapshot = handler->has_new_books};
     handler->has_new_books = false;
     if (held) {

@@ -10,7 +10,7 @@
 struct feed_status {
     bool is_stale; /* for a moment, perhaps */
     bool is_lost;  /* for longer than the other line takes to fill a gap */
-    bool is_closed;
+    bool is_closed, is_after_hours;
 };
 
 /* The requests that the feed's side makes of whatever runs the engine. */
@@ -19,6 +19,8 @@ struct feed_driver {
                       uint64_t first, uint64_t count);
     void (*take_snapshot)(struct feed_driver *driver, uint64_t now_ns);
 };
+
+#define MAX_TRADED_BOOKS 64 /* more than a packet of 1,500 bytes has trades */
 
 struct feed_handler {
     /* Told of each print, cross, halt and change to the top; with wants_depth, of every change. */
@@ -37,10 +39,26 @@ struct feed_handler {
     uint64_t snapshots;
     unsigned vain_snapshots; /* since the books were last whole */
     const char *failure;     /* why the books can no longer be right */
+
+    /* On a feed of levels: the books that have had a trade in this packet. */
+    size_t traded_count;
+    struct book *traded[MAX_TRADED_BOOKS];
+
     struct feed feed;
 };
 
 /* All hot. */
+
+/* level_events.c */
+void feed_handler_on_staged(struct feed_handler *handler, const struct market_event *event);
+void feed_handler_tell_trades(struct feed_handler *handler);
+
+/* After a packet's last message. */
+static inline void feed_handler_end_packet(struct feed_handler *handler)
+{
+    if (handler->traded_count)
+        feed_handler_tell_trades(handler);
+}
 
 /* One message that is already in order, as from a file. Set the tick's times first. Returns false
  * once the market has reached a capacity.
@@ -51,10 +69,15 @@ static inline bool feed_handler_apply(struct feed_handler *handler, struct span 
     if (!handler->feed.format->apply(&handler->market, message, event))
         return false;
     handler->tick.sequence = sequence;
+    if (HP_UNLIKELY(event->staging)) {
+        feed_handler_on_staged(handler, event);
+        return !handler->market.exhausted;
+    }
     own_screen(&handler->own, event, &handler->tick);
     if (event->print_shares | event->top_changed | event->halt_changed | event->crossed ||
         (handler->wants_depth && event->book && !event->is_unseen)) {
         handler->tick.is_closed = handler->market.closed;
+        handler->tick.is_after_hours = handler->market.after_hours;
         handler->on_event(handler->listener, event, &handler->tick);
     }
     return true;
@@ -72,7 +95,8 @@ static inline struct feed_status feed_handler_status(const struct feed_handler *
     return (struct feed_status){.is_stale = !feed_is_whole(feed) || feed->restarted,
                                 .is_lost =
                                     feed->requested_from || feed->silent || feed->awaits_snapshot,
-                                .is_closed = handler->market.closed};
+                                .is_closed = handler->market.closed,
+                                .is_after_hours = handler->market.after_hours};
 }
 
 static inline bool feed_handler_is_done(const struct feed_handler *handler)

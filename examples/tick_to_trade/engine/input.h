@@ -20,6 +20,7 @@ enum input_kind {
     INPUT_HALT,     /* detail is an enum halt: an operator's, or one that only the driver can see */
     INPUT_RESUME,   /* bytes is a uint32_t: the causes to halt that the driver still sees */
     INPUT_POSITION, /* bytes is a struct position; they come before the first reply */
+    INPUT_MARK,     /* likewise, with an earlier run's last mark as its opening_price */
     INPUT_KINDS
 };
 

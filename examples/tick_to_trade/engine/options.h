@@ -5,17 +5,21 @@
 #include "book/market.h"
 #include "common/options.h"
 
+/* A live trader then takes the first, and a recorded feed is known by its content. */
+#define ANY_MARKET (-1)
+
 struct engine_options {
     const char *strategy;
     struct cli_list configs, assignments;
     const char *positions;
+    int market; /* an index into the table of feeds, or ANY_MARKET */
     struct capacities capacities;
     bool books;
     const char *decisions;
 };
 
 /* clang-format off */
-#define DEFAULT_ENGINE_OPTIONS {.strategy = "follow", .capacities = DAY_CAPACITIES}
+#define DEFAULT_ENGINE_OPTIONS {.strategy = "follow", .market = ANY_MARKET, .capacities = DAY_CAPACITIES}
 
 #define ENGINE_OPTIONS(o) \
     {"strategy", "NAME", "one of those in strategies/", .text = &(o)->strategy}, \

@@ -13,27 +13,28 @@ void order_entry_on_event(void *listener, const struct market_event *event, cons
 static void on_session(struct order_entry *entry, enum session_event event)
 {
     struct gateway *gateway = &entry->gateway;
-    if (event == SESSION_HEARTBEAT) {
-        gateway->heard_ns = gateway->tick.now_ns;
-    } else if (event == SESSION_LOGGED_IN) {
+    gateway->heard_ns =
+        gateway->heard_ns && event != SESSION_STALLED ? gateway->tick.now_ns : gateway->heard_ns;
+    if (event == SESSION_LOGGED_IN) {
         gateway_on_login(gateway);
     } else if (event == SESSION_CAUGHT_UP) {
-        gateway->heard_ns = gateway->heard_ns ? gateway->tick.now_ns : 0;
         context_on_caught_up(&entry->context);
     } else if (event == SESSION_STALLED || event == SESSION_FLOWING) {
         gateway_on_stall(gateway, event == SESSION_STALLED);
     } else if (event == SESSION_CUT) {
         gateway_on_cut(gateway);
-    } else {
+    } else if (event == SESSION_ENDED) {
         gateway->phase = OFFLINE;
         gateway_halt(gateway, HALT_SESSION_OVER);
     }
 }
 
-static void on_position(struct gateway *gateway, const struct position *position)
+static void on_position(struct gateway *gateway, const struct position *position, bool is_mark)
 {
     struct holding *holding = account_find_or_add(&gateway->account, position->symbol, NULL);
-    if (holding)
+    if (holding && is_mark)
+        ledger_mark(&gateway->account.ledger, holding, NULL, position->opening_price);
+    else if (holding)
         ledger_carry(&gateway->account.ledger, holding, position);
     else
         gateway_halt_for(gateway, HALT_BROKEN, "there are more positions than --max-symbols");
@@ -70,9 +71,10 @@ static void on_other_input(struct order_entry *entry, const struct input *input)
         gateway_halt(gateway, input->detail);
     } else if (input->kind == INPUT_RESUME) {
         memcpy(&remaining, input->bytes.data, sizeof remaining);
-        gateway_resume(gateway, remaining);
-    } else if (input->kind == INPUT_POSITION) {
-        on_position(gateway, memcpy(&position, input->bytes.data, sizeof position));
+        context_resume(&entry->context, remaining);
+    } else if (input->kind == INPUT_POSITION || input->kind == INPUT_MARK) {
+        memcpy(&position, input->bytes.data, sizeof position);
+        on_position(gateway, &position, input->kind == INPUT_MARK);
     } else if (input->kind == INPUT_START) {
         context_start(&entry->context);
     }
@@ -82,16 +84,19 @@ static void note_whether_trading(struct order_entry *entry)
 {
     const struct gateway *gateway = &entry->gateway;
     bool is_trading = gateway->phase == READY && !gateway->halts && !gateway->was_silent;
-    if (HP_UNLIKELY(is_trading && !entry->was_trading && entry->has_traded))
+    if (HP_UNLIKELY(is_trading && !entry->was_trading))
         context_on_resumed(&entry->context);
     entry->was_trading = is_trading;
-    entry->has_traded |= is_trading;
 }
 
 bool order_entry_take(struct order_entry *entry, const struct input *input, struct feed_status feed)
 {
-    entry->gateway.tick = (struct tick){0, input->now_ns, input->fresh_ns, feed.is_stale,
-                                        .is_closed = feed.is_closed};
+    entry->gateway.tick = (struct tick){0,
+                                        input->now_ns,
+                                        input->fresh_ns,
+                                        feed.is_stale,
+                                        .is_closed = feed.is_closed,
+                                        .is_after_hours = feed.is_after_hours};
     if (HP_LIKELY(input->kind == INPUT_TIME) && !on_time(entry, input, feed.is_lost))
         return false;
     entry->was_trading &= !entry->gateway.halts; /* a tick may have halted it */

@@ -10,7 +10,7 @@ struct order_entry {
     struct gateway gateway;
     struct context context;
     bool feed_was_lost;
-    bool was_trading, has_traded; /* whether orders could leave: at the last input, and ever */
+    bool was_trading; /* whether orders could leave at the last input */
     struct settings settings;
 };
 

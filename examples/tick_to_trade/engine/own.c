@@ -1,6 +1,7 @@
 #include "engine/own.h"
 #include "book/update.h"
 #include "common/units.h"
+#include "engine/guesses.h"
 
 #include <errno.h>
 
@@ -9,17 +10,25 @@
 
 #define EITHER_SIDE 2 /* of a trade with a hidden order */
 
-size_t own_footprint(void)
+static size_t tables_bytes(bool must_guess)
 {
-    return sizeof(struct own_tables) + HP_CACHE_LINE_BYTES;
+    return must_guess ? sizeof(struct guesses) : sizeof(struct own_tables);
 }
 
-int own_init(struct own *own, struct hp_arena *arena, struct market *market, struct hp_error *err)
+size_t own_footprint(bool must_guess)
 {
-    struct own_tables *tables = hp_arena_alloc(arena, sizeof *tables, HP_CACHE_LINE_BYTES);
+    return tables_bytes(must_guess) + HP_CACHE_LINE_BYTES;
+}
+
+int own_init(struct own *own, struct hp_arena *arena, struct market *market, bool must_guess,
+             struct hp_error *err)
+{
+    void *tables = hp_arena_alloc(arena, tables_bytes(must_guess), HP_CACHE_LINE_BYTES);
     if (!tables)
         return hp_error_set(err, -ENOSPC, HP_CAUSE_NO_SPACE, NULL, "no room to track our orders");
-    *own = (struct own){market, memset(tables, 0, sizeof *tables), .first = 1, .end = 1};
+    memset(tables, 0, tables_bytes(must_guess));
+    *own = (struct own){market, must_guess ? NULL : tables, must_guess ? tables : NULL, .first = 1,
+                        .end = 1};
     return 0;
 }
 
@@ -161,6 +170,10 @@ static uint32_t claim(struct own *own, uint64_t reference)
 void own_hear(void *listener, const struct order_news *news, uint64_t now_ns)
 {
     struct own *own = listener;
+    if (own->guesses) {
+        guesses_hear(own, news, now_ns);
+        return;
+    }
     if (news->kind == NEWS_SENT) {
         note_request(own, news);
         return;
@@ -310,6 +323,8 @@ void own_screen_print(struct own *own, struct market_event *event, const struct 
 bool own_poll(struct own *own, uint64_t now_ns)
 {
     bool has_given_up = false;
+    if (own->guesses)
+        return guesses_poll(own, now_ns);
     for (; own->first < own->end; own->first++) {
         struct own_request *request = &own->tables->requests[own->first % OWN_REQUESTS];
         if (request->handle && now_ns < request->until_ns)
@@ -357,11 +372,12 @@ static struct market_event put_back(struct own *own, const struct own_held *held
     return event;
 }
 
-void own_release(struct own *own,
-                 void (*tell)(void *listener, const struct market_event *event,
-                              const struct tick *tick),
-                 void *listener)
+void own_release(struct own *own, own_teller tell, void *listener)
 {
+    if (own->guesses) {
+        guesses_release(own, tell, listener);
+        return;
+    }
     struct own_held *held = own->tables->held;
     size_t kept = 0;
     for (size_t i = 0; i < own->held_count; i++) {

@@ -3,6 +3,7 @@
  * The venue's replies name them: an order by its reference, and an execution by its match number.
  * The feed can be quicker than the reply, though. So while a request of ours is unanswered, any
  * order or trade that could be its result is held back, and is let go if it proves to be another's.
+ * Where the replies name nothing, guesses.h does the work.
  */
 #ifndef OWN_H
 #define OWN_H
@@ -58,19 +59,25 @@ struct own_tables {
 
 struct own {
     struct market *market;
-    struct own_tables *tables;
-    bool has_rested;  /* an order of ours may ever have been in the book */
-    bool has_news;    /* something that is held may now be let go */
-    size_t unsettled; /* requests */
-    size_t unseen;    /* executions that the replies have named and the feed has not */
+    struct own_tables *tables; /* either these */
+    struct guesses *guesses;   /* or these */
+    bool has_rested;           /* an order of ours may ever have been in the book */
+    bool has_news;             /* something that is held may now be let go */
+    size_t unsettled;          /* requests */
+    size_t unseen;             /* executions that the replies have named and the feed has not */
     size_t held_count;
     uint64_t first, end;     /* the numbers of the requests that are kept */
     uint64_t orders, prints; /* that were left out */
     uint64_t overflows;      /* times that something could not be held back */
 };
 
-size_t own_footprint(void);
-int own_init(struct own *own, struct hp_arena *arena, struct market *market, struct hp_error *err);
+size_t own_footprint(bool must_guess);
+int own_init(struct own *own, struct hp_arena *arena, struct market *market, bool must_guess,
+             struct hp_error *err);
+
+/* Gets an event, with the tick of a print or else NULL. It may send orders. */
+typedef void (*own_teller)(void *listener, const struct market_event *event,
+                           const struct tick *tick);
 
 /* The rest are hot. */
 
@@ -79,10 +86,15 @@ void own_hear(void *listener, const struct order_news *news, uint64_t now_ns);
 
 void own_screen_add(struct own *own, struct market_event *event);
 void own_screen_print(struct own *own, struct market_event *event, const struct tick *tick);
+void guesses_screen(struct own *own, struct market_event *event, const struct tick *tick);
 
 /* After each message: takes what is ours, or may be, out of the book and the event. */
 static inline void own_screen(struct own *own, struct market_event *event, const struct tick *tick)
 {
+    if (HP_UNLIKELY(own->guesses)) {
+        guesses_screen(own, event, tick);
+        return;
+    }
     if (own->has_rested && event->added.shares)
         own_screen_add(own, event);
     if (event->print_shares && (own->unsettled | own->unseen | own->held_count | own->has_rested))
@@ -93,12 +105,7 @@ static inline void own_screen(struct own *own, struct market_event *event, const
  * do. */
 bool own_poll(struct own *own, uint64_t now_ns);
 
-/* Puts back in the books whatever has proved to be another's, and calls tell for each, with the
- * tick of a print or else NULL. tell may send orders.
- */
-void own_release(struct own *own,
-                 void (*tell)(void *listener, const struct market_event *event,
-                              const struct tick *tick),
-                 void *listener);
+/* Puts back in the books whatever has proved to be another's, and calls tell for each. */
+void own_release(struct own *own, own_teller tell, void *listener);
 
 #endif

@@ -110,6 +110,10 @@ static int take_header(struct reading *reading, bool *is_header, struct hp_error
         return 0;
     if (columns[SYMBOL] == MAX_COLUMNS || columns[SHARES] == MAX_COLUMNS)
         return refuse(reading, "the header needs the columns symbol and shares", NULL, err);
+    for (size_t i = 0; columns[COST] == MAX_COLUMNS && i < MAX_COLUMNS; i++)
+        if (strcasestr(reading->fields[i], "cost"))
+            return refuse(reading, "the average price of a share needs the heading cost",
+                          reading->fields[i], err);
     memcpy(reading->columns, columns, sizeof columns);
     reading->width = reading->field_count;
     return 0;
@@ -148,6 +152,8 @@ static int take_row(struct reading *reading, struct positions *positions, struct
                       err);
     if (!symbol_parse(position.symbol, symbol))
         return refuse(reading, "a symbol has 1 to 8 characters, and no spaces", symbol, err);
+    if (!strcasecmp(symbol, "total"))
+        return refuse(reading, "this row is a total; take it out", NULL, err);
     if (!read_shares(shares, &position.shares))
         return refuse(reading, "shares is a whole number in plain digits, up to a billion", shares,
                       err);

@@ -14,6 +14,8 @@
 #define MAX_SHARES 1000000000000
 #define MAX_DOLLARS 1000000000000000
 #define MAX_MS 86400000
+#define BOM "\xEF\xBB\xBF"
+#define VENUE_SECTION "venue"
 #define SYMBOL_SECTION "limits."
 
 #define OWN_KEY(section, name, field, initial, min, max)                                           \
@@ -62,6 +64,8 @@ struct reading {
     uint64_t seen; /* a bit for each key */
     struct settings settings;
     struct overrides *overrides;
+    struct venue_settings *venue; /* or NULL */
+    bool is_in_venue, has_sections;
     size_t source;
     size_t key_count;
     struct key keys[OWN_KEY_COUNT + MAX_STRATEGY_SETTINGS];
@@ -92,6 +96,23 @@ struct settings settings_initial(const struct strategy *strategy)
     return reading.settings;
 }
 
+static bool is_venue_section(const char *name)
+{
+    name += strspn(name, " \t");
+    return !strncasecmp(name, VENUE_SECTION, strlen(VENUE_SECTION)) &&
+           strchr(". \t]", name[strlen(VENUE_SECTION)]);
+}
+
+/* An account's name may have a # in it, so in text a comment begins only after a space. */
+static int length_before_comment(const char *line, bool has_text)
+{
+    size_t length = strcspn(line, ";#\r");
+    while (has_text && length && line[length] && line[length] != '\r' &&
+           !isblank((unsigned char)line[length - 1]))
+        length += 1 + strcspn(line + length + 1, ";#\r");
+    return (int)length;
+}
+
 /* inih takes indentation to continue the value before, and silently cuts a long line in two or
  * ignores what follows a section's name. So it gets whole lines, unindented.
  */
@@ -105,7 +126,12 @@ static char *read_line(char *line, int room, void *context)
         return NULL;
     getc(reading->file);
     const char *text = whole + strspn(whole, " \t");
-    int length = (int)strcspn(text, ";#\r");
+    text +=
+        strncmp(text, BOM, strlen(BOM)) != 0 ? 0 : strlen(BOM) + strspn(text + strlen(BOM), " \t");
+    reading->has_sections |= *text == '[';
+    if (*text == '[')
+        reading->is_in_venue = is_venue_section(text + 1);
+    int length = length_before_comment(text, reading->is_in_venue && *text != '[');
     bool is_text = (int)strlen(whole) == size && (int)strcspn(whole, "\r") >= size - 1;
     snprintf(line, (size_t)room, "%.*s", length, text);
     const char *after_section = strchr(line, ']');
@@ -170,6 +196,38 @@ static bool take_override(struct reading *reading, const char *symbol, const str
     return overrides_add(reading->overrides, override) || complain(reading, "there is no memory");
 }
 
+static void copy_in_small_letters(char *to, const char *from)
+{
+    while ((*to++ = (char)tolower((unsigned char)*from++))) {
+    }
+}
+
+static bool take_venue_key(struct reading *reading, const char *part, const char *name,
+                           const char *value)
+{
+    struct venue_settings *venue = reading->venue;
+    struct venue_setting added = {.source = reading->source};
+    size_t kept = 0;
+
+    if (strlen(part) >= sizeof added.part || strlen(name) >= sizeof added.name ||
+        strlen(value) >= sizeof added.value)
+        return complain(reading, "the section's name, the key or its value is too long");
+    if (!venue)
+        return true;
+    copy_in_small_letters(added.part, part);
+    copy_in_small_letters(added.name, name);
+    memcpy(added.value, value, strlen(value) + 1);
+    for (const struct venue_setting *old = venue->items; old < venue->items + venue->count; old++)
+        if (old->source == added.source || strcmp(old->part, added.part) != 0 ||
+            strcmp(old->name, added.name) != 0)
+            venue->items[kept++] = *old;
+    if (kept == MAX_VENUE_SETTINGS)
+        return complain(reading, "the venue has at most %d keys", MAX_VENUE_SETTINGS);
+    venue->items[kept] = added;
+    venue->count = kept + 1;
+    return true;
+}
+
 static int take_value(void *context, const char *heading, const char *name, const char *value)
 {
     struct reading *reading = context;
@@ -177,6 +235,9 @@ static int take_value(void *context, const char *heading, const char *name, cons
     sscanf(heading, " %63[^\n]", section);
     for (size_t end = strlen(section); end && isspace((unsigned char)section[end - 1]); end--)
         section[end - 1] = '\0';
+    const char *part = section + strlen(VENUE_SECTION);
+    if (is_venue_section(section))
+        return take_venue_key(reading, part + strspn(part, ". \t"), name, value);
     bool is_of_symbol = !strncasecmp(section, SYMBOL_SECTION, strlen(SYMBOL_SECTION));
     const struct key *key = find_key(reading, is_of_symbol ? "limits" : section, name);
     uint64_t number;
@@ -201,11 +262,12 @@ static void begin_source(struct reading *reading, size_t source, FILE *file)
     reading->file = file;
     reading->line = 0;
     reading->seen = 0;
+    reading->is_in_venue = reading->has_sections = false;
 }
 
 static int load_file(struct reading *reading, size_t source, const char *path, struct hp_error *err)
 {
-    size_t overrides = reading->overrides->count;
+
     begin_source(reading, source, fopen(path, "re"));
     if (!reading->file)
         return file_error(err, "open", path);
@@ -218,8 +280,11 @@ static int load_file(struct reading *reading, size_t source, const char *path, s
         rc = hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, NULL, "%s:%d: %s", path,
                           unparsed ? bad_line : reading->line,
                           unparsed ? "expected [section] or key = value" : reading->problem);
-    if (!rc && !reading->seen && reading->overrides->count == overrides)
-        rc = hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT, NULL, "%s has no settings", path);
+    /* It may have been caught while it was being saved. */
+    if (!rc && !reading->has_sections)
+        rc =
+            hp_error_set(err, -EINVAL, HP_CAUSE_FORMAT,
+                         "if that is meant, give it the line [limits]", "%s has no settings", path);
     return rc;
 }
 
@@ -228,7 +293,7 @@ static int assign(struct reading *reading, size_t source, const char *assignment
                   struct hp_error *err)
 {
     char section[SETTING_NAME_BYTES], name[SETTING_NAME_BYTES];
-    const char *equals = strrchr(assignment, '=');
+    const char *equals = (is_venue_section(assignment) ? strchr : strrchr)(assignment, '=');
     snprintf(section, sizeof section, "%.*s", equals ? (int)(equals - assignment) : 0, assignment);
     char *dot = strrchr(section, '.');
     if (!equals || !dot || sscanf(dot + 1, "%255s", name) != 1)
@@ -264,10 +329,10 @@ bool settings_name(const struct strategy *strategy, size_t word, char name[SETTI
 
 int settings_load(struct settings *settings, const struct strategy *strategy,
                   const struct cli_list *paths, const struct cli_list *assignments,
-                  struct hp_error *err)
+                  struct venue_settings *venue, struct hp_error *err)
 {
     struct overrides overrides = {0};
-    struct reading reading = {.settings = *settings, .overrides = &overrides};
+    struct reading reading = {.settings = *settings, .overrides = &overrides, .venue = venue};
     int rc = 0;
     list_keys(&reading, strategy);
     for (size_t i = 0; !rc && i < paths->count; i++)

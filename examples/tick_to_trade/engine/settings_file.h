@@ -5,6 +5,7 @@
 #include "common/cli.h"
 #include "engine/sections.h"
 #include "engine/settings.h"
+#include "venues/venue.h"
 
 struct settings settings_initial(const struct strategy *strategy);
 
@@ -12,11 +13,12 @@ struct settings settings_initial(const struct strategy *strategy);
  * the line. Then it applies the assignments, each of which is SECTION.NAME=VALUE.
  *
  * The symbols' sections are made afresh, so that a locate which is taken out of a file is gone.
- * The caller must free both the old ones and the new, with sections_free().
+ * The caller must free both the old ones and the new, with sections_free(). The venue's
+ * keys are added to venue, or passed over if that is NULL.
  */
 int settings_load(struct settings *settings, const struct strategy *strategy,
                   const struct cli_list *paths, const struct cli_list *assignments,
-                  struct hp_error *err);
+                  struct venue_settings *venue, struct hp_error *err);
 
 #define SETTING_NAME_BYTES 256
 

@@ -62,7 +62,7 @@ int app_open(struct app *app, const struct options *options, struct hp_error *er
         return rc;
     app->settings = settings_initial(app->strategy);
     rc = settings_load(&app->settings, app->strategy, &options->engine.configs,
-                       &options->engine.assignments, err);
+                       &options->engine.assignments, &app->venue_settings, err);
     if (!rc)
         rc = host_open(&app->host, &options->host, err);
     if (!rc)

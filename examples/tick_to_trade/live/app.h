@@ -63,6 +63,7 @@ struct app {
     int port_warnings[2];
     struct settings settings;
     bool has_published; /* them, so that live owns their sections */
+    struct venue_settings venue_settings;
     uint64_t reloads, reloads_refused;
     struct measured measured;
     struct stages stages;

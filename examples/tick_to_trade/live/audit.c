@@ -40,8 +40,8 @@ int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opt
     return hp_journal_open(&audit->journal, path, &opts, err);
 }
 
-bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns,
-                   bool is_rehearsal)
+bool audit_request(struct audit *audit, const struct order *order, uint64_t number,
+                   uint64_t wall_ns, bool is_rehearsal)
 {
     void *room;
     if (hp_journal_reserve(&audit->journal, sizeof(struct request_record), &room) != HP_ROOM_OK)
@@ -55,6 +55,7 @@ bool audit_request(struct audit *audit, const struct order *order, uint64_t wall
     memcpy(record->symbol, order->symbol, SYMBOL_BYTES);
     if (HP_LIKELY(order->request != REQUEST_CANCEL)) {
         record->side = (char)(order->side == BID ? 'B' : order->is_short ? 'T' : 'S');
+        record->number = (uint32_t)number;
         record->old_id = order->old_id;
         record->cause = order->cause;
         record->shares = order->shares;

@@ -6,6 +6,7 @@
 
 #include "common/units.h"
 #include "orders/account.h"
+#include "venues/venue.h"
 
 #include <hotpath/journal.h>
 
@@ -25,7 +26,8 @@ struct request_record {
     uint64_t id, old_id;
     uint64_t cause;
     char symbol[SYMBOL_BYTES];
-    uint32_t shares, price, time_in_force_s, padding;
+    uint32_t shares, price, time_in_force_s;
+    uint32_t number; /* of an order's message, if the protocol numbers them across runs; or 0 */
 };
 
 struct reply_record {
@@ -41,9 +43,12 @@ enum state_kind {
     STATE_NEW_SESSION = 'N',   /* which begins with the last count positions, and these halts */
     STATE_RESTATED = 'R',      /* likewise for the present session, which goes on */
     STATE_OPENING_PRICE = 'O', /* of a position that was carried into the session */
+    STATE_MARK = 'M',          /* of a position, in the place of its opening price */
+    STATE_LOGGED_OUT = 'L',    /* the run has ended in good order */
     STATE_HALTS = 'H',         /* those of LASTING_HALTS that hold now */
     STATE_CAUGHT_UP = 'C',     /* a request that has had no reply by now never reached the venue */
     STATE_ENDED = 'E',         /* the venue has ended the session, so no reply is missing */
+    STATE_NUMBERS = 'S',       /* of the session's next messages; 0 leaves one as it was */
 };
 
 struct state_record {
@@ -52,7 +57,10 @@ struct state_record {
     char kind; /* an enum state_kind */
     uint8_t reserved[2];
     uint64_t wall_ns;
-    struct position position;
+    union {
+        struct position position;
+        struct message_numbers numbers;
+    };
     uint32_t session; /* as in a reply */
     uint32_t halts;
     uint64_t count;
@@ -85,8 +93,8 @@ int audit_open(struct audit *audit, const char *path, struct hp_journal_opts opt
 
 /* Hot. These three return false if the journal is full. A rehearsal writes a record and drops it.
  */
-bool audit_request(struct audit *audit, const struct order *order, uint64_t wall_ns,
-                   bool is_rehearsal);
+bool audit_request(struct audit *audit, const struct order *order, uint64_t number,
+                   uint64_t wall_ns, bool is_rehearsal);
 bool audit_reply(struct audit *audit, const struct reply *reply, uint64_t wall_ns);
 bool audit_state(struct audit *audit, struct state_record record, uint64_t wall_ns);
 

@@ -11,7 +11,7 @@ static const char *const reply_names[REPLY_KINDS] = {
     [REPLY_PREVENTED] = "prevented",   [REPLY_RESIZED] = "resized",
     [REPLY_BROKEN] = "break",          [REPLY_CORRECTED] = "correction",
     [REPLY_NEXT_ID] = "next_id",       [REPLY_DAY_OVER] = "day_over",
-    [REPLY_UNREADABLE] = "unreadable",
+    [REPLY_UNREADABLE] = "unreadable", [REPLY_CANCEL_REFUSED] = "cancel_refused",
 };
 
 /* The columns that requests and replies share. */

@@ -69,14 +69,19 @@ static int open_sessions(struct app *app, struct hp_error *err)
     struct order_link *orders = &app->trader.orders;
     struct feed_link *feed = &app->trader.feed;
     struct hp_port *order_port = app->order_host.port ? app->order_host.port : app->host.port;
-    struct session_options session = {"order session", options->user, app->gateway_address,
+    struct session_options session = {"order session",
+                                      options->user,
+                                      app->gateway_address,
                                       options->orders == ORDERS_BYPASS ? order_port : NULL,
-                                      &app->log};
+                                      &app->log,
+                                      &app->host.clock,
+                                      &app->venue_settings};
     int rc = orders->protocol->open(&orders->session, &app->hot_arena, &session, err);
     if (rc || !options->snapshot ||
         (rc = hp_endpoint_parse(&session.server, options->snapshot, err)))
         return rc;
     session.name = "snapshot session";
+    session.settings = NULL;
     session.user = options->snapshot_user;
     session.port = options->host.port == PORT_DPDK && !options->host.iface ? app->host.port : NULL;
     return feed->format->snapshots->open(&feed->snapshots, &app->hot_arena, &session, err);
@@ -160,7 +165,8 @@ int app_build_trader(struct app *app, struct hp_error *err)
 {
     const struct options *options = &app->options;
     struct trader *trader = &app->trader;
-    trader->feed.format = feed_formats[0];
+    trader->feed.format =
+        feed_formats[options->engine.market == ANY_MARKET ? 0 : options->engine.market];
     trader->orders.clock = &app->host.clock;
     trader->orders.protocol = order_protocols[options->venue];
     const struct engine_parts parts = {.strategy = app->strategy,
@@ -168,9 +174,14 @@ int app_build_trader(struct app *app, struct hp_error *err)
                                        .bounds = trader->orders.protocol->bounds,
                                        .capacities = options->engine.capacities,
                                        .has_snapshots = options->snapshot,
+                                       .must_guess =
+                                           trader->orders.protocol->own_feed != trader->feed.format,
                                        .order_driver = &trader->orders.driver,
                                        .feed_driver = &trader->feed.driver,
                                        .log = &app->log};
+    if (options->snapshot && !parts.format->snapshots)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, "fill gaps with --rerequest",
+                            "this program takes no snapshots of --market %s", parts.format->name);
     int rc = take_memory(app, &parts, err);
     if (!rc)
         rc = open_sessions(app, err);

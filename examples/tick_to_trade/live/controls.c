@@ -40,15 +40,16 @@ void order_link_keep_up(struct order_link *link, struct intake *intake)
     recovery_keep_up(link, intake);
     if (intake->now_ns > link->rejects.said_ns + NS_PER_S) {
         link->rejects.said_ns = intake->now_ns;
-        rejects_say_repeats(&link->rejects, link->protocol, link->gateway->log);
+        rejects_say_repeats(&link->rejects, link->protocol, link->session);
     }
 }
 
 static bool has_reason_to_wait(const struct order_link *link, uint64_t now_ns)
 {
     const struct gateway *gateway = link->gateway;
-    bool may_be_live = gateway->account.open_count || gateway->phase == REPLAYING ||
-                       (!gateway->was_ready && link->session->must_log_in);
+    bool may_be_live =
+        gateway->account.open_count || gateway->phase == REPLAYING ||
+        (!gateway->was_ready && link->session->must_log_in && link->recovery.earlier.cancel_count);
     uint64_t since_ns =
         link->recovery.login_ns > link->stop_ns ? link->recovery.login_ns : link->stop_ns;
     return may_be_live && !(gateway->halts & HALT_BIT(HALT_SESSION_OVER)) &&
@@ -69,7 +70,7 @@ bool order_link_wind_down(struct order_link *link, struct intake *intake)
         link->was_cut_at_end =
             gateway->phase <= REPLAYING && !(gateway->halts & HALT_BIT(HALT_SESSION_OVER));
         recovery_finish(link, intake);
-        rejects_say_repeats(&link->rejects, link->protocol, gateway->log);
+        rejects_say_repeats(&link->rejects, link->protocol, link->session);
     }
     return link->protocol->stop(link->session) || now_ns > link->logout_ns + LOG_OUT_NS;
 }

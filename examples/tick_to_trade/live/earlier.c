@@ -14,8 +14,8 @@ struct reading {
     uint64_t today_ns; /* when this trading day began */
     uint64_t record;   /* its number, from 1 */
     uint64_t session_record;
-    uint64_t orders, fills;  /* since then, as upper bounds */
-    struct positions listed; /* by the latest run */
+    uint64_t orders, fills, replies; /* since then, as upper bounds */
+    struct positions listed;         /* by the latest run */
     bool is_listing, has_ended;
     struct account account;
 };
@@ -47,9 +47,20 @@ static int survey_state(struct reading *reading, const struct state_record *stat
         reading->listed.count *= reading->is_listing;
         return positions_add(&reading->listed, state->position, err);
     }
+    if (state->kind == STATE_NUMBERS) {
+        bool goes_on = earlier->has_numbers && earlier->numbered_session == state->session;
+        uint64_t next_in = goes_on ? earlier->numbers.next_in : 0;
+        earlier->has_numbers = true;
+        earlier->numbered_session = state->session;
+        earlier->numbers = state->numbers;
+        earlier->numbers.next_in = state->numbers.next_in ? state->numbers.next_in : next_in;
+        return 0;
+    }
     if (state->kind == STATE_NEW_SESSION) {
+        if (earlier->is_today && reading->fills)
+            earlier->left_sessions[earlier->left_count++ % MAX_LEFT_SESSIONS] = earlier->session;
         reading->session_record = reading->record;
-        reading->orders = reading->fills = earlier->opening.count = 0;
+        reading->orders = reading->fills = reading->replies = earlier->opening.count = 0;
         earlier->has_session = true;
         earlier->session = state->session;
     }
@@ -72,14 +83,23 @@ static int survey(struct reading *reading, const union audit_record *record, str
         rc = survey_state(reading, &record->state, err);
     } else if (is_reply_record(record)) {
         earlier->is_today = record->reply.wall_ns >= reading->today_ns;
-        reading->orders += record->reply.reply.kind == REPLY_ACCEPTED;
-        reading->fills += record->reply.reply.kind == REPLY_FILLED;
+        const struct reply *reply = &record->reply.reply;
+        reading->orders += reply->kind == REPLY_ACCEPTED || reply->kind == REPLY_FILLED;
+        reading->fills += reply->kind == REPLY_FILLED;
+        reading->replies++;
+        if (reply->session == earlier->numbered_session)
+            earlier->numbers.next_in = reply->number + 1;
     } else if (request->request != 'X') {
         reading->orders++;
+        if (request->number)
+            earlier->numbers.next_out = (uint64_t)request->number + 1;
         if (request->wall_ns >= reading->today_ns && request->id >= earlier->next_id)
             earlier->next_id = request->id + 1;
     }
     reading->is_listing = is_state_record(record) && record->state.kind == STATE_POSITION;
+    bool is_state = is_state_record(record);
+    if (!is_state || (record->state.kind != STATE_POSITION && record->state.kind != STATE_NUMBERS))
+        earlier->has_logged_out = is_state && record->state.kind == STATE_LOGGED_OUT;
     return rc;
 }
 
@@ -89,7 +109,8 @@ static void book_request(struct account *account, const struct request_record *r
                                 .shares = request->shares,
                                 .price = request->price,
                                 .time_in_force_s = request->time_in_force_s,
-                                .side = request->side == 'B' ? BID : ASK};
+                                .side = request->side == 'B' ? BID : ASK,
+                                .is_short = request->side == 'T'};
     struct open_order *replaced = account_find(account, request->old_id);
     if (request->request == 'U' && replaced)
         account_note_replace(account, replaced, &order);
@@ -105,7 +126,9 @@ static void book_reply(struct reading *reading, const struct reply *reply)
     struct fate fate;
     earlier->lacks_replies |= account_book(&reading->account, reply, &fate) == NOT_BOOKED ||
                               reply->kind == REPLY_UNREADABLE ||
-                              reply->number != earlier->replies + 1;
+                              (!earlier->kept_replies && reply->number != earlier->replies + 1);
+    if (earlier->kept_replies && earlier->kept_count < reading->replies)
+        earlier->kept_replies[earlier->kept_count++] = *reply;
     earlier->first_reply = reply->number == 1 ? *reply : earlier->first_reply;
     earlier->replies = reply->number;
     reading->has_ended |= reply->kind == REPLY_DAY_OVER;
@@ -125,6 +148,11 @@ static int book(struct reading *reading, const union audit_record *record, struc
         FOR_EACH_OPEN_ORDER(order, &reading->account) {
             account_give_up(&reading->account, order, &(struct fate){0});
         }
+    } else if (record->state.kind == STATE_MARK) {
+        const struct position *marked = &record->state.position;
+        struct holding *holding = account_find_or_add(&reading->account, marked->symbol, NULL);
+        if (holding)
+            ledger_mark(&reading->account.ledger, holding, NULL, marked->opening_price);
     } else {
         reading->has_ended |= record->state.kind == STATE_ENDED;
     }
@@ -149,7 +177,13 @@ static void add_cancel(struct earlier *earlier, const struct open_order *order, 
                        bool is_answered)
 {
     struct order *cancel = &earlier->cancels[earlier->cancel_count++];
-    *cancel = (struct order){.request = REQUEST_CANCEL, .id = id};
+    *cancel = (struct order){.request = REQUEST_CANCEL,
+                             .id = id,
+                             .shares = order->shares,
+                             .price = order->price,
+                             .filled = order->filled,
+                             .side = order->side,
+                             .is_short = order->is_short};
     memcpy(cancel->symbol, order->holding->symbol, SYMBOL_BYTES);
     if (!is_answered && id > earlier->unanswered_id)
         earlier->unanswered_id = id;
@@ -191,10 +225,14 @@ static int list_closing(struct reading *reading, struct hp_error *err)
     struct earlier *earlier = reading->earlier;
     int rc = 0;
     for (uint32_t i = 0; !rc && i < reading->account.holding_count; i++) {
-        struct position position = closing_position(&reading->account.holdings[i]);
+        const struct holding *holding = &reading->account.holdings[i];
+        struct position position = closing_position(holding);
         bool is_doubted = position.doubts[BID] || position.doubts[ASK];
         earlier->doubted_symbols += is_doubted;
         rc = position.shares || is_doubted ? positions_add(&earlier->closing, position, err) : 0;
+        position.opening_price = holding->awaits_opening_price ? 0 : holding->mark;
+        if (!rc && position.shares && position.opening_price)
+            rc = positions_add(&earlier->marks, position, err);
     }
     positions_sort(&earlier->closing);
     return rc;
@@ -206,6 +244,10 @@ static int book_session(struct reading *reading, const char *path, struct hp_err
     const struct hp_arena_opts memory = {.allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES};
     size_t symbols =
         1 + opening->count + (reading->orders < MAX_POSITIONS ? reading->orders : MAX_POSITIONS);
+    struct earlier *earlier = reading->earlier;
+    if (earlier->has_numbers && earlier->numbered_session == earlier->session &&
+        !(earlier->kept_replies = calloc(reading->replies + 1, sizeof *earlier->kept_replies)))
+        return file_error(err, "keep", "the journal's replies");
     struct hp_arena arena = {0};
     int rc = hp_arena_create(&arena, account_footprint(symbols, reading->fills), &memory, err);
     if (!rc)
@@ -239,7 +281,9 @@ void earlier_free(struct earlier *earlier)
 {
     free(earlier->opening.items);
     free(earlier->closing.items);
+    free(earlier->marks.items);
     free(earlier->cancels);
+    free(earlier->kept_replies);
     *earlier = (struct earlier){0};
 }
 

@@ -3,18 +3,31 @@
 #define EARLIER_H
 
 #include "engine/positions.h"
-#include "orders/messages.h"
+#include "venues/venue.h"
+
+#define MAX_LEFT_SESSIONS 64
 
 struct earlier {
     bool has_session;
     bool is_today;    /* the session was last heard of on this trading day */
     uint32_t session; /* the hash of its name */
+    bool has_logged_out;
+    size_t left_count; /* of the sessions that other runs had today; only the latest few are kept */
+    uint32_t left_sessions[MAX_LEFT_SESSIONS];
     uint64_t replies;
     struct reply first_reply;
     uint32_t halts;   /* a set of enum halt */
     uint64_t next_id; /* above all that were used today */
 
+    /* For a protocol that does not replay: where its numbers stood, and the session's replies. */
+    bool has_numbers;
+    uint32_t numbered_session;
+    struct message_numbers numbers;
+    struct reply *kept_replies;
+    size_t kept_count;
+
     struct positions opening, closing; /* sorted */
+    struct positions marks;            /* of the closing ones, as INPUT_MARK has them */
     bool lacks_replies;                /* so there is no telling how wrong the positions are */
     size_t doubted_symbols;            /* among the closing positions */
 

@@ -62,7 +62,8 @@ static int publish_reloaded(struct app *app, struct hp_error *err)
 {
     const struct engine_options *options = &app->options.engine;
     struct settings settings = app->settings;
-    int rc = settings_load(&settings, app->strategy, &options->configs, &options->assignments, err);
+    int rc = settings_load(&settings, app->strategy, &options->configs, &options->assignments, NULL,
+                           err);
     if (rc)
         return rc;
     app_lock_sections(app, settings.sections);

@@ -59,13 +59,14 @@ static char *describe_run(const struct engine_parts *parts)
                                                                                 : json_null());
     }
     json_t *run = json_pack(
-        "{ss ss sb so sI sI sI sI sI sI sI}", "strategy", parts->strategy->name, "market",
-        parts->format->name, "has_snapshots", parts->has_snapshots, "settings", names, "max_id",
-        (json_int_t)parts->bounds.max_id, "max_shares", (json_int_t)parts->bounds.max_shares,
-        "max_price", (json_int_t)parts->bounds.max_price, "max_seconds",
-        (json_int_t)parts->bounds.max_seconds, "max_symbols", (json_int_t)parts->capacities.symbols,
-        "max_orders", (json_int_t)parts->capacities.orders, "max_pages",
-        (json_int_t)parts->capacities.pages);
+        "{sb sb ss ss sb so sI sI sI sI sI sI sI}", "beats_each_second",
+        parts->bounds.beats_each_second, "must_guess", parts->must_guess, "strategy",
+        parts->strategy->name, "market", parts->format->name, "has_snapshots", parts->has_snapshots,
+        "settings", names, "max_id", (json_int_t)parts->bounds.max_id, "max_shares",
+        (json_int_t)parts->bounds.max_shares, "max_price", (json_int_t)parts->bounds.max_price,
+        "max_seconds", (json_int_t)parts->bounds.max_seconds, "max_symbols",
+        (json_int_t)parts->capacities.symbols, "max_orders", (json_int_t)parts->capacities.orders,
+        "max_pages", (json_int_t)parts->capacities.pages);
     char *text = json_dumps(run, JSON_COMPACT);
     json_decref(run);
     return text;

@@ -32,6 +32,7 @@ struct options {
     {"gateway", "IP:PORT", "where orders go", .text = &(o)->gateway}, \
     {"snapshot", "IP:PORT", "a snapshot server, for a late start or a gap that is not filled", .text = &(o)->snapshot}, \
     {"snapshot-user", "NAME", "to log in there as; the password is $SNAPSHOT_PASSWORD", .text = &(o)->snapshot_user}, \
+    MARKET_OPTION(&(o)->engine.market, "the feed's format (the first)"), \
     ORDER_OPTIONS(&(o)->orders, &(o)->venue, order_protocol_names), \
     {"order-device", "NAME[,ARGUMENTS]", "a second DPDK device, for --orders bypass", .text = &(o)->order_device}, \
     {"order-ip", "IP", "our address on it", .text = &(o)->order_ip}, \

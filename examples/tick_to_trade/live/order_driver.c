@@ -22,7 +22,7 @@ bool order_link_send_cancel(struct order_link *link, const struct order *cancel)
 {
     bool is_sent = link->protocol->send(link->session, cancel, (struct span){0});
     if (is_sent && link->audit)
-        audit_request(link->audit, cancel, hp_clock_wall_ns(link->clock), false);
+        audit_request(link->audit, cancel, 0, hp_clock_wall_ns(link->clock), false);
     return is_sent;
 }
 
@@ -30,7 +30,7 @@ static enum sending send_order(struct order_link *link, const struct order *orde
 {
     unsigned char cause[CAUSE_BYTES];
     struct span note = {cause, 0};
-    if (link->audit && !audit_request(link->audit, order,
+    if (link->audit && !audit_request(link->audit, order, link->session->numbers.next_out,
                                       hp_clock_to_wall_ns(link->clock, link->stamps.decided_ns),
                                       link->session->is_rehearsing))
         return NOT_JOURNALED;

@@ -20,7 +20,7 @@ static void on_reply(struct order_link *link, struct intake *intake, struct repl
         !audit_reply(link->audit, reply, hp_clock_to_wall_ns(link->clock, intake->now_ns)))
         order_link_halt(link, intake, HALT_JOURNAL_FULL);
     if (HP_UNLIKELY(reply->kind == REPLY_REJECTED) && link->gateway->was_ready)
-        rejects_note(&link->rejects, link->protocol, link->gateway->log, reply);
+        rejects_note(&link->rejects, link->protocol, link->session, reply);
     intake_put(intake, INPUT_REPLY, 0, reply, sizeof *reply);
 }
 
@@ -52,6 +52,8 @@ void order_link_poll(struct order_link *link, struct intake *intake)
     hp_tcp_poll(link->session->tcp, intake->now_ns);
     for (int left = REPLIES_PER_TURN; left && !waits_for_journal(link, intake->now_ns); left--) {
         struct reply reply;
+        if (HP_UNLIKELY(recovery_replay_one(&link->recovery, intake)))
+            continue;
         link->session->awaits_answers =
             link->gateway->account.unanswered || link->recovery.earlier.unanswered_id;
         enum session_event event = link->protocol->next(link->session, intake->now_ns, &reply);

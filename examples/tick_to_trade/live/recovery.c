@@ -9,6 +9,7 @@
  */
 #define IDS_PER_MS 24
 
+#define MARKS_PER_UPKEEP 8
 #define SLOW_REPLAY_NS (3 * NS_PER_S)
 #define MAX_LOGGED_SYMBOLS 10
 
@@ -33,11 +34,35 @@ static int write_list(struct order_link *link, struct hp_error *err)
     return rc || !positions->count ? rc : hp_journal_drain(&link->audit->journal, err);
 }
 
+/* With a full journal the session goes on, so that orders can still be cancelled. */
+static void keep_numbers(void *keeper)
+{
+    struct order_link *link = keeper;
+    struct state_record record = {.kind = STATE_NUMBERS,
+                                  .numbers = link->session->numbers,
+                                  .session = link->session->name_hash};
+    if (!link->audit)
+        return;
+    record.numbers.next_in *= !link->audit->lacks_a_reply; /* so that it is asked for again */
+    audit_state(link->audit, record, hp_clock_wall_ns(link->clock));
+}
+
+static void prepare_session(struct order_link *link)
+{
+    const struct earlier *earlier = &link->recovery.earlier;
+    struct session *session = link->session;
+    session->must_log_in = earlier->is_today && (earlier->cancel_count || !earlier->has_logged_out);
+    session->is_new_day = !earlier->is_today;
+    session->keep_numbers = keep_numbers;
+    session->keeper = link;
+    if (!link->protocol->replays && earlier->numbered_session == session->name_hash)
+        session->numbers = earlier->numbers;
+}
+
 int recovery_open(struct order_link *link, const char *journal_path, const char *positions_path,
                   uint64_t max_symbols, struct hp_error *err)
 {
     struct recovery *recovery = &link->recovery;
-    const struct earlier *earlier = &recovery->earlier;
     recovery->has_stated = positions_path;
     int rc = positions_path ? positions_read(&recovery->stated, positions_path, err) : 0;
     if (!rc && journal_path)
@@ -45,7 +70,7 @@ int recovery_open(struct order_link *link, const char *journal_path, const char 
     if (!rc && positions_if_new(recovery)->count > max_symbols)
         rc = hp_error_set(err, -E2BIG, HP_CAUSE_ARGUMENT, "raise --max-symbols",
                           "there are positions in %zu symbols", positions_if_new(recovery)->count);
-    link->session->must_log_in = earlier->is_today && earlier->cancel_count;
+    prepare_session(link);
     return rc || !journal_path ? rc : write_list(link, err);
 }
 
@@ -124,11 +149,21 @@ static void give_positions(struct order_link *link, struct intake *intake, bool 
     }
 }
 
-static uint32_t halts_at_start(const struct recovery *recovery, bool is_new)
+/* The venue will replay its fills, which the closing positions have already. */
+static bool is_a_session_that_was_left(const struct earlier *earlier, uint32_t session)
+{
+    for (size_t i = 0; i < least(earlier->left_count, MAX_LEFT_SESSIONS); i++)
+        if (earlier->left_sessions[i] == session)
+            return session != earlier->session;
+    return false;
+}
+
+static uint32_t halts_at_start(const struct recovery *recovery, uint32_t session, bool is_new)
 {
     const struct earlier *earlier = &recovery->earlier;
     bool is_in_doubt =
-        earlier->halts & HALT_BIT(HALT_POSITIONS) || (is_new && earlier->lacks_replies);
+        earlier->halts & HALT_BIT(HALT_POSITIONS) ||
+        (is_new && (earlier->lacks_replies || is_a_session_that_was_left(earlier, session)));
     return (is_new ? 0 : earlier->halts & HALT_BIT(HALT_LOSS)) |
            (is_in_doubt && !recovery->has_stated ? HALT_BIT(HALT_POSITIONS) : 0);
 }
@@ -136,13 +171,14 @@ static uint32_t halts_at_start(const struct recovery *recovery, bool is_new)
 static void decide(struct order_link *link, struct intake *intake, bool is_new)
 {
     struct recovery *recovery = &link->recovery;
-    const struct state_record record = {.kind = is_new ? STATE_NEW_SESSION : STATE_RESTATED,
-                                        .halts = halts_at_start(recovery, is_new),
-                                        .count = positions_if_new(recovery)->count};
+    const struct state_record record = {
+        .kind = is_new ? STATE_NEW_SESSION : STATE_RESTATED,
+        .halts = halts_at_start(recovery, link->session->name_hash, is_new),
+        .count = positions_if_new(recovery)->count};
     recovery->is_decided = true;
     recovery->halts = record.halts;
     if (is_new) {
-        link->session->known_replies = 0;
+        link->session->known_replies = recovery->earlier.marks.count = 0;
         recovery->earlier.unanswered_id = recovery->cancels_left = recovery->earlier.cancel_count =
             0;
     }
@@ -152,12 +188,14 @@ static void decide(struct order_link *link, struct intake *intake, bool is_new)
             (is_new || recovery->has_stated) && !write_state(link, intake, record);
     }
     give_positions(link, intake, is_new);
+    recovery->replies_left = is_new ? 0 : recovery->earlier.kept_count;
     if (record.halts & HALT_BIT(HALT_LOSS))
         order_link_halt(link, intake, HALT_LOSS);
     if (record.halts & HALT_BIT(HALT_POSITIONS)) {
-        HP_LOG_ERROR(link->gateway->log,
-                     "the journal lacks replies of an earlier session; state the positions with "
-                     "--positions, or accept the journal's with SIGUSR2");
+        HP_LOG_ERROR(
+            link->gateway->log,
+            "the journal lacks replies, or has left this session before; state the positions with "
+            "--positions, or accept the journal's with SIGUSR2");
         order_link_halt(link, intake, HALT_POSITIONS);
     }
 }
@@ -183,9 +221,12 @@ static void on_login(struct order_link *link, struct intake *intake)
     struct recovery *recovery = &link->recovery;
     const struct earlier *earlier = &recovery->earlier;
     recovery->login_ns = intake->now_ns;
+    recovery->has_said_waiting = false;
     if (!recovery->is_decided &&
         (!earlier->has_session || earlier->session != link->session->name_hash))
         decide(link, intake, true);
+    if (!recovery->is_decided && !link->protocol->replays)
+        decide(link, intake, !earlier->is_today || link->session->has_begun_anew);
     if (!recovery->is_decided)
         link->session->known_replies = earlier->is_today ? earlier->replies : 0;
     recovery->cancels_left = link->gateway->was_ready ? 0 : earlier->cancel_count;
@@ -205,6 +246,9 @@ static void on_caught_up(struct order_link *link, struct intake *intake)
         write_state(link, intake, (struct state_record){.kind = STATE_CAUGHT_UP});
     if (link->gateway->was_ready)
         return;
+    for (size_t i = 0; i < recovery->earlier.marks.count; i++)
+        intake_put(intake, INPUT_MARK, 0, &recovery->earlier.marks.items[i],
+                   sizeof(struct position));
     uint64_t today_ms = time_of_trading_day_ns(hp_clock_wall_ns(link->clock)) / NS_PER_MS;
     const struct reply by_time = {REPLY_NEXT_ID, .id = 1 + today_ms * IDS_PER_MS};
     const struct reply by_journal = {REPLY_NEXT_ID, .id = recovery->earlier.next_id};
@@ -273,18 +317,56 @@ static void write_opening_prices(struct order_link *link, struct intake *intake)
     link->recovery.last_priced = latest;
 }
 
+/* A restart may find a symbol halted or its book empty, and must still know the loss in it. Between
+ * halts and stops, only a move of a thousandth of loss_dollars is worth a record.
+ */
+static void write_mark(struct order_link *link, struct intake *intake, struct holding *holding,
+                       bool is_exact)
+{
+    double move = (double)price_distance(holding->mark, holding->kept_mark) *
+                  (double)llabs(holding->position) / PRICE_PER_DOLLAR;
+    if (move <= (is_exact ? 0 : (double)link->gateway->account.limits->loss_dollars / 1000) ||
+        holding->awaits_opening_price || !audit_has_room(link->audit))
+        return;
+    struct state_record record = {.kind = STATE_MARK, .position.opening_price = holding->mark};
+    memcpy(record.position.symbol, holding->symbol, SYMBOL_BYTES);
+    write_state(link, intake, record);
+    holding->kept_mark = holding->mark;
+}
+
+/* Goes on through the holdings, by up to that many. It looks at each about once a second. */
+static void write_marks(struct order_link *link, struct intake *intake, uint32_t count,
+                        bool is_exact)
+{
+    struct recovery *recovery = &link->recovery;
+    struct account *account = &link->gateway->account;
+    uint32_t at = is_exact ? 0 : recovery->next_marked;
+    if (!link->audit || !link->gateway->was_ready)
+        return;
+    for (; count && at < account->holding_count; at++, count--) {
+        at = at >= account->first_unused && at < account->first_full ? account->first_full : at;
+        if (at < account->holding_count && account->holdings[at].position)
+            write_mark(link, intake, &account->holdings[at], is_exact);
+    }
+    recovery->next_marked = at < account->holding_count ? at : 0;
+    recovery->marks_ns = recovery->next_marked ? 0 : intake->now_ns + NS_PER_S;
+}
+
 static void say_if_waiting(struct order_link *link, uint64_t now_ns)
 {
     struct recovery *recovery = &link->recovery;
-    if (recovery->is_decided || recovery->has_said_waiting || !link->session->known_replies ||
-        now_ns < recovery->login_ns + SLOW_REPLAY_NS)
+    if (recovery->has_said_waiting || now_ns < recovery->login_ns + SLOW_REPLAY_NS)
         return;
     recovery->has_said_waiting = true;
-    HP_LOG_ERROR(link->gateway->log,
-                 "not trading: the venue has not replayed the %" PRIu64
-                 " replies that the journal has of this session. If its session is a new one "
-                 "under the old name, start with another --journal and with --positions",
-                 link->session->known_replies);
+    if (recovery->is_decided || !link->session->known_replies)
+        HP_LOG_WARN(link->gateway->log,
+                    "not trading: the venue has not shown that its replay is over");
+    else
+        HP_LOG_ERROR(link->gateway->log,
+                     "not trading: the venue has not replayed the %" PRIu64
+                     " replies that the journal has of this session. If its session is a new one "
+                     "under the old name, start with another --journal and with --positions",
+                     link->session->known_replies);
 }
 
 void recovery_keep_up(struct order_link *link, struct intake *intake)
@@ -299,9 +381,13 @@ void recovery_keep_up(struct order_link *link, struct intake *intake)
         return;
     uint32_t halts = gateway->halts & LASTING_HALTS;
     if (HP_UNLIKELY(halts != recovery->halts) &&
-        write_state(link, intake, (struct state_record){.kind = STATE_HALTS, .halts = halts}))
+        write_state(link, intake, (struct state_record){.kind = STATE_HALTS, .halts = halts})) {
         recovery->halts = halts;
+        write_marks(link, intake, UINT32_MAX, true);
+    }
     write_opening_prices(link, intake);
+    if (intake->now_ns >= recovery->marks_ns)
+        write_marks(link, intake, MARKS_PER_UPKEEP, false);
 }
 
 /* The journal also has the requests that the connection did not take, and no reply names those. */
@@ -309,7 +395,11 @@ void recovery_finish(struct order_link *link, struct intake *intake)
 {
     const struct gateway *gateway = link->gateway;
     recovery_keep_up(link, intake);
-    if (gateway->phase == READY && !gateway->account.unanswered && link->audit &&
-        !link->audit->lacks_a_reply && audit_has_room(link->audit))
+    write_marks(link, intake, UINT32_MAX, true);
+    if (gateway->phase != READY || !link->audit || link->audit->lacks_a_reply)
+        return;
+    if (!gateway->account.unanswered && audit_has_room(link->audit))
         write_state(link, intake, (struct state_record){.kind = STATE_CAUGHT_UP});
+    if (audit_has_room(link->audit))
+        write_state(link, intake, (struct state_record){.kind = STATE_LOGGED_OUT});
 }

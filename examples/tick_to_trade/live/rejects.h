@@ -16,10 +16,10 @@ struct rejects {
 };
 
 void rejects_note(struct rejects *rejects, const struct order_protocol *protocol,
-                  struct hp_log *log, const struct reply *reply);
+                  const struct session *session, const struct reply *reply);
 
 /* Logs the counts that have grown. */
 void rejects_say_repeats(struct rejects *rejects, const struct order_protocol *protocol,
-                         struct hp_log *log);
+                         const struct session *session);
 
 #endif

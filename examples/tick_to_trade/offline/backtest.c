@@ -36,7 +36,7 @@ static void on_fill(void *context, struct matched_order *order, uint32_t shares,
     struct backtest *backtest = context;
     struct reply fill = {REPLY_FILLED,
                          (uint8_t)order->side,
-                         is_maker,
+                         .is_maker = is_maker,
                          .shares = shares,
                          .price = price,
                          .id = open_order_of(backtest, order)->id,
@@ -156,7 +156,8 @@ static int take_run(struct backtest *backtest, struct run *run, struct hp_error 
         struct market_event event;
         uint64_t seen_ns = playback_time_of(playback, message);
         if (HP_UNLIKELY(seen_ns > playback->latency_ns &&
-                        seen_ns + MAX_STEP_BACK_NS < playback->now_ns))
+                        seen_ns + MAX_STEP_BACK_NS < playback->now_ns) &&
+            !playback->file.format->has_unordered_times)
             return refuse_step_back(playback, sequence, playback->now_ns - seen_ns, err);
         if (HP_LIKELY(playback->has_started)) {
             run_until(backtest, seen_ns);
@@ -166,6 +167,7 @@ static int take_run(struct backtest *backtest, struct run *run, struct hp_error 
             return market_explain_stop(&playback->desk.engine.feeds.market, err);
         matcher_on_event(&backtest->matcher, &event);
     }
+    playback_end_run(playback);
     return cli_interrupted()
                ? hp_error_set(err, -EINTR, HP_CAUSE_SYSTEM, NULL, "stopped by a signal")
                : 0;

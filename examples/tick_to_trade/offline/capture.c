@@ -41,10 +41,11 @@ static struct session_text text_of_session(const struct session_name *session)
     return shown;
 }
 
-int capture_open(struct capture *capture, const struct feed_format *format, FILE *stream,
+int capture_open(struct capture *capture, const struct feed_format *const *formats, FILE *stream,
                  const char *path, const char *session, struct hp_error *err)
 {
-    capture->format = format;
+    capture->formats = formats;
+    capture->format = formats[0];
     capture->path = path;
     capture->wanted = session;
 #ifdef WITH_PCAP
@@ -93,6 +94,7 @@ static int judge(struct capture *capture, const struct run *run, struct span pac
     struct session_text name = text_of_session(session);
     if (capture->wanted && strcmp(capture->wanted, name.text) != 0) {
         capture->other_session = *session;
+        capture->other_format = capture->format;
         capture->has_others = true;
         return 0;
     }
@@ -108,6 +110,15 @@ static int judge(struct capture *capture, const struct run *run, struct span pac
     return 1;
 }
 
+static int refuse_restart(struct capture *capture, struct hp_error *err)
+{
+    capture->ambiguous = true;
+    return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, "split it by time with editcap",
+                        "%s starts again after message %" PRIu64 ", in the same session \"%s\"",
+                        capture->path, capture->sequencer.next - 1,
+                        text_of_session(&capture->session).text);
+}
+
 static int check_copies(struct capture *capture, struct run run, struct hp_error *err)
 {
     while (run.count) {
@@ -115,11 +126,18 @@ static int check_copies(struct capture *capture, struct run run, struct hp_error
         uint32_t lap = (uint32_t)(run.sequence / FINGERPRINTS + 1);
         struct span message = run_take(&run);
         uint32_t crc = (uint32_t)crc32_z(0, message.data, message.size);
+        uint32_t *opening =
+            run.sequence - 2 < OPENING_MESSAGES ? &capture->opening[run.sequence - 2] : NULL;
+        if (opening && *opening && *opening != crc && capture->sequencer.next > FINGERPRINTS)
+            return refuse_restart(capture, err);
+        if (opening)
+            *opening = crc;
         capture->ambiguous = known->lap == lap && known->crc != crc;
         if (capture->ambiguous)
             return hp_error_set(
                 err, -EPROTO, HP_CAUSE_FORMAT,
-                "keep one feed: filter by address with tcpdump -r, or by time with editcap",
+                "the sender may also have started again; keep one feed: filter by address with "
+                "tcpdump -r, or by time with editcap",
                 "%s has two feeds, or a damaged copy, of the session \"%s\": they differ in "
                 "message %" PRIu64,
                 capture->path, text_of_session(&capture->session).text, run.sequence - 1);
@@ -179,6 +197,20 @@ static bool resume(struct capture *capture, struct run *run)
     return true;
 }
 
+/* Until a packet of the session has come, each format has its try. Returns as judge() does. */
+static int open_packet(struct capture *capture, struct run *run, struct span packet,
+                       struct hp_error *err)
+{
+    struct session_name session;
+    int rc = 0;
+    for (const struct feed_format *const *format = capture->formats; *format && !rc; format++) {
+        capture->format = capture->started ? capture->format : *format;
+        if (capture->format == *format && (*format)->open_packet(packet, run, &session))
+            rc = judge(capture, run, packet, &session, err);
+    }
+    return rc;
+}
+
 /* Leaves in run the messages that the next frame brings, if any. */
 static int read_frame(struct capture *capture, struct run *run, struct hp_error *err)
 {
@@ -190,10 +222,7 @@ static int read_frame(struct capture *capture, struct run *run, struct hp_error 
         return 0;
     }
     struct span packet = {capture->packet.data, capture->packet.size_bytes};
-    struct session_name session;
-    int rc = capture->format->open_packet(packet, run, &session)
-                 ? judge(capture, run, packet, &session, err)
-                 : 0;
+    int rc = open_packet(capture, run, packet, err);
     if (rc <= 0) {
         run->count = 0;
         capture->not_ours++;
@@ -212,7 +241,7 @@ static int explain_end(const struct capture *capture, struct hp_error *err)
         return rc;
     return hp_error_set(err, -ENOENT, HP_CAUSE_NOT_FOUND, NULL,
                         "%s has no %s session \"%s\", but has \"%s\"", capture->path,
-                        capture->format->transport_name, capture->wanted,
+                        capture->other_format->transport_name, capture->wanted,
                         text_of_session(&capture->other_session).text);
 }
 

@@ -14,8 +14,11 @@
 
 #include <stdio.h>
 
+#define OPENING_MESSAGES 256
+
 struct capture {
-    const struct feed_format *format;
+    const struct feed_format *const *formats; /* that it may have, up to a NULL */
+    const struct feed_format *format;         /* of its session, once that has started */
     struct hp_port *port;
     struct hp_arena arena;
     struct hp_packet packet;
@@ -27,7 +30,9 @@ struct capture {
     bool ambiguous; /* it was refused for having two feeds */
     struct session_name session;
     struct session_name other_session; /* the latest that was skipped, for a message */
+    const struct feed_format *other_format;
     struct fingerprint *fingerprints;
+    uint32_t opening[OPENING_MESSAGES]; /* the checksums of the first messages, or 0 */
     struct sequencer sequencer;
     uint64_t not_ours;
     uint64_t missing, gaps, first_missing;
@@ -43,7 +48,7 @@ static inline bool is_capture(uint32_t magic)
 }
 
 /* Needs a zeroed capture, and takes over the stream. These are as the calls of feed_file.h. */
-int capture_open(struct capture *capture, const struct feed_format *format, FILE *stream,
+int capture_open(struct capture *capture, const struct feed_format *const *formats, FILE *stream,
                  const char *path, const char *session, struct hp_error *err);
 int capture_next(struct capture *capture, struct run *run, struct hp_error *err);
 void capture_close(struct capture *capture);

@@ -1,6 +1,7 @@
 #include "offline/feed_file.h"
 #include "common/cli.h"
 #include "common/gzip.h"
+#include "venues/table.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -21,6 +22,37 @@ static uint32_t peek(FILE *stream)
     return count == sizeof bytes ? be32toh(magic) : 0;
 }
 
+static int refuse_as_empty(const struct feed_file *file, struct hp_error *err)
+{
+    char names[256] = "";
+    for (size_t i = 0; file->formats[i]; i++)
+        if (!file->reader || file->formats[i] == file->format)
+            snprintf(names + strlen(names), sizeof names - strlen(names), "%s %s message",
+                     *names ? ", and no" : "no", file->formats[i]->messages_name);
+    return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "%s holds %s", file->path, names);
+}
+
+/* Returns 1 once there are unread messages. */
+static int read_on(struct feed_file *file, struct hp_error *err)
+{
+    int rc = file->reader ? file->format->files->next(file->reader, &file->unread, err)
+                          : capture_next(&file->capture, &file->unread, err);
+    file->format = file->reader ? file->format : file->capture.format;
+    for (struct run rest = file->unread; rc > 0 && rest.count && !file->any_readable;)
+        file->any_readable = file->format->is_readable(run_take(&rest));
+    return rc || file->any_readable ? rc : refuse_as_empty(file, err);
+}
+
+/* Its first messages tell its format. */
+static int open_capture(struct feed_file *file, const char *session, struct hp_error *err)
+{
+    FILE *stream = file->stream;
+    file->stream = NULL;
+    int rc = capture_open(&file->capture, file->formats, stream, file->path, session, err);
+    rc = rc ? rc : read_on(file, err);
+    return rc < 0 ? rc : 0;
+}
+
 static int recognise(struct feed_file *file, const char *session, struct hp_error *err)
 {
     uint32_t magic = peek(file->stream);
@@ -32,11 +64,12 @@ static int recognise(struct feed_file *file, const char *session, struct hp_erro
         return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT,
                             "only replay reads what --inputs recorded, and only from a plain file",
                             "%s is a journal, and not a recorded feed", file->path);
-    if (is_capture(magic)) {
-        FILE *stream = file->stream;
-        file->stream = NULL;
-        return capture_open(&file->capture, file->format, stream, file->path, session, err);
-    }
+    if (is_capture(magic))
+        return open_capture(file, session, err);
+    if (!file->format->files)
+        return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL,
+                            "%s is no capture, and %s comes only as one", file->path,
+                            file->format->messages_name);
     clearerr(file->stream); /* the reader meets any error again, and explains it */
     int rc = file->format->files->open(&file->reader, file->stream, file->path, is_packed, err);
     return rc || !session ? rc
@@ -49,7 +82,11 @@ int feed_file_open(struct feed_file *file, const struct feed_format *format, con
                    const char *session, struct hp_error *err)
 {
     bool standard_input = !strcmp(path, "-");
-    *file = (struct feed_file){format, .path = standard_input ? "standard input" : path};
+    *file = (struct feed_file){format ? format : feed_formats[0],
+                               {format},
+                               .path = standard_input ? "standard input" : path};
+    for (size_t i = 0; !format && i < MAX_FORMATS && feed_formats[i]; i++)
+        file->formats[i] = feed_formats[i];
     file->stream = standard_input ? fdopen(dup(STDIN_FILENO), "rb") : fopen(path, "rbe");
     if (!file->stream)
         return file_error(err, "open", path);
@@ -58,19 +95,6 @@ int feed_file_open(struct feed_file *file, const struct feed_format *format, con
     if (rc)
         feed_file_close(file);
     return rc;
-}
-
-/* Returns 1 once there are unread messages. */
-static int read_on(struct feed_file *file, struct hp_error *err)
-{
-    int rc = file->reader ? file->format->files->next(file->reader, &file->unread, err)
-                          : capture_next(&file->capture, &file->unread, err);
-    for (struct run rest = file->unread; rc > 0 && rest.count && !file->any_readable;)
-        file->any_readable = file->format->is_readable(run_take(&rest));
-    return rc || file->any_readable
-               ? rc
-               : hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL, "%s holds no %s message",
-                              file->path, file->format->messages_name);
 }
 
 int feed_file_next(struct feed_file *file, struct run *run, uint32_t max_count,

@@ -114,6 +114,7 @@ static void rest(struct matcher *matcher, struct matched_order *order, uint64_t 
     matcher->lacks_memory |=
         !queues_join(&ours_in(matcher, order->book)->queues, order->side, order->price);
     order->stamp = ++matcher->stamp;
+    order->ahead = book_shares_at(order->book, order->side, order->price);
     order->expiry = (struct hp_timer){0};
     if (order->time_in_force_s < MARKET_HOURS)
         matcher->lacks_memory |=
@@ -183,6 +184,50 @@ static void on_add(struct matcher *matcher, const struct market_event *event)
         on_crossing_add(matcher, event);
 }
 
+/* The book is still as before the trade. One at a price where it shows nothing was with a hidden
+ * order. The shares ahead of us trade first.
+ */
+static void on_level_trade(struct matcher *matcher, const struct market_event *event)
+{
+    struct matched_book *ours = ours_in(matcher, event->book);
+    uint32_t price = event->added.price, traded = event->added.shares, given = 0;
+    enum side side = book_shares_at(event->book, BID, price) ? BID : ASK;
+    if (!book_shares_at(event->book, side, price))
+        return;
+    queues_note_level(&ours->queues, side, price, traded, UINT64_MAX);
+    for (struct matched_order *order = ours->best[side], *next;
+         order && reaches(side, order->price, price); order = next) {
+        uint64_t ahead = order->price == price ? order->ahead : 0;
+        next = order->next;
+        order->ahead -= least(ahead, traded);
+        if (traded > ahead + given && !event->book->halts)
+            given += fill(matcher, order, traded - ahead - given, order->price);
+    }
+}
+
+/* Shares that leave without a trade were behind us, unless too few are left for that. An opposite
+ * level that crosses us trades the shares of it that we have not taken before.
+ */
+static void on_level(struct matcher *matcher, const struct market_event *event)
+{
+    struct matched_book *ours = ours_in(matcher, event->book);
+    const struct level level = {event->added.price, event->added.shares};
+    enum side side = event->side, our_side = opposite(side);
+    queues_note_level(&ours->queues, side, level.price, 0, level.shares);
+    for (struct matched_order *order = ours->best[side];
+         order && reaches(side, order->price, level.price); order = order->next)
+        order->ahead =
+            order->price == level.price ? least(order->ahead, level.shares) : order->ahead;
+
+    struct matched_order *const *best = &ours->best[our_side];
+    uint64_t offered = level.shares - queues_taken(&ours->queues, side, level.price),
+             left = offered;
+    while (left && *best && reaches(our_side, (*best)->price, level.price) && !event->book->halts)
+        left -= fill(matcher, *best, left, (*best)->price);
+    if (left < offered)
+        note_taken(matcher, event->book, side, level, (uint32_t)(offered - left));
+}
+
 static void expire_out_of_hours(struct matcher *matcher)
 {
     const struct market *market = matcher->market;
@@ -205,6 +250,10 @@ void matcher_on_change(struct matcher *matcher, const struct market_event *event
 {
     if (!event->book) {
         expire_out_of_hours(matcher);
+        return;
+    }
+    if (event->staging) {
+        (event->staging == STAGED_TRADE ? on_level_trade : on_level)(matcher, event);
         return;
     }
     if (event->reduced.shares) {

@@ -20,6 +20,7 @@ struct matched_order {
 
     bool is_resting;
     uint64_t stamp;
+    uint64_t ahead; /* on a feed of levels: the shares that may be before it at its price */
     struct hp_timer expiry;
     struct matched_order *next; /* on its side of the book, by price and then by time */
 };

@@ -57,14 +57,16 @@ int playback_open(struct playback *playback, const struct engine_options *option
         return rc;
     playback->settings = settings_initial(playback->strategy);
     rc = settings_load(&playback->settings, playback->strategy, &options->configs,
-                       &options->assignments, err);
+                       &options->assignments, NULL, err);
     if (!rc && options->positions)
         rc = positions_read(&playback->positions, options->positions, err);
     if (!rc && playback->positions.count > options->capacities.symbols)
         rc = hp_error_set(err, -E2BIG, HP_CAUSE_ARGUMENT, "raise --max-symbols",
                           "there are positions in %zu symbols", playback->positions.count);
     if (!rc)
-        rc = feed_file_open(&playback->file, feed_formats[0], path, session, err);
+        rc = feed_file_open(&playback->file,
+                            options->market == ANY_MARKET ? NULL : feed_formats[options->market],
+                            path, session, err);
     if (!rc)
         rc = desk_open(&playback->desk,
                        (struct engine_parts){playback->strategy, playback->file.format,
@@ -111,6 +113,13 @@ uint64_t playback_time_of(struct playback *playback, struct span message)
     return seen_ns;
 }
 
+/* It may be mistyped. */
+static void say_if_unknown(const struct market *market, const char *symbol, const char *what)
+{
+    if (!market_find(market, symbol))
+        fprintf(stderr, "%s has %s, but no book in this feed\n", text_of_symbol(symbol).text, what);
+}
+
 int playback_close(struct playback *playback, const struct engine_options *options, int rc,
                    struct hp_error *err)
 {
@@ -118,6 +127,14 @@ int playback_close(struct playback *playback, const struct engine_options *optio
     const struct market *market = &playback->desk.engine.feeds.market;
     if (options->books && market->messages && !playback->file.capture.ambiguous)
         market_print(market, stdout);
+    for (uint32_t index = 0; market->overpriced && index < market_book_count(market); index++)
+        if (market_book_at(market, index)->halts & OVERPRICED)
+            fprintf(stderr, "%s has a price that the book cannot hold, so it was untradable\n",
+                    text_of_symbol(market_book_at(market, index)->symbol).text);
+    for (size_t i = 0; !rc && i < playback->positions.count; i++)
+        say_if_unknown(market, playback->positions.items[i].symbol, "a position");
+    for (size_t i = 0; !rc && i < playback->settings.sections.count; i++)
+        say_if_unknown(market, playback->settings.sections.items[i].symbol, "limits of its own");
     feed_file_close(&playback->file);
     sections_free(playback->settings.sections);
     free(playback->positions.items);

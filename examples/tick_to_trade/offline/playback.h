@@ -74,6 +74,13 @@ static inline bool playback_apply(struct playback *playback, struct span message
     return feed_handler_apply(feeds, message, sequence, event);
 }
 
+/* After each run of messages from the file. */
+static inline void playback_end_run(struct playback *playback)
+{
+    if (feed_file_ends_packet(&playback->file))
+        feed_handler_end_packet(&playback->desk.engine.feeds);
+}
+
 /* Prints the books if the options ask. Returns rc if that is an error, or else any error in
  * writing. */
 int playback_close(struct playback *playback, const struct engine_options *options, int rc,

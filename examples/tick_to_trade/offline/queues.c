@@ -116,6 +116,18 @@ uint64_t queues_note_reduction(struct queues *queues, const struct market_event 
     return stamp;
 }
 
+void queues_note_level(struct queues *queues, enum side side, uint32_t price, uint64_t traded,
+                       uint64_t left)
+{
+    struct queue *level = find(&queues->levels, level_key(side, price));
+    if (!level)
+        return;
+    uint64_t taken = level->all.shares + level->taken_of_some;
+    level->all.shares = least(taken - least(taken, traded), left);
+    level->some.shares = level->taken_of_some = 0;
+    drop_if_unused(queues, level);
+}
+
 uint64_t queues_taken(const struct queues *queues, enum side side, uint32_t price)
 {
     const struct queue *level = find(&queues->levels, level_key(side, price));

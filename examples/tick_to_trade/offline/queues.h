@@ -25,6 +25,12 @@ bool queues_note_add(struct queues *queues, const struct market_event *event, ui
 /* For an event that reduced an order. Returns that order's stamp. */
 uint64_t queues_note_reduction(struct queues *queues, const struct market_event *event);
 
+/* For a feed of levels: that many shares have traded at the front of a level, and no more than left
+ * are there now.
+ */
+void queues_note_level(struct queues *queues, enum side side, uint32_t price, uint64_t traded,
+                       uint64_t left);
+
 uint64_t queues_taken(const struct queues *queues, enum side side, uint32_t price);
 
 /* Takes that many shares from the front of a level. Needs that many that are not taken yet. */

@@ -17,7 +17,7 @@ static void accept_requests(struct playback *playback)
             playback_reply(playback, reply);
         if (order.request == REQUEST_CANCEL || order.time_in_force_s == IMMEDIATE_OR_CANCEL)
             playback_reply(playback,
-                           (struct reply){REPLY_CANCELED, .shares = UINT32_MAX, .id = order.id});
+                           (struct reply){REPLY_CANCELED, .shares = ALL_SHARES, .id = order.id});
     }
 }
 
@@ -48,6 +48,9 @@ static int play(struct playback *playback, struct hp_error *err)
                                                     (playback->strategy->on_book && event.book)))
                 accept_requests(playback);
         }
+        playback_end_run(playback);
+        if (playback->file.format->has_levels)
+            accept_requests(playback);
     }
     return rc;
 }

@@ -123,10 +123,11 @@ static int begin_run(struct rerun *rerun, const json_t *run, struct hp_error *er
     const char *strategy, *market;
     json_t *names;
     json_int_t sizes[7] = {[6] = SYSTEM_HOURS};
-    int has_snapshots;
-    if (json_unpack((json_t *)run, "{ss ss sb so sI sI sI sI sI sI s?I}", "strategy", &strategy,
-                    "market", &market, "has_snapshots", &has_snapshots, "settings", &names,
-                    "max_id", &sizes[0], "max_shares", &sizes[1], "max_price", &sizes[2],
+    int has_snapshots, must_guess = false, beats_each_second = false;
+    if (json_unpack((json_t *)run, "{s?b s?b ss ss sb so sI sI sI sI sI sI s?I}",
+                    "beats_each_second", &beats_each_second, "must_guess", &must_guess, "strategy",
+                    &strategy, "market", &market, "has_snapshots", &has_snapshots, "settings",
+                    &names, "max_id", &sizes[0], "max_shares", &sizes[1], "max_price", &sizes[2],
                     "max_symbols", &sizes[3], "max_orders", &sizes[4], "max_pages", &sizes[5],
                     "max_seconds", &sizes[6]))
         return refuse(rerun, "does not describe a run", err);
@@ -141,10 +142,11 @@ static int begin_run(struct rerun *rerun, const json_t *run, struct hp_error *er
     if (rc)
         return rc;
     parts.bounds = (struct order_bounds){(uint64_t)sizes[0], (uint32_t)sizes[1], (uint32_t)sizes[2],
-                                         (uint32_t)sizes[6]};
+                                         (uint32_t)sizes[6], beats_each_second};
     parts.capacities =
         (struct capacities){(uint64_t)sizes[3], (uint64_t)sizes[4], (uint64_t)sizes[5]};
     parts.has_snapshots = has_snapshots;
+    parts.must_guess = must_guess;
     place_settings(rerun, parts.strategy, names);
     rerun->runs++;
     rerun->runs_cut_short += rerun->is_running;
@@ -228,6 +230,7 @@ static bool is_sound(const struct rerun *rerun, const struct input *input)
     case INPUT_RESUME:
         return size == sizeof(uint32_t);
     case INPUT_POSITION:
+    case INPUT_MARK:
         return size == sizeof(struct position);
     case RECORD_SECTION:
         return size >= SYMBOL_BYTES;

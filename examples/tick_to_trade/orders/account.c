@@ -68,6 +68,8 @@ struct holding *account_find_or_add(struct account *account, const char *symbol,
         return NULL;
     uint32_t index = has_place ? book->index : account->first_full - 1;
     account->by_symbol[at] = index + 1;
+    if (has_place && index >= account->first_unused)
+        account->first_unused = index + 1;
     memcpy(account->holdings[index].symbol, symbol, SYMBOL_BYTES);
     return &account->holdings[index];
 }

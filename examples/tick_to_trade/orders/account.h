@@ -27,6 +27,7 @@ struct open_order {
     uint32_t worth, next_worth; /* of a share, for the gross: see order_worth() */
     uint32_t time_in_force_s;
     uint32_t filled, prevented;
+    uint64_t accepted_ns;    /* the gateway sets it */
     uint16_t next;           /* in its bucket, or among the free: an index plus one */
     uint16_t older, younger; /* likewise, in the ring of its holding's resting orders */
     uint8_t side;
@@ -40,8 +41,9 @@ struct account {
      */
     struct holding *holdings;
     uint32_t holding_count;
-    uint32_t first_full; /* no place from here on is free */
-    uint32_t *by_symbol; /* hashed; an index plus one, or 0 */
+    uint32_t first_full;   /* no place from here on is free */
+    uint32_t first_unused; /* and from here to there, every one is */
+    uint32_t *by_symbol;   /* hashed; an index plus one, or 0 */
     uint32_t symbol_mask;
     uint32_t open_count, peak_open_count;
     uint16_t first_free;
@@ -174,7 +176,8 @@ void account_describe(const struct account *account, struct reply *reply);
 enum booking {
     BOOKED,         /* and the fate is filled in */
     BOOKED_NOTHING, /* it changed nothing that a strategy knows of */
-    BOOKED_FOREIGN, /* an order that this process did not send; it is now open, and unwanted */
+    BOOKED_FOREIGN, /* of an order that this process did not send; if open, it is unwanted */
+    BOOKED_ALTERED, /* as BOOKED, but somebody else has had a hand in the order */
     BOOKED_OVERFILL,
     NOT_BOOKED, /* about an order or a fill that is unknown, or there is no room */
 };

@@ -43,41 +43,13 @@ static enum booking book_foreign(struct account *account, const struct reply *re
                                 .shares = reply->shares,
                                 .price = reply->price,
                                 .time_in_force_s = SYSTEM_HOURS,
-                                .side = reply->side};
+                                .side = reply->side,
+                                .is_short = reply->is_short};
     struct open_order *open = account_open(account, holding, NULL, &order);
     account_uncount(account, open);
     open->is_accepted = open->is_unwanted = true;
     account_count(account, open);
     return BOOKED_FOREIGN;
-}
-
-/* The venue can accept a better price or fewer shares than were asked, or none. */
-static enum booking book_acceptance(struct account *account, const struct reply *reply,
-                                    struct fate *fate)
-{
-    bool replaces = reply->kind == REPLY_REPLACED;
-    struct open_order *order = account_find(account, replaces ? reply->old_id : reply->id);
-    if (order && order->is_accepted && !replaces)
-        return BOOKED_NOTHING;
-    ++*(replaces ? &account->replaces : &account->accepts);
-    if (!order)
-        return book_foreign(account, reply);
-
-    account_uncount(account, order);
-    uint32_t most_shares = order->shares + order->extra_shares;
-    if (replaces) {
-        /* A cancel that named only the old id has missed. */
-        order->cancel_is_sent &= order->next_id == reply->id;
-        order->worth = order->next_worth;
-        account_rename(account, order, reply->id);
-        end_replacement(order);
-    }
-    order->is_accepted = true;
-    order->shares = reply->shares;
-    order->extra_shares =
-        order->next_id && most_shares > reply->shares ? most_shares - reply->shares : 0;
-    move_to(order, reply->price);
-    return tell(account, order, fate, replaces ? REPLACED : ACCEPTED);
 }
 
 static enum booking reject(struct account *account, struct open_order *order, struct fate *fate,
@@ -89,18 +61,85 @@ static enum booking reject(struct account *account, struct open_order *order, st
     return tell(account, order, fate, kind);
 }
 
-static enum booking book_rejection(struct account *account, uint64_t id, struct fate *fate)
+static enum booking as_altered(enum booking booking, bool is_altered)
 {
-    struct open_order *entered = account_find(account, id);
-    account->rejects++;
-    if (entered && !entered->is_accepted)
-        return reject(account, entered, fate, REJECTED);
-    if (!account->unanswered)
+    return !is_altered ? booking : booking == BOOKED ? BOOKED_ALTERED : BOOKED_FOREIGN;
+}
+
+/* Somebody else's order took the id first, so the venue has ignored ours. */
+static enum booking book_usurper(struct account *account, struct open_order *ours,
+                                 const struct reply *reply, struct fate *fate)
+{
+    enum booking booking = reject(account, ours, fate, REJECTED);
+    return book_foreign(account, reply) == NOT_BOOKED ? NOT_BOOKED : as_altered(booking, true);
+}
+
+/* The venue can accept a better price or fewer shares than were asked, or none. */
+static enum booking book_acceptance(struct account *account, const struct reply *reply,
+                                    struct fate *fate)
+{
+    bool replaces = reply->kind == REPLY_REPLACED;
+    struct open_order *order = account_find(account, replaces ? reply->old_id : reply->id);
+    if (replaces ? !order && account_find(account, reply->id) : order && order->is_accepted)
         return BOOKED_NOTHING;
+    ++*(replaces ? &account->replaces : &account->accepts);
+    if (!order)
+        return book_foreign(account, reply);
+
+    if (!replaces && reply->symbol[0] &&
+        (reply->side != order->side ||
+         memcmp(reply->symbol, order->holding->symbol, SYMBOL_BYTES) != 0))
+        return book_usurper(account, order, reply, fate);
+
+    account_uncount(account, order);
+    uint32_t most_shares = order->shares + order->extra_shares;
+    bool is_altered = order->book && (replaces ? order->next_id != reply->id
+                                               : reply->shares > order->shares + order->filled);
+    order->is_unwanted |= is_altered;
+    uint32_t asked_price = replaces && order->next_id ? order->next_price : order->price;
+    if (replaces) {
+        /* A cancel that named only the old id has missed. */
+        order->cancel_is_sent &= order->next_id == reply->id;
+        order->worth = order->next_worth;
+        account_rename(account, order, reply->id);
+        end_replacement(order);
+    }
+    order->is_accepted = true;
+    order->shares = reply->shares;
+    order->extra_shares =
+        order->next_id && most_shares > reply->shares ? most_shares - reply->shares : 0;
+    move_to(order, reply->price ? reply->price : asked_price);
+    return as_altered(tell(account, order, fate, replaces ? REPLACED : ACCEPTED), is_altered);
+}
+
+/* The order whose replacement has that id, or NULL. */
+static struct open_order *find_replaced(const struct account *account, uint64_t id)
+{
+    if (!account->unanswered)
+        return NULL;
     FOR_EACH_OPEN_ORDER(order, account) {
         if (order->next_id && order->next_id == id)
-            return reject(account, order, fate, REPLACE_REJECTED);
+            return order;
     }
+    return NULL;
+}
+
+/* A broker may accept an order, and its venue then reject it. */
+static enum booking book_rejection(struct account *account, uint64_t id, struct fate *fate)
+{
+    struct open_order *order = account_find(account, id);
+    account->rejects++;
+    if (order)
+        return reject(account, order, fate, REJECTED);
+    order = find_replaced(account, id);
+    return order ? reject(account, order, fate, REPLACE_REJECTED) : BOOKED_NOTHING;
+}
+
+static enum booking book_refused_cancel(struct account *account, uint64_t id)
+{
+    struct open_order *order = account_find(account, id);
+    if (order)
+        account_note_cancel(account, order, false);
     return BOOKED_NOTHING;
 }
 
@@ -127,8 +166,10 @@ static enum booking book_cancel(struct account *account, const struct reply *rep
     fate->shares = left < order->shares ? order->shares - left : 0;
     order->prevented += reply->kind == REPLY_PREVENTED ? fate->shares : 0;
     order->extra_shares += order->next_id ? fate->shares : 0;
+    bool is_altered = order->book && left > order->shares;
+    order->is_unwanted |= is_altered;
     order->shares = left;
-    return tell(account, order, fate, fate->shares ? CANCELED : REPLACED);
+    return as_altered(tell(account, order, fate, fate->shares ? CANCELED : REPLACED), is_altered);
 }
 
 static int64_t signed_shares(const struct fill *fill)
@@ -157,19 +198,28 @@ static enum booking book_fill(struct account *account, const struct reply *reply
         return BOOKED_NOTHING;
     }
     struct open_order *order = account_find(account, reply->id);
-    if (!order)
+    order = order ? order : find_replaced(account, reply->id);
+
+    /* Some venues accept nothing that fills at once, so a fill may be all that is known of an
+     * order.
+     */
+    struct holding *holding =
+        order ? order->holding : account_find_or_add(account, reply->symbol, NULL);
+    if (!holding)
         return NOT_BOOKED;
     struct fill fill = {.id = reply->id,
                         .match = reply->match,
-                        .book = order->book,
-                        .holding = (uint32_t)(order->holding - account->holdings),
+                        .book = order ? order->book : NULL,
+                        .holding = (uint32_t)(holding - account->holdings),
                         .shares = reply->shares,
                         .price = reply->price,
-                        .side = order->side};
+                        .side = order ? order->side : reply->side};
     trade(account, &fill);
     fills_add(&account->fills, fill);
     if (!fill.book)
-        ledger_mark(&account->ledger, order->holding, NULL, fill.price);
+        ledger_mark(&account->ledger, holding, NULL, fill.price);
+    if (!order)
+        return BOOKED_FOREIGN;
     account_uncount(account, order);
     bool overfills = reply->shares > order->shares;
     order->filled += reply->shares;
@@ -184,7 +234,12 @@ static enum booking book_correction(struct account *account, const struct reply 
                                     struct fate *fate)
 {
     struct fill *fill = fills_find(&account->fills, reply->id, reply->match);
-    if (!fill)
+
+    /* A reply that names its symbol may name the order by a later id than the fill did. */
+    if (!fill && reply->symbol[0])
+        fill = fills_find(&account->fills, ANY_ID, reply->match);
+    if (!fill || (reply->symbol[0] && memcmp(account->holdings[fill->holding].symbol, reply->symbol,
+                                             SYMBOL_BYTES) != 0))
         return NOT_BOOKED;
     bool breaks = reply->kind == REPLY_BROKEN;
     if (!fill->shares || (!breaks && fill->shares == reply->shares && fill->price == reply->price))
@@ -216,6 +271,8 @@ void account_describe(const struct account *account, struct reply *reply)
 {
     const struct open_order *order = account_find(account, reply->id);
     const struct fill *fill = order ? NULL : fills_find(&account->fills, reply->id, reply->match);
+    if (order && reply->kind == REPLY_CANCELED && reply->shares == ALL_SHARES)
+        reply->shares = order->shares;
     if (reply->symbol[0] || reply->kind == REPLY_NEXT_ID || (!order && !fill))
         return;
     memcpy(reply->symbol, order ? order->holding->symbol : account->holdings[fill->holding].symbol,
@@ -241,6 +298,8 @@ enum booking account_book(struct account *account, const struct reply *reply, st
     case REPLY_BROKEN:
     case REPLY_CORRECTED:
         return book_correction(account, reply, fate);
+    case REPLY_CANCEL_REFUSED:
+        return book_refused_cancel(account, reply->id);
     case REPLY_NOTICE:
         book_notice(account, reply);
         return BOOKED_NOTHING;

@@ -10,6 +10,7 @@ static bool send_cancel(struct gateway *gateway, const struct open_order *open, 
                           .id = id,
                           .shares = open->shares,
                           .price = open->price,
+                          .filled = open->filled,
                           .side = open->side,
                           .is_short = open->is_short};
     memcpy(order.symbol, open->holding->symbol, SYMBOL_BYTES);
@@ -22,6 +23,10 @@ static bool send_cancel(struct gateway *gateway, const struct open_order *open, 
 /* While a replacement is on its way, the order may be under either id. */
 static bool send_cancels(struct gateway *gateway, struct open_order *open)
 {
+    struct order_news news = {open->handle, .kind = NEWS_CANCEL_SENT};
+    memcpy(news.symbol, open->holding->symbol, SYMBOL_BYTES);
+    if (gateway->tell && gateway->wants_cancels_told && gateway->phase != OFFLINE)
+        gateway->tell(gateway->listener, &news, gateway->tick.now_ns);
     bool is_sent = gateway->phase != OFFLINE && send_cancel(gateway, open, open->id) &&
                    (!open->next_id || send_cancel(gateway, open, open->next_id));
     account_note_cancel(&gateway->account, open, is_sent);

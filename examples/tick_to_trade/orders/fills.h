@@ -37,18 +37,20 @@ static inline struct fills fills_make(void *memory, size_t capacity)
     return (struct fills){ring, (uint64_t *)(ring + capacity), capacity - 1, 0};
 }
 
-static inline uint64_t *fills_bucket(const struct fills *fills, uint64_t id, uint64_t match)
+static inline uint64_t *fills_bucket(const struct fills *fills, uint64_t match)
 {
-    return &fills
-                ->newest[((match + (id << 20)) * UINT64_C(0x9E3779B97F4A7C15) >> 32) & fills->mask];
+    return &fills->newest[(match * UINT64_C(0x9E3779B97F4A7C15) >> 32) & fills->mask];
 }
+
+/* With this id, the latest fill that has the match number. */
+#define ANY_ID UINT64_MAX
 
 static inline struct fill *fills_find(const struct fills *fills, uint64_t id, uint64_t match)
 {
-    uint64_t number = *fills_bucket(fills, id, match);
+    uint64_t number = *fills_bucket(fills, match);
     while (number && fills->count - number <= fills->mask) {
         struct fill *fill = &fills->ring[number & fills->mask];
-        if (fill->id == id && fill->match == match)
+        if ((fill->id == id || id == ANY_ID) && fill->match == match)
             return fill;
         number = fill->older;
     }
@@ -57,7 +59,7 @@ static inline struct fill *fills_find(const struct fills *fills, uint64_t id, ui
 
 static inline void fills_add(struct fills *fills, struct fill fill)
 {
-    uint64_t *bucket = fills_bucket(fills, fill.id, fill.match);
+    uint64_t *bucket = fills_bucket(fills, fill.match);
     fill.older = *bucket;
     *bucket = ++fills->count;
     fills->ring[fills->count & fills->mask] = fill;

@@ -2,11 +2,20 @@
 
 #include <inttypes.h>
 
+/* Whether each byte is printable ASCII, so that none can pass for a protocol's separator. */
+static inline bool is_plain_symbol(const char symbol[SYMBOL_BYTES])
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t word;
+    memcpy(&word, symbol, sizeof word);
+    return symbol[0] != ' ' && !(((word - ' ' * ones) | (word + ones) | word) & 0x80 * ones);
+}
+
 static inline bool is_malformed(const struct order_bounds *bounds, const struct order *order)
 {
     uint32_t seconds = order->time_in_force_s;
-    return order->side > ASK || !order->shares || !order->price ||
-           order->price > bounds->max_price ||
+    return order->side > ASK || !is_plain_symbol(order->symbol) || !order->shares ||
+           !order->price || order->price > bounds->max_price ||
            (seconds > bounds->max_seconds && seconds != MARKET_HOURS && seconds != SYSTEM_HOURS);
 }
 
@@ -14,11 +23,12 @@ static inline enum verdict check(const struct gateway *gateway, const struct boo
                                  struct holding *holding, const struct order *order,
                                  const struct open_order *replaced)
 {
-    if (gateway->halts)
+    if (gateway->halts || gateway_must_halt_for_loss(gateway))
         return REFUSED_HALTED;
     if (gateway->phase != READY)
         return REFUSED_NOT_READY;
-    if (gateway->day_is_over || gateway->tick.is_closed)
+    if (gateway->day_is_over || gateway->tick.is_closed ||
+        (gateway->tick.is_after_hours && order->time_in_force_s == MARKET_HOURS))
         return REFUSED_CLOSED;
     if (gateway->tick.is_stale)
         return REFUSED_STALE;
@@ -115,10 +125,8 @@ static bool submit(struct gateway *gateway, const struct book *book, struct hold
     if (HP_UNLIKELY(gateway->next_id > gateway->bounds.max_id))
         gateway_halt_for(gateway, HALT_BROKEN, "the venue's order ids are used up");
     /* The tick that the strategy is acting on has not reached the ledger yet. */
-    if (holding && holding->position) {
+    if (holding && holding->position)
         ledger_mark(&gateway->account.ledger, holding, book, 0);
-        gateway_check_loss(gateway);
-    }
     order->cause = gateway->tick.sequence;
     enum verdict verdict = HP_UNLIKELY(gateway->is_unchecked)
                                ? check_room(gateway, holding, order)
@@ -194,6 +202,7 @@ struct order gateway_rehearse(struct gateway *gateway, const struct book *book)
 {
     struct order order = {.cause = 1, .shares = 1, .price = best_price(book, BID)};
     struct holding *holding = &gateway->account.holdings[book->index];
+    memcpy(order.symbol, book->symbol, SYMBOL_BYTES);
     order.id = check(gateway, book, holding->symbol[0] ? holding : NULL, &order, NULL);
     gateway->rehearsals++;
     return order;

@@ -26,6 +26,7 @@ struct tick {
     uint64_t fresh_ns; /* the books have every packet that arrived before this time */
     bool is_stale;
     bool is_closed;        /* system hours are over */
+    bool is_after_hours;   /* market hours are */
     bool follows_snapshot; /* it is the first since one, so every book has changed */
     struct arrival arrival;
 };
@@ -56,12 +57,14 @@ struct order_news {
     uint64_t reference;
     uint64_t match; /* of a new fill, or 0 */
     char symbol[SYMBOL_BYTES];
-    uint32_t price;
+    uint32_t price;  /* of the order, or of a new fill */
     uint32_t shares; /* that are open */
+    uint32_t filled; /* the shares of a new fill, or 0 */
     uint8_t side;
     bool may_rest, has_reference;
     enum {
         NEWS_SENT,
+        NEWS_CANCEL_SENT,
         NEWS_ACCEPTED,
         NEWS_REJECTED,
         NEWS_OTHER,
@@ -94,6 +97,7 @@ struct gateway {
     struct order_driver *driver;
     void (*tell)(void *listener, const struct order_news *news, uint64_t now_ns); /* or NULL */
     void *listener;
+    bool wants_cancels_told;
     uint64_t next_id;
     struct rate rate;
     struct account account;
@@ -107,7 +111,7 @@ struct gateway {
     uint64_t latest_sweep_ns; /* how long a replay may put that off */
     uint64_t settle_ns;       /* when to stop CANCELLING */
     bool was_ready, was_silent;
-    uint32_t rejects_in_a_row;
+    uint32_t rejects; /* as the breaker counts them */
     uint64_t cut_count, cuts_ns[TOLERATED_CUTS];
 
     uint64_t halted_ns;
@@ -164,17 +168,35 @@ static inline bool gateway_has_lost(const struct gateway *gateway)
 }
 
 /* Stale books have old prices, and the first replay has old positions, so neither is judged. */
-static inline void gateway_check_loss(struct gateway *gateway)
+static inline bool gateway_must_halt_for_loss(const struct gateway *gateway)
 {
-    if (HP_UNLIKELY(gateway_has_lost(gateway)) && gateway->was_ready && !gateway->tick.is_stale &&
-        !gateway->is_unchecked)
+    return HP_UNLIKELY(gateway_has_lost(gateway)) && gateway->was_ready &&
+           !gateway->tick.is_stale && !gateway->is_unchecked &&
+           !(gateway->halts & HALT_BIT(HALT_LOSS));
+}
+
+/* Returns whether it has halted. */
+static inline bool gateway_check_loss(struct gateway *gateway)
+{
+    bool halts = gateway_must_halt_for_loss(gateway);
+    if (halts)
         gateway_halt(gateway, HALT_LOSS);
+    return halts;
+}
+
+/* After a tick. The rest of its packet may undo it, so the loss is left to the next poll. */
+static inline void gateway_check_loss_soon(struct gateway *gateway)
+{
+    if (gateway_must_halt_for_loss(gateway) && !gateway->sweep_ns)
+        gateway->sweep_ns = gateway->tick.now_ns + 1;
 }
 
 void breakers_on_execution(struct gateway *gateway, struct holding *holding);
 void breakers_on_replacement(struct gateway *gateway, struct holding *holding);
+
+/* rejects is -1 for an acceptance. */
 void breakers_on_answer(struct gateway *gateway, struct holding *holding, enum side side,
-                        bool is_reject);
+                        int rejects);
 
 /* After a trade by others, or a change to the top of the book. */
 void breakers_on_market(struct holding *holding, const struct symbol_limits *limits,
@@ -201,6 +223,9 @@ static inline uint64_t gateway_next_sweep_ns(const struct gateway *gateway)
  */
 void gateway_set_limits(struct gateway *gateway, const struct limits *limits,
                         struct sections sections);
+
+/* Likewise for one symbol, whose position has changed under its orders. */
+void gateway_review(struct gateway *gateway, struct holding *holding);
 
 /* session.c */
 

@@ -10,7 +10,7 @@ static const char *const usual_reasons[HALT_KINDS] = {
     [HALT_JOURNAL_FULL] = "the journal is full",
     [HALT_LOSS] = "the day's loss has reached loss_dollars",
     [HALT_POSITIONS] = "the positions that were carried over are in doubt",
-    [HALT_REJECTS] = "the venue keeps rejecting orders",
+    [HALT_REJECTS] = "the venue keeps rejecting orders, or cancelling them at once",
     [HALT_EXECUTIONS] = "a symbol has had too many executions with no move in its market",
     [HALT_REPLACEMENTS] = "a symbol has had too many replacements with no move in its market",
     [HALT_CUTS] = "the order session keeps being cut",
@@ -48,7 +48,7 @@ const char *gateway_why_halted(const struct gateway *gateway, uint32_t causes)
 
 void gateway_resume(struct gateway *gateway, uint32_t remaining)
 {
-    bool was_halted = gateway->halts;
+    bool was_halted = gateway->halts || gateway->was_silent;
     unsigned kept = 0;
     gateway->halts &=
         remaining | FINAL_HALTS | (gateway_has_lost(gateway) ? HALT_BIT(HALT_LOSS) : 0);
@@ -56,7 +56,7 @@ void gateway_resume(struct gateway *gateway, uint32_t remaining)
         if (gateway->halts & HALT_BIT(gateway->halt_reasons[i].halt))
             gateway->halt_reasons[kept++] = gateway->halt_reasons[i];
     gateway->halt_count = kept;
-    gateway->waiting_ns = gateway->tick.now_ns;
+
     if (gateway->halts)
         HP_LOG_ERROR(gateway->log, "trading cannot resume: %s", gateway->halt_reasons->text);
     else
@@ -96,17 +96,21 @@ void breakers_on_replacement(struct gateway *gateway, struct holding *holding)
                  HALT_REPLACEMENTS);
 }
 
+static uint32_t add_within(uint32_t count, int change, uint32_t most)
+{
+    return change < 0 ? count - (count > 0) : (uint32_t)least(count + (uint64_t)change, most);
+}
+
 /* One side of one symbol has a count of its own, since other orders may be accepted in between. */
 void breakers_on_answer(struct gateway *gateway, struct holding *holding, enum side side,
-                        bool is_reject)
+                        int rejects)
 {
     uint64_t limit = gateway->account.limits->rejects;
-    gateway->rejects_in_a_row = is_reject ? gateway->rejects_in_a_row + 1 : 0;
-    holding->rejects[side] =
-        is_reject ? (uint16_t)(holding->rejects[side] + (holding->rejects[side] < UINT16_MAX)) : 0;
-    if (HP_LIKELY(gateway->rejects_in_a_row < limit && holding->rejects[side] < limit))
+    gateway->rejects = add_within(gateway->rejects, rejects, UINT32_MAX);
+    holding->rejects[side] = (uint16_t)add_within(holding->rejects[side], rejects, UINT16_MAX);
+    if (HP_LIKELY(gateway->rejects < limit && holding->rejects[side] < limit))
         return;
-    gateway->rejects_in_a_row = holding->rejects[side] = 0;
+    gateway->rejects = holding->rejects[side] = 0;
     trip(gateway, holding, HALT_REJECTS);
 }
 
@@ -122,10 +126,9 @@ static int32_t after_market_event(int32_t count, uint64_t limit, bool has_moved)
 void breakers_on_market(struct holding *holding, const struct symbol_limits *limits,
                         const struct book *book)
 {
-    uint32_t bid = best_price(book, BID), ask = best_price(book, ASK);
-    bool has_moved = bid != holding->top[BID] || ask != holding->top[ASK];
-    holding->top[BID] = bid;
-    holding->top[ASK] = ask;
+    uint32_t top = best_price(book, BID) + best_price(book, ASK) * 0x9E3779B1u;
+    bool has_moved = top != holding->top;
+    holding->top = top;
     holding->executions =
         after_market_event(holding->executions, limits->executions_without_move, has_moved);
     holding->replacements =

@@ -39,11 +39,12 @@ struct holding {
     const struct holding *priced_before; /* see last_priced */
     uint32_t opening_price;              /* of a position that was carried into the day */
     uint32_t section;                    /* of the limits: an index plus one, or 0 for none */
-    uint32_t top[2];                     /* the best prices, as the breakers last saw them */
-    int32_t executions, replacements;    /* since those prices last moved */
-    uint16_t rejects[2];                 /* in a row, by side; they stop at UINT16_MAX */
-    uint16_t resting[2];                 /* the oldest such order of each side: an index plus one */
-    uint32_t sections_version;           /* for which section was looked up */
+    uint32_t kept_mark; /* the latest that the driver has written down; it is the driver's own */
+    uint32_t top;       /* a hash of the best prices, as the breakers last saw them */
+    int32_t executions, replacements; /* since those prices last moved */
+    uint16_t rejects[2];              /* by side, as the breaker counts them */
+    uint16_t resting[2];              /* the oldest such order of each side: an index plus one */
+    uint32_t sections_version;        /* for which section was looked up */
     bool awaits_opening_price, is_unvalued;
 };
 

@@ -30,8 +30,12 @@ struct order {
 struct order_bounds {
     uint64_t max_id; /* a reply can give a higher one to an order that is not ours */
     uint32_t max_shares, max_price;
-    uint32_t max_seconds; /* of a time in force */
+    uint32_t max_seconds;   /* of a time in force */
+    bool beats_each_second; /* so that a venue with nothing to say is not taken for a silent one */
 };
+
+/* The shares of a cancel that leaves none. */
+#define ALL_SHARES UINT32_MAX
 
 /* These numbers are stored in files, so add new kinds at the end. */
 enum reply_kind {
@@ -48,6 +52,7 @@ enum reply_kind {
     REPLY_NEXT_ID,
     REPLY_DAY_OVER,
     REPLY_UNREADABLE,
+    REPLY_CANCEL_REFUSED, /* and the order may still be live */
     REPLY_KINDS
 };
 
@@ -55,9 +60,12 @@ enum reply_kind {
  * lacks is 0.
  */
 struct reply {
-    uint8_t kind;     /* an enum reply_kind */
-    uint8_t side;     /* an enum side */
-    uint8_t is_maker; /* the fill is of an order that was resting */
+    uint8_t kind; /* an enum reply_kind */
+    uint8_t side; /* an enum side */
+    union {
+        uint8_t is_maker; /* the fill is of an order that was resting */
+        uint8_t is_short; /* the order that is accepted or replaced */
+    };
     uint8_t has_reference;
     uint32_t session; /* a hash of the name of the venue's session */
     uint32_t shares;  /* now open, if accepted, replaced or resized; else those that it is about */
@@ -69,7 +77,7 @@ struct reply {
         uint64_t reason; /* the venue's code for a reject */
     };
     char symbol[SYMBOL_BYTES];
-    uint64_t number; /* among the replies of the venue's session, from 1 */
+    uint64_t number; /* it rises through the venue's session, from 1 */
     uint64_t venue_ns;
 };
 

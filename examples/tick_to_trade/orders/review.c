@@ -1,10 +1,14 @@
 /* Puts new limits in force, and judges the resting orders by them. */
 #include "orders/gateway.h"
 
+#include <stdlib.h>
+
 /* As a new order would be judged. A replacement that is on its way may succeed or not. */
 static enum verdict judge_again(const struct standing *standing, const struct open_order *open)
 {
     uint32_t most_shares = open->shares + open->extra_shares;
+    if (open->side == ASK && !open->is_short && standing->holding->position < most_shares)
+        return REFUSED_SHORT_SALE;
     enum verdict verdict = risk_check_order(standing, open->shares, open->price);
     if (!verdict && open->next_id)
         verdict = risk_check_order(standing, most_shares, open->next_price);
@@ -51,6 +55,13 @@ static void review_holding(struct gateway *gateway, struct holding *holding, uin
         }
     }
     *gross = standing.other_gross + holding_gross_with(&passed, BID, 0);
+}
+
+void gateway_review(struct gateway *gateway, struct holding *holding)
+{
+    uint64_t gross = gateway->account.ledger.gross - holding->gross +
+                     (uint64_t)llabs(holding->position) * holding->mark;
+    review_holding(gateway, holding, &gross);
 }
 
 void gateway_set_limits(struct gateway *gateway, const struct limits *limits,

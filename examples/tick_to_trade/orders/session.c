@@ -14,7 +14,8 @@
 void gateway_on_login(struct gateway *gateway)
 {
     gateway->phase = REPLAYING;
-    gateway->heard_ns = gateway->waiting_ns = gateway->tick.now_ns;
+    gateway->waiting_ns = gateway->tick.now_ns;
+    gateway->heard_ns = gateway->bounds.beats_each_second ? gateway->tick.now_ns : 0;
     FOR_EACH_OPEN_ORDER(open, &gateway->account) {
         account_note_cancel(&gateway->account, open, false);
     }
@@ -38,9 +39,6 @@ static void note_first_replay(struct gateway *gateway)
 
 void gateway_on_caught_up(struct gateway *gateway)
 {
-    if (gateway->tell)
-        gateway->tell(gateway->listener, &(struct order_news){.kind = NEWS_CAUGHT_UP},
-                      gateway->tick.now_ns);
     gateway->phase = CANCELLING;
     gateway->settle_ns = gateway->tick.now_ns + SETTLE_NS;
     gateway_cancel_all(gateway);
@@ -82,8 +80,9 @@ void gateway_on_stall(struct gateway *gateway, bool is_stalled)
 static void note_silence(struct gateway *gateway)
 {
     const char *reason = gateway->is_stalled ? "sends have stalled" : "the venue is not answering";
-    HP_LOG_ERROR(gateway->log, "no new order leaves: %s; %u are unanswered", reason,
-                 gateway->account.unanswered);
+    HP_LOG_ERROR(gateway->log,
+                 "no new order leaves: %s; %u are unanswered, which SIGUSR2 would give up as lost",
+                 reason, gateway->account.unanswered);
     gateway_cancel_resting(gateway, reason);
 }
 
@@ -92,6 +91,7 @@ bool gateway_poll(struct gateway *gateway)
     uint64_t now_ns = gateway->tick.now_ns;
     rate_at(&gateway->rate, now_ns); /* so that an order seldom has to move the window */
     bool has_changed = gateway_settle(gateway);
+    has_changed |= gateway_check_loss(gateway);
     bool is_silent = gateway->phase == READY && gateway_venue_is_silent(gateway, now_ns);
     if (HP_UNLIKELY(is_silent != gateway->was_silent)) {
         has_changed = true;
@@ -99,7 +99,7 @@ bool gateway_poll(struct gateway *gateway)
         if (is_silent)
             note_silence(gateway);
         else if (gateway->phase == READY)
-            HP_LOG_WARN(gateway->log, "the venue is answering again");
+            HP_LOG_WARN(gateway->log, "new orders may leave again");
     }
     if (HP_LIKELY(now_ns < gateway_next_sweep_ns(gateway)))
         return has_changed;

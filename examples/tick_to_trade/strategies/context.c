@@ -123,7 +123,10 @@ static void follow_market(struct gateway *gateway, const struct market_event *ev
     breakers_on_market(holding, limits, book);
     if (HP_UNLIKELY(event->halt_changed && book->halts))
         gateway_cancel_symbol(gateway, holding);
-    gateway_check_loss(gateway);
+    if (HP_UNLIKELY(event->halt_changed && book->halts & OVERPRICED))
+        HP_LOG_WARN(gateway->log, "%.8s has a price that the book cannot hold, so it is untradable",
+                    book->symbol);
+    gateway_check_loss_soon(gateway);
 }
 
 void context_on_event(struct context *context, const struct market_event *event)
@@ -143,30 +146,58 @@ void context_on_event(struct context *context, const struct market_event *event)
         follow_market(context->gateway, event);
 }
 
+static uint32_t book_count(const struct context *context)
+{
+    return context->market ? market_book_count(context->market) : context->copy_count;
+}
+
+static const struct book *book_at(const struct context *context, uint32_t index)
+{
+    return context->market ? market_book_at(context->market, index) : &context->copies[index];
+}
+
 void context_mark_all(struct context *context)
 {
-    const struct market *market = context->market;
-    for (uint32_t index = 0; market && index < market_book_count(market); index++)
-        account_mark(&context->gateway->account, market_book_at(market, index), 0);
+    for (uint32_t index = 0; index < book_count(context); index++)
+        account_mark(&context->gateway->account, book_at(context, index), 0);
+}
+
+/* Orders that the strategy places meanwhile are not among them. */
+static void give_up_unanswered(struct context *context)
+{
+    struct gateway *gateway = context->gateway;
+    uint64_t first_new_id = gateway->next_id;
+    if (gateway->tell)
+        gateway->tell(gateway->listener, &(struct order_news){.kind = NEWS_CAUGHT_UP},
+                      gateway->tick.now_ns);
+    FOR_EACH_OPEN_ORDER(order, &gateway->account) {
+        struct fate fate;
+        if ((order->next_id ? order->next_id : order->id) < first_new_id &&
+            account_give_up(&gateway->account, order, &fate) && context->strategy.on_fate)
+            context->strategy.on_fate(context, &fate);
+    }
 }
 
 void context_on_caught_up(struct context *context)
 {
-    struct account *account = &context->gateway->account;
-    FOR_EACH_OPEN_ORDER(order, account) {
-        struct fate fate;
-        if (account_give_up(account, order, &fate) && context->strategy.on_fate)
-            context->strategy.on_fate(context, &fate);
-    }
+    give_up_unanswered(context);
     context_mark_all(context);
     gateway_on_caught_up(context->gateway);
 }
 
+void context_resume(struct context *context, uint32_t remaining)
+{
+    struct gateway *gateway = context->gateway;
+    if (gateway->was_silent && !gateway->is_stalled)
+        give_up_unanswered(context);
+    gateway_resume(gateway, remaining);
+}
+
 void context_on_resumed(struct context *context)
 {
-    const struct market *market = context->strategy.on_book ? context->market : NULL;
-    for (uint32_t index = 0; market && index < market_book_count(market); index++)
-        context->strategy.on_book(context, market_book_at(market, index));
+    for (uint32_t index = 0; context->strategy.on_book && index < book_count(context); index++)
+        if (book_at(context, index)->symbol[0])
+            context->strategy.on_book(context, book_at(context, index));
 }
 
 void context_on_reply(struct context *context, const struct reply *reply)

@@ -10,7 +10,9 @@ struct context {
     struct strategy strategy;
     const uint64_t *settings;
     struct gateway *gateway;
-    const struct market *market;         /* NULL where the books belong to another thread */
+    const struct market *market; /* NULL where the books belong to another thread */
+    const struct book *copies;   /* of those, by index; one that has not come has no symbol */
+    uint32_t copy_count;
     const struct market_event *unmarked; /* its prices reach the ledger after the call */
     unsigned char *state, *book_states;
     struct hp_timers timers;
@@ -42,7 +44,12 @@ void context_mark_all(struct context *context);
 /* At the end of a replay. The strategy hears of its requests that never reached the venue. */
 void context_on_caught_up(struct context *context);
 
-/* Orders may leave again, so the strategy gets a look at every book. */
+/* An operator's request: see gateway_resume(). It also gives up on the requests that a silent venue
+ * has left unanswered.
+ */
+void context_resume(struct context *context, uint32_t remaining);
+
+/* Orders may leave now, so the strategy gets a look at every book. */
 void context_on_resumed(struct context *context);
 
 /* One timer at a time, so that a strategy cannot keep the loop here. False if none was due. */

@@ -37,7 +37,7 @@ struct strategy {
     void (*start)(struct context *context);
 
     /* Its best bid or ask has changed, in price or size, or it was halted or resumed. After a
-     * snapshot, and when trading resumes, it is called for every book.
+     * snapshot, and when trading begins or resumes, it is called for every book.
      */
     void (*on_book)(struct context *context, const struct book *book);
 

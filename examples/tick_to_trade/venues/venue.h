@@ -10,6 +10,7 @@
 #include "book/market.h"
 #include "orders/messages.h"
 
+#include <hotpath/clock.h>
 #include <hotpath/log.h>
 #include <hotpath/tcp.h>
 
@@ -19,18 +20,20 @@ struct span {
     size_t size;
 };
 
-/* Messages with consecutive numbers. Each follows its length, which has two bytes, high first. */
+/* Messages with consecutive numbers. Each follows its length, which has two bytes. */
 struct run {
     const unsigned char *next;
     uint64_t sequence; /* of the next message */
     uint32_t count;
     bool ends_session;
+    bool is_low_first; /* the lengths are little-endian */
 };
 
 /* Needs count > 0. */
 static inline struct span run_take(struct run *run)
 {
-    struct span message = {run->next + 2, (size_t)run->next[0] << 8 | run->next[1]};
+    struct span message = {run->next + 2, (size_t)run->next[run->is_low_first] << 8 |
+                                              run->next[!run->is_low_first]};
     run->next = message.data + message.size;
     run->sequence++;
     run->count--;
@@ -70,6 +73,21 @@ static inline unsigned plan_next(struct plan *plan)
     return (unsigned)__builtin_ctzll(candidates);
 }
 
+#define MAX_VENUE_SETTINGS 64
+
+/* The keys of [venue] and of any [venue.NAME] in the settings, which only the order protocol knows.
+ * They are in the order of the files. A file may repeat a key, and a later file's key replaces them
+ * all. */
+struct venue_settings {
+    size_t count;
+    struct venue_setting {
+        char part[32]; /* the NAME, in small letters; empty for [venue] itself */
+        char name[32];
+        char value[200];
+        size_t source; /* the file or assignment, counted from 0 */
+    } items[MAX_VENUE_SETTINGS];
+};
+
 /* What a TCP session needs. It takes its password from the environment, in a variable of its own.
  */
 struct session_options {
@@ -78,6 +96,13 @@ struct session_options {
     struct hp_endpoint server;
     struct hp_port *port; /* to go past the kernel, or NULL */
     struct hp_log *log;
+    const struct hp_clock *clock;
+    const struct venue_settings *settings; /* it lasts only for the call; NULL for a snapshot */
+};
+
+/* For a protocol whose messages are numbered across connections, and across our runs. */
+struct message_numbers {
+    uint64_t next_out, next_in; /* 0 if there has been none */
 };
 
 /* The first member of every kind of session. The venue keeps it up to date. */
@@ -93,6 +118,16 @@ struct session {
     bool must_log_in;       /* orders may be live, so a refused login is tried again */
     bool awaits_answers;    /* the replay may hold replies that the caller has never seen */
     uint64_t known_replies; /* the replay has at least this many */
+
+    /* For a protocol that does not replay. The caller sets the first four before start(). The venue
+     * calls keep_numbers() before each message but an order or a replacement, with that message
+     * already counted, and at each login.
+     */
+    struct message_numbers numbers;
+    bool is_new_day; /* the caller has heard nothing from the venue on this trading day */
+    void (*keep_numbers)(void *keeper);
+    void *keeper;
+    bool has_begun_anew; /* the first login found the venue's numbers started again */
 };
 
 enum snapshot_event {
@@ -144,15 +179,21 @@ struct feed_format {
     size_t (*write_rerequest)(unsigned char *bytes, const struct session_name *session,
                               uint64_t first, uint64_t count);
 
+    /* How many messages one request brings at most. 0 if that is as many as fit one packet. */
+    uint32_t messages_per_request;
+
+    bool has_levels;          /* and no orders: see book/levels.h */
+    bool has_unordered_times; /* they may step back by any amount */
+
     /* Returns false, with every book as it was, once the market has reached a capacity. */
     bool (*apply)(struct market *market, struct span message, struct market_event *event);
 
-    /* Starts to fetch what the first PREFETCHED_MESSAGES will touch. */
+    /* Starts to fetch what the first PREFETCHED_MESSAGES will touch, if it can. */
     void (*prefetch)(const struct market *market, const struct run *run);
 
     /* Plans the messages up to the run's last print, and takes them off the run. Returns false,
      * and takes none, if there is no print or no reordering is safe. table has a row for each book,
-     * which it starts to fetch for each print.
+     * which it starts to fetch for each print. It may be NULL.
      */
     bool (*plan)(struct plan *plan, const struct market *market, struct run *run, const void *table,
                  size_t row_bytes);
@@ -160,14 +201,14 @@ struct feed_format {
     bool (*is_readable)(struct span message);
     uint64_t (*time_ns)(struct span message); /* 0 if the message has none */
 
-    const struct snapshot_protocol *snapshots;
-    const struct file_format *files;
+    const struct snapshot_protocol *snapshots; /* or NULL */
+    const struct file_format *files;           /* or NULL */
 };
 
 enum session_event {
     SESSION_NO_EVENT,
     SESSION_REPLY,
-    SESSION_LOGGED_IN, /* the replies that this process has not seen come next */
+    SESSION_LOGGED_IN, /* requests may have been lost, and the unseen replies come next */
     SESSION_CAUGHT_UP, /* all of those have come */
     SESSION_CUT,
     SESSION_ENDED, /* for good: by the server, or by a failure */
@@ -179,25 +220,33 @@ enum session_event {
 };
 
 #define MAX_NOTE_BYTES 80
-#define MAX_REASON_BYTES 64
+#define MAX_REASON_BYTES 128
 
 struct order_protocol {
     const char *name;
     struct order_bounds bounds;
+
+    /* The feed whose orders and trades its replies name, or NULL. */
+    const struct feed_format *own_feed;
+
+    /* Whether a first login brings every reply of the day. If not, it brings those from
+     * numbers.next_in on, and the driver gives the engine the earlier ones from the journal.
+     */
+    bool replays;
 
     /* Cold. Close the session with hp_tcp_close(). */
     size_t (*footprint)(void);
     int (*open)(struct session **session, struct hp_arena *arena,
                 const struct session_options *options, struct hp_error *err);
 
-    /* Logs in, and asks for every reply of the venue's present session. */
+    /* Logs in, and again whenever the connection is lost. */
     void (*start)(struct session *session);
 
     /* On each turn call hp_tcp_poll() once, and then take events until there is none. */
     enum session_event (*next)(struct session *session, uint64_t now_ns, struct reply *reply);
 
-    /* False if the connection did not take it. The test rig puts a note in front of an order, and
-     * sends one alone with an order of NULL. The venue ignores a note, and an empty one is left
+    /* False if the connection did not take it. The test rig sends a note of printable text with an
+     * order, or alone with an order of NULL. The venue ignores a note, and an empty one is left
      * out.
      */
     bool (*send)(struct session *session, const struct order *order, struct span note);
@@ -209,7 +258,7 @@ struct order_protocol {
     bool (*stop)(struct session *session);
 
     /* Writes a reject's reason in words, with the venue's own code. */
-    void (*explain)(uint64_t reason, char text[MAX_REASON_BYTES]);
+    void (*explain)(const struct session *session, uint64_t reason, char text[MAX_REASON_BYTES]);
 };
 
 #endif

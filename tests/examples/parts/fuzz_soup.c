@@ -39,7 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static struct fake_port port;
     const struct codec *codec = size % 2 ? &ouch42_codec : &ouch50_codec;
     struct hp_arena *arena = fresh_arena();
-    const struct session_options options = {"session", "", {1, 9000}, &port.port, fresh_log(arena)};
+    const struct session_options options = {
+        "session", "", {1, 9000}, &port.port, .log = fresh_log(arena)};
     struct span input = {data, size}, piece, message;
     struct account account;
     fake_port_init(&port, 2, 1500, drop);

@@ -80,8 +80,8 @@ TEST(the_loss_halts_until_it_is_below_the_limit_and_an_operator_resumes)
     /* The very tick that reaches it causes no order. */
     set_book(89 * DOLLAR, 91 * DOLLAR);
     assert_int_equal(place(BID, 1, 90 * DOLLAR), REFUSED_HALTED);
-    assert_contains(gateway_fault(&gateway), "loss_dollars");
     pass(0);
+    assert_contains(gateway_fault(&gateway), "loss_dollars");
     assert_int_equal(mock.cancels, 1);
     gateway_resume(&gateway, 0);
     assert_true(was_logged(gateway.log, "trading cannot resume: the day's loss"));
@@ -200,19 +200,63 @@ TEST(a_venue_that_answers_nothing_gets_few_orders_and_none_after_two_seconds)
     }
 }
 
-TEST(rejects_in_a_row_halt_even_if_the_other_side_is_accepted)
+TEST(rejects_halt_even_if_the_other_side_is_accepted)
 {
     start();
     limits.rejects = 5;
-    for (int i = 0; i < 9; i++) {
+    for (int i = 0; i < 7; i++) {
         assert_int_equal(sell(1, 101), ALLOWED);
-        reply(i == 3 ? 'A' : 'J', last_id(), 0, 0);
+        reply(i == 3 ? 'A' : 'J', last_id(), 1, 0);
         if (buy(1) == ALLOWED)
-            reply('A', last_id(), 0, 0);
+            reply('A', last_id(), 1, 0);
     }
     assert_contains(gateway_fault(&gateway), "keeps rejecting");
     gateway_resume(&gateway, 0);
     assert_int_equal(sell(1, 101), ALLOWED);
+}
+
+TEST(orders_that_the_venue_kills_at_once_count_as_rejects)
+{
+    for (int way = 0; way < 3; way++) {
+        int count = 0;
+        start();
+        limits.rejects = 5;
+        for (; count < 20 && buy(1) == ALLOWED; count++) {
+            reply('A', last_id(), way > 0, 0);
+            pass(way == 2 ? 1000 : 1);
+            reply('C', last_id(), 1, 0);
+        }
+        assert_int_equal(count, way == 0 ? 5 : way == 1 ? 4 : 20);
+    }
+    gateway.tick.is_after_hours = true;
+    assert_int_equal(buy(1), REFUSED_CLOSED);
+}
+
+TEST(an_order_that_somebody_else_changes_or_displaces_is_booked_and_cancelled_and_halts)
+{
+    for (int way = 0; way < 3; way++) {
+        start();
+        buy(100);
+        const struct reply usurper = {REPLY_ACCEPTED,  ASK,
+                                      .shares = 50000, .price = DOLLAR,
+                                      .id = last_id(), .symbol = "MSFT    "};
+        if (way < 2)
+            reply('A', last_id(), 100, 0);
+        assert_true(way == 2 ? gateway_on_reply(&gateway, &usurper, &fate) && fate.kind == REJECTED
+                             : reply(way ? 'M' : 'U', last_id() + !way, 50000, last_id()));
+        pass(0);
+        assert_true(gateway.halts == HALT_BIT(HALT_FOREIGN_ORDER) && mock.cancels == 1);
+        assert_int_equal(holding()->open[BID], way < 2 ? 50000 : 0);
+    }
+}
+
+TEST(a_break_cancels_the_long_sale_that_it_has_left_uncovered)
+{
+    start();
+    uint64_t purchase = trade(BID, 100, 100);
+    assert_int_equal(sell(100, 101), ALLOWED);
+    reply('B', purchase, 0, purchase);
+    assert_int_equal(mock.cancels, 1);
 }
 
 TEST(executions_and_replacements_halt_only_while_the_market_stands_still)

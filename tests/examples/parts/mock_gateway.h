@@ -170,7 +170,8 @@ static inline bool reply(char type, uint64_t id, uint32_t shares, uint64_t other
         put_id(bytes + at->id, id);
     if (at->price)
         put32(bytes + at->price + version->price_bytes - 4, reply_price);
-    bytes[at->side] = 'B';
+    const struct open_order *order = account_find(&gateway.account, type == 'U' ? other : id);
+    bytes[at->side] = order && order->side == ASK ? 'T' : 'B';
     bytes[at->state] = shares ? 'L' : 'D';
     bytes[at->code] = 'E';
     bytes[0] = (unsigned char)type;

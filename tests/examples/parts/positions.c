@@ -58,6 +58,8 @@ TEST(what_could_be_misread_is_refused_with_its_line)
     assert_bad("A,,5\n", ":1: shares is a whole number");
     assert_bad("A,1,-5\n", ":1: cost is the average price");
     assert_bad("A,1,nan\n", ":1: cost is the average price");
+    assert_bad("A,1\nTotal,1\n", ":2: this row is a total");
+    assert_bad("symbol,shares,Avg Cost\n", "needs the heading cost");
     assert_bad("A;1\n", "parted by commas");
     assert_bad("TOO LONG A NAME,1\n", ":1: a symbol has");
     assert_bad("symbol,quantity\nA,1\n", ":1: the header needs");

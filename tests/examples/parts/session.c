@@ -93,7 +93,7 @@ static void start(void)
     assert_true(!bind(listener, (struct sockaddr *)&address, size) && !listen(listener, 4) &&
                 !getsockname(listener, (struct sockaddr *)&address, &size));
     const struct session_options options = {"session", "DESK", from_sockaddr(&address), NULL,
-                                            make_log()};
+                                            .log = make_log()};
     struct session *session;
     setenv("SOUP_PASSWORD", "secret", true);
     assert_ok(soup_client_open(&session, sizeof *client,

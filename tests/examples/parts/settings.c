@@ -10,7 +10,7 @@ static int load_file(const char *path)
     const struct strategy *follow;
     assert_ok(strategy_find(&follow, "follow", &err));
     initial = settings_initial(follow);
-    return settings_load(&settings, follow, &(struct cli_list){{path}, 1}, NULL, &err);
+    return settings_load(&settings, follow, &(struct cli_list){{path}, 1}, NULL, NULL, &err);
 }
 
 static int load(const char *text)
@@ -110,7 +110,7 @@ TEST(a_symbols_section_overrides_only_its_own_keys_and_is_gone_once_it_is_taken_
     const struct cli_list assignments = {{"limits.BRK.B.short_shares=8", "limits.AB=.price_tick=1"},
                                          2};
     settings = initial = settings_initial(follow);
-    assert_ok(settings_load(&settings, follow, &paths, &assignments, &err));
+    assert_ok(settings_load(&settings, follow, &paths, &assignments, NULL, &err));
     assert_int_equal(section_of(0, "AB=     ")->price_tick, 1);
     const struct symbol_limits *brk = section_of(1, "BRK.B   "), *msft = section_of(2, "MSFT    ");
     assert_true(brk->order_shares == 1 && brk->short_shares == 8 && brk->collar_bps == 7);
@@ -119,12 +119,31 @@ TEST(a_symbols_section_overrides_only_its_own_keys_and_is_gone_once_it_is_taken_
     assert_ok(load_file(write_text("a.ini", "[limits]\nrejects = 9\n")));
     assert_true(!settings.sections.count && settings.limits.usual.collar_bps == 7);
 
+    assert_ok(load("[limits.A]\n; short_shares = 1\n"));
     assert_bad("[limits.A]\ngross_dollars = 1\n", ":2: gross_dollars is for the whole account");
     assert_bad("[limits.TOOLONGNAME]\nshort_shares = 1\n", ":2: \"TOOLONGNAME\" is no symbol");
     assert_bad("[limits.]\nshort_shares = 1\n", "is no symbol");
     assert_bad("[limits.A]\nshort = 1\n", ":2: there is no key \"short\" in [limits.A]");
     assert_bad("[limits.A]\nshort_shares = 1\n[limits.a]\nshort_shares = 2\n",
                ":4: short_shares is set a second time for this symbol");
+}
+
+TEST(the_venues_keys_stay_text_and_a_later_source_replaces_all_of_one_name)
+{
+    static struct venue_settings venue;
+    const struct strategy *follow;
+    assert_ok(strategy_find(&follow, "follow", &err));
+    const struct cli_list paths = {{write_text("a.ini", "[Venue]\r\nAccount = AB#1;x y ; ours\r\n"
+                                                        "[venue.Order]\n448 = A\n448 = B\n47 = P\n"
+                                                        "[limits]\nrejects = 7#seven\n")},
+                                   1};
+    const struct cli_list assignments = {{"venue.order.47=a=b.c"}, 1};
+    assert_ok(settings_load(&settings, follow, &paths, &assignments, &venue, &err));
+    char all[256] = "";
+    for (const struct venue_setting *key = venue.items; key < venue.items + venue.count; key++)
+        snprintf(all + strlen(all), 64, "%.8s/%.8s:%.16s|", key->part, key->name, key->value);
+    assert_string_equal(all, "/account:AB#1;x y|order/448:A|order/448:B|order/47:a=b.c|");
+    assert_int_equal(settings.limits.rejects, 7);
 }
 
 TEST(a_strategy_has_its_own_keys_and_a_second_file_overrides_the_first)
@@ -136,11 +155,11 @@ TEST(a_strategy_has_its_own_keys_and_a_second_file_overrides_the_first)
                               write_text("b.ini", "[strategy]\norder_shares = 9\n")},
                              2};
     settings = settings_initial(quote);
-    assert_ok(settings_load(&settings, quote, &paths, NULL, &err));
+    assert_ok(settings_load(&settings, quote, &paths, NULL, NULL, &err));
     assert_true(settings.strategy[0] == 7 && settings.strategy[1] == 9);
     paths.items[1] = SAMPLE;
-    assert_error(settings_load(&settings, quote, &paths, NULL, &err), -EINVAL, HP_CAUSE_FORMAT,
-                 "min_print_shares");
+    assert_error(settings_load(&settings, quote, &paths, NULL, NULL, &err), -EINVAL,
+                 HP_CAUSE_FORMAT, "min_print_shares");
     assert_true(settings.limits.usual.collar_bps == 500 &&
                 settings.limits.usual.position_dollars < 1000000);
 }

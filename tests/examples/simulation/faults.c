@@ -313,6 +313,59 @@ TEST(a_short_position_carries_into_the_next_day_even_under_the_old_sessions_name
     assert_true(was_logged(gateway->log, "the venue has not replayed the"));
 }
 
+TEST(a_restart_knows_the_loss_in_a_symbol_that_has_no_price_now)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/journal", test_folder());
+    world_open(&(struct world_options){"follow", .journal = path});
+    world.venue.options.reject = 0;
+    start_and_catch_up();
+    world_print(0, world.fair_prices[0] + 2000);
+    run_for(10);
+    world.fair_prices[0] -= 50000;
+    world_requote(0);
+    run_for(1100);
+    int64_t profit = ledger_profit(&gateway->account.ledger);
+    assert_true(profit < -4000000);
+    world_start_trader();
+    world.refused_logins = 1; /* the venue still has the dead connection */
+    for (int step = 0; !world_is_quiet(); step++) {
+        assert_true(step < 30000);
+        world_run(MS);
+    }
+    assert_true(!feeds->market.messages && ledger_profit(&gateway->account.ledger) == profit);
+
+    /* Its fills would count twice if the trader came back to it from another session. */
+    char name[SOUP_SESSION_BYTES];
+    memcpy(name, world.server.name, sizeof name);
+    stop_trader();
+    world.server.name[0]++;
+
+    start_and_catch_up();
+    stop_trader();
+    memcpy(world.server.name, name, sizeof name);
+    start_and_catch_up();
+    assert_int_equal(gateway->halts, HALT_BIT(HALT_POSITIONS));
+}
+
+TEST(an_operator_can_give_up_an_order_that_the_venue_has_ignored)
+{
+    open_and_trade("follow", false);
+    world.is_mute = true;
+    trade_for(200);
+    world.kept_count = 0;
+    world.is_mute = false;
+    trade_for(2500);
+    uint64_t sent = gateway->orders_sent;
+    trade_for(500);
+    assert_true(gateway->orders_sent == sent && gateway->verdicts[REFUSED_SILENT]);
+    world.app.resumes++;
+    trade_for(3000);
+    sent = gateway->orders_sent;
+    trade_for(1200);
+    assert_true(gateway->orders_sent > sent);
+}
+
 TEST(an_offer_that_the_venue_moves_is_left_to_rest_and_a_halt_cancels_its_symbols_orders)
 {
     world_open(&(struct world_options){.strategy = "quote"});
@@ -489,5 +542,5 @@ TEST(a_strategy_hears_only_what_happened_to_its_own_symbols)
     assert_int_equal(heard.timers, 0);
     run_for(500);
     assert_true(gateway->rehearsals > 100);
-    assert_true(heard.trades == 1 && heard.books == 3 && heard.timers == 1 && !heard.others);
+    assert_true(heard.trades == 1 && heard.books == 3 + 1 && heard.timers == 1 && !heard.others);
 }

@@ -111,7 +111,7 @@ static int read_messages(void *reader, struct run *run, struct hp_error *err)
     struct binary_file *file = reader;
     int rc = await_message(file, err);
     size_t at = file->start;
-    *run = (struct run){file->buffer + at, file->messages + 1, 0, false};
+    *run = (struct run){file->buffer + at, file->messages + 1, 0, false, false};
     for (; rc > 0 && at + 3 <= file->end; run->count++) {
         size_t size = get16(file->buffer + at);
         if (!size && file->lengths_by_type)

@@ -50,6 +50,8 @@ bool ouch_read_reply(const struct ouch_version *version, struct tokens *tokens, 
         reply->reason = version == &ouch50 ? get16(bytes + at->code - 1) : bytes[at->code];
     if (reply->kind == REPLY_FILLED || reply->kind == REPLY_CORRECTED)
         reply->is_maker = is_one_of(bytes[at->code], MAKER_CODES);
+    if (reply->kind == REPLY_ACCEPTED || reply->kind == REPLY_REPLACED)
+        reply->is_short = is_one_of(bytes[at->side], "TE");
     if (at->state && bytes[at->state] == 'D')
         reply->shares = 0;
     if (bytes[0] == 'S' && bytes[at->code] == 'E')

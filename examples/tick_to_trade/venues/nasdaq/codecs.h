@@ -23,7 +23,7 @@ bool ouch_read_reply(const struct ouch_version *version, struct tokens *tokens, 
                      struct reply *reply);
 
 /* reasons.c */
-void ouch42_explain(uint64_t reason, char text[MAX_REASON_BYTES]);
-void ouch50_explain(uint64_t reason, char text[MAX_REASON_BYTES]);
+void ouch42_explain(const struct session *session, uint64_t reason, char text[MAX_REASON_BYTES]);
+void ouch50_explain(const struct session *session, uint64_t reason, char text[MAX_REASON_BYTES]);
 
 #endif

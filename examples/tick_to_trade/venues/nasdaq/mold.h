@@ -25,6 +25,7 @@ static inline bool mold_open(struct run *run, struct span packet)
     run->next = packet.data + MOLD_HEADER_BYTES;
     run->sequence = get64(packet.data + MOLD_SEQUENCE);
     run->ends_session = count == MOLD_END_OF_SESSION;
+    run->is_low_first = false;
     run->count = run->ends_session ? 0 : count;
 
     size_t at = MOLD_HEADER_BYTES;

@@ -40,6 +40,11 @@ static size_t footprint(void)
 static int open_with(const struct codec *codec, struct session **session, struct hp_arena *arena,
                      const struct session_options *options, struct hp_error *err)
 {
+    if (options->settings->count)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT,
+                            "choose another --venue, or take it out",
+                            "OUCH has no settings, so it would ignore %s in [venue]",
+                            options->settings->items->name);
     int rc = soup_client_open(session, sizeof(struct ouch_session), arena, options, "SOUP_PASSWORD",
                               err);
     if (!rc)
@@ -175,8 +180,8 @@ static bool stop(struct session *session)
 
 #define OUCH_PROTOCOL(name, max_id, max_seconds, open, explain)                                    \
     {                                                                                              \
-        name, {max_id, OUCH_MAX_SHARES, OUCH_MAX_PRICE, max_seconds}, footprint, open, start,      \
-            next, send_request, is_backed_up, stop, explain                                        \
+        name, {max_id, OUCH_MAX_SHARES, OUCH_MAX_PRICE, max_seconds, true}, &nasdaq_feed, true,    \
+            footprint, open, start, next, send_request, is_backed_up, stop, explain                \
     }
 
 const struct order_protocol ouch42_protocol =

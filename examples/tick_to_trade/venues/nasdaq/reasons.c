@@ -55,8 +55,9 @@ static void write_in_hex(uint64_t reason, char *text)
     stpcpy(stpcpy(text, "0x"), (const char *)digits + HEX_BYTES - 4);
 }
 
-void ouch42_explain(uint64_t reason, char text[MAX_REASON_BYTES])
+void ouch42_explain(const struct session *session, uint64_t reason, char text[MAX_REASON_BYTES])
 {
+    (void)session;
     char *code = begin(reasons_42, reason, text);
     if (reason > ' ' && reason <= '~')
         stpcpy(code, (const char[]){(char)reason, '\0'});
@@ -64,7 +65,8 @@ void ouch42_explain(uint64_t reason, char text[MAX_REASON_BYTES])
         write_in_hex(reason, code);
 }
 
-void ouch50_explain(uint64_t reason, char text[MAX_REASON_BYTES])
+void ouch50_explain(const struct session *session, uint64_t reason, char text[MAX_REASON_BYTES])
 {
+    (void)session;
     write_in_hex(reason, begin(reasons_50, reason, text));
 }
