@@ -22,13 +22,14 @@ usage: $command [OPTION...]
 Runs tick-to-trade against the exchange on a veth pair between two private network namespaces.
 $first_steps. It changes no setting of the host.
 
-  --feed FILE            an ITCH 5.0 BinaryFILE or a capture, plain or gzip (a generated day)
+  --feed FILE            an ITCH 5.0 BinaryFILE or a capture of either feed, plain or gzip (a generated day)
   --port xdp|socket|dpdk what carries the packets; a named one is never swapped for another
                          (xdp as root, else socket). dpdk runs over shared memory, not veth
   --orders tcp|bypass    the order session's TCP: a kernel socket, or our own through the port
                          (bypass over xdp and dpdk, else tcp)
   --strategy NAME        one of those in tick_to_trade/strategies (follow)
-  --venue ouch42|ouch50  the order protocol (ouch42)
+  --market nasdaq|iex    the feed's format (nasdaq)
+  --venue NAME           the order protocol: ouch42, ouch50, fix42 or fix44 (ouch42)
   --lines 1|2            send the feed on line A, or on A and B (1)
   --rate PACKETS_PER_S   half are feed and half are probes (20000)
   --seconds N            (5)
@@ -63,7 +64,7 @@ fail() {
     exit "${2:-1}"
 }
 
-feed='' port='' orders='' strategy=follow venue=ouch42 lines=1 rate=20000 seconds=5 out='' cpus='' bin='' recorder=on stacks=off
+feed='' port='' orders='' strategy=follow market=nasdaq venue=ouch42 lines=1 rate=20000 seconds=5 out='' cpus='' bin='' recorder=on stacks=off
 trader_extra=() exchange_extra=() journal=''
 
 parse_options() {
@@ -73,7 +74,7 @@ parse_options() {
         case $name in
         -h | --help) usage && exit 0 ;;
         --version) version && exit 0 ;;
-        --feed | --port | --orders | --strategy | --venue) ;;
+        --feed | --port | --orders | --strategy | --market | --venue) ;;
         --lines | --rate | --seconds | --out | --cpus | --trader | --exchange | --bin | --recorder | --stacks) ;;
         *) fail "there is no option $1 (see --help)" 2 ;;
         esac
@@ -92,7 +93,8 @@ parse_options() {
 check_options() {
     [[ $port =~ ^(xdp|socket|dpdk|)$ ]] || fail "--port takes xdp, socket or dpdk, not \"$port\"" 2
     [[ $orders =~ ^(tcp|bypass|)$ ]] || fail "--orders takes tcp or bypass, not \"$orders\"" 2
-    [[ $venue =~ ^ouch(42|50)$ ]] || fail "--venue takes ouch42 or ouch50, not \"$venue\"" 2
+    [[ $market =~ ^(nasdaq|iex)$ ]] || fail "--market takes nasdaq or iex, not \"$market\"" 2
+    [[ $venue =~ ^(ouch(42|50)|fix(42|44))$ ]] || fail "--venue takes ouch42, ouch50, fix42 or fix44, not \"$venue\"" 2
     [[ $recorder =~ ^(on|off)$ ]] || fail "--recorder takes on or off, not \"$recorder\"" 2
     [[ $stacks =~ ^(on|off)$ ]] || fail "--stacks takes on or off, not \"$stacks\"" 2
     [[ $stacks$recorder != onoff ]] || fail "--stacks on needs --recorder on" 2
@@ -291,7 +293,7 @@ journal=$out/trader.journal
 recover_journal
 rm -f "$journal"
 
-both=(--port "$port" --orders "$orders" --venue "$venue" --allow-unlocked --allow-system-clock)
+both=(--port "$port" --orders "$orders" --market "$market" --venue "$venue" --allow-unlocked --allow-system-clock)
 trader=(--strategy "$strategy" --probes --config "$scratch/limits.ini") exchange=()
 rig_limits >"$scratch/limits.ini"
 may_use_xdp || both+=(--small-pages)

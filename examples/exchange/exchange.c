@@ -44,16 +44,22 @@ static int keep_history(struct exchange *exchange, struct hp_error *err)
     const struct hp_arena_opts memory = {.pages = HP_PAGES_TRANSPARENT,
                                          .allow = HP_ALLOW_UNLOCKED | HP_ALLOW_SMALLER_PAGES};
     struct hp_arena *arena = &exchange->kept_arena;
-    int rc = hp_arena_create(
-        arena, publisher_footprint() + venue_footprint() + 2 * server_footprint(), &memory, err);
+    int rc =
+        hp_arena_create(arena,
+                        publisher_footprint() + venue_footprint() + 2 * server_footprint() +
+                            (options->venue.version >= VENUE_FIX42 ? fix_front_footprint() : 0),
+                        &memory, err);
     if (rc)
         return rc;
-    publisher_init(&exchange->publisher, arena, exchange->host.port, &options->faults,
-                   options->source.seed + 1);
+    publisher_init(&exchange->publisher, arena, exchange->host.port, options->source.market,
+                   &options->faults, options->source.seed + 1);
     rc = venue_init(&exchange->venue, arena, &options->venue, &exchange->source.market,
                     options->source.seed + 2, err);
     exchange->venue.show = show_in_feed;
     exchange->venue.feed = &exchange->publisher;
+    exchange->writer = (struct deep_writer){&exchange->source.market, show_in_feed,
+                                            .context = &exchange->publisher};
+    exchange->venue.levels = options->source.market == MARKET_IEX ? &exchange->writer : NULL;
     return rc;
 }
 
@@ -67,6 +73,9 @@ static int open_servers(struct exchange *exchange, struct hp_endpoint gateway, u
     int rc = server_open(&exchange->server, &exchange->kept_arena, gateway,
                          options->orders == ORDERS_BYPASS ? port : NULL, trader_ip, "SOUP_PASSWORD",
                          err);
+    if (!rc)
+        server_speak_fix(&exchange->server, &exchange->kept_arena, &exchange->venue,
+                         &exchange->host.clock);
     if (rc || !options->snapshot || (rc = hp_endpoint_parse(&snapshot, options->snapshot, err)))
         return rc;
     bool has_kernel = options->host.port != PORT_DPDK || options->host.iface;
@@ -85,6 +94,9 @@ static int set_up(struct exchange *exchange, struct hp_error *err)
                                .destinations = destinations,
                                .destination_count = options->line_b ? 3 : 2};
 
+    if (options->snapshot && options->source.market == MARKET_IEX)
+        return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+                            "only Nasdaq's feed has snapshots here");
     int rc = hp_endpoint_parse(&gateway.to, options->gateway, err);
     for (size_t i = 0; !rc && i < routes.destination_count; i++)
         rc = hp_endpoint_parse(&destinations[i], texts[i], err);
@@ -198,6 +210,7 @@ int exchange_run(const struct exchange_options *options, struct hp_error *err)
     if (!(rc = rc ? rc : closed))
         rc = report_write(make_report(&exchange), options->report, err);
     venue_close(&exchange.venue);
+    deep_writer_close(&exchange.writer);
     server_close(&exchange.server);
     snapshot_close(&exchange.snapshot);
     hp_arena_destroy(&exchange.kept_arena);

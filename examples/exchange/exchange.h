@@ -57,6 +57,7 @@ struct exchange {
     uint64_t sent_when_answered; /* how many were sent by the latest order or answer */
     uint64_t packets_unknown;
     struct publisher publisher;
+    struct deep_writer writer;
     struct venue venue;
     struct server server;
     uint64_t polled_ns;

@@ -72,13 +72,10 @@ static void on_soup(struct exchange *exchange, const struct soup_packet *packet,
 
 static void on_datagram(struct exchange *exchange, struct span request, uint64_t now_ns)
 {
-    if (request.size != MOLD_HEADER_BYTES ||
-        memcmp(request.data, SESSION, MOLD_SESSION_BYTES) != 0) {
+    if (publisher_serve(&exchange->publisher, request))
+        exchange->heard_ns = now_ns;
+    else
         exchange->packets_unknown++;
-        return;
-    }
-    exchange->heard_ns = now_ns;
-    publisher_serve(&exchange->publisher, request);
 }
 
 /* What was read together arrived together, and gets one stamp. */

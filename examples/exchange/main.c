@@ -1,24 +1,25 @@
 #include "common/options.h"
 #include "exchange.h"
+#include "feed/day_file.h"
 #include "venues/table.h"
 
 #include <hotpath/placement.h>
 
-static const char usage[] =
-    "usage: exchange [OPTION...]\n"
-    "       exchange write FILE [OPTION...]\n"
-    "       exchange summarize FOLDER [OPTION...]\n"
-    "       exchange cpus [OPTION...]\n\n"
-    "Sends an ITCH 5.0 feed on a schedule, matches the trader's orders, and\n"
-    "times each from when its tick was due.";
+static const char usage[] = "usage: exchange [OPTION...]\n"
+                            "       exchange write FILE [OPTION...]\n"
+                            "       exchange summarize FOLDER [OPTION...]\n"
+                            "       exchange cpus [OPTION...]\n\n"
+                            "Sends a feed on a schedule, matches the trader's orders, and\n"
+                            "times each from when its tick was due.";
 
 static const char cpus_usage[] =
     "usage: exchange cpus [OPTION...]\n\n"
     "Prints the best CPUs for a run: the trader's, the exchange's, and any left for housekeeping.";
 
-static const char write_usage[] = "usage: exchange write FILE [OPTION...]\n\n"
-                                  "Writes the messages that a run would send, as a BinaryFILE. "
-                                  "FILE may be - for standard output.";
+static const char write_usage[] =
+    "usage: exchange write FILE [OPTION...]\n\n"
+    "Writes the messages that a run would send, as a BinaryFILE or for IEX a capture.\n"
+    "FILE may be - for standard output.";
 
 static const char summarize_usage[] =
     "usage: exchange summarize FOLDER [OPTION...]\n\n"
@@ -27,6 +28,7 @@ static const char summarize_usage[] =
 /* clang-format off */
 #define SOURCE_OPTIONS(s) \
     {"feed", "FILE", "a BinaryFILE or a capture, repeated (the generator)", .text = &(s)->feed}, \
+    MARKET_OPTION(&(s)->market, "the feed's format (the first)"), \
     {"seed", "N", "of the generator", .number = &(s)->seed, .max = 1e15}, \
     {"live-orders", "N", "how far the generator fills the books", .number = &(s)->live_orders, \
      .min = 1, .max = 1e8}, \
@@ -57,28 +59,6 @@ static const char summarize_usage[] =
     {"repack", NULL, "line B packs the messages differently", .flag = &(f)->repack}
 /* clang-format on */
 
-static int write_messages(const struct source_options *options, const char *path, uint64_t count,
-                          struct hp_error *err)
-{
-    static struct source source;
-    FILE *file = NULL;
-    int rc = source_open(&source, options, err);
-    if (!rc && strcmp(path, "-") != 0 && !(rc = output_check(path, options->feed, err)))
-        rc = output_open(&file, path, err);
-
-    FILE *out = file ? file : stdout;
-    struct span message;
-    while (!rc && count-- && !ferror(out) && (rc = source_next(&source, &message, err)) > 0) {
-        unsigned char length[2];
-        put16(length, (uint16_t)message.size);
-        fwrite_unlocked(length, 1, sizeof length, out);
-        fwrite_unlocked(message.data, 1, message.size, out);
-        rc = 0;
-    }
-    source_close(&source);
-    return output_close(file, path, rc, err);
-}
-
 static int write_day(int argc, char **argv, struct source_options *source)
 {
     struct hp_error err;
@@ -89,7 +69,7 @@ static int write_day(int argc, char **argv, struct source_options *source)
         {0},
     };
     const char *path = cli_parse(argc, argv, write_usage, "FILE", table);
-    return cli_finish(write_messages(source, path, count, &err), &err);
+    return cli_finish(day_file_write(source, path, count, &err), &err);
 }
 
 static int summarize(int argc, char **argv)

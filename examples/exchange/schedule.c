@@ -85,16 +85,20 @@ static int store_messages(struct exchange *exchange, struct hp_error *err)
     uint32_t count = exchange->options->source.feed
                          ? 1
                          : 1 + random_below(&exchange->random, MAX_MESSAGES_PER_PACKET);
-    while (count-- && publisher_backlog_bytes(publisher) < MOLD_MAX_BYTES / 2) {
+    /* Some of ITCH's messages have no counterpart in DEEP, and a packet needs at least one. */
+    for (; (count || publisher->stored == publisher->published) &&
+           publisher_backlog_bytes(publisher) < MOLD_MAX_BYTES / 2;
+         count -= count > 0) {
         struct span message;
         int rc = source_next(&exchange->source, &message, err);
         if (rc <= 0)
             return rc;
-        if (MOLD_HEADER_BYTES + 2 + message.size > MOLD_MAX_BYTES)
+        if (packet_header_bytes(publisher->market) + 2 + message.size > MOLD_MAX_BYTES)
             return hp_error_set(err, -EMSGSIZE, HP_CAUSE_FORMAT, NULL,
                                 "the feed has a message of %zu bytes, too long for a packet",
                                 message.size);
-        publisher_store(publisher, message);
+        source_tell(&exchange->source, message, &exchange->writer);
+        publisher->time_ns = exchange->writer.time_ns;
         venue_on_feed(&exchange->venue, message, &exchange->source.event);
     }
     return (int)publisher_prepare(publisher);
@@ -243,17 +247,18 @@ static void time_out_probes(struct exchange *exchange)
 /* The end is repeated, and requests are served, until the trader has gone quiet. */
 static void end_session(struct exchange *exchange)
 {
-    unsigned char packet[PROBE_MIN_BYTES] = {0};
     uint64_t start_ns = exchange->heard_ns = now_ns(exchange);
     exchange->venue.show = NULL;
+    if (exchange->venue.levels)
+        deep_writer_end_session(&exchange->writer);
     while (should_go_on(exchange) && exchange->publisher.published < exchange->publisher.stored)
         publisher_publish(&exchange->publisher, start_ns, true);
     publisher_catch_up(&exchange->publisher, UINT64_MAX);
-    mold_write_header(packet, SESSION, exchange->publisher.published, MOLD_END_OF_SESSION);
+
     for (uint64_t time_ns = start_ns; should_go_on(exchange) &&
                                       time_ns < exchange->heard_ns + CLOSING_QUIET_NS &&
                                       time_ns < start_ns + CLOSING_LIMIT_NS;) {
-        broadcast(exchange, packet, MOLD_HEADER_BYTES);
+        publisher_beat(&exchange->publisher, true);
         for (uint64_t end_ns = time_ns + CLOSING_GAP_NS;
              time_ns < end_ns && should_go_on(exchange);)
             time_ns = poll_and_reply(exchange, 0);
@@ -270,6 +275,7 @@ int exchange_send_feed(struct exchange *exchange, struct hp_error *err)
     if (!rc && failure)
         rc = hp_error_set(err, failure, HP_CAUSE_SYSTEM, NULL, "cannot send the feed: %s",
                           strerror(-failure));
+    exchange->venue.matcher.lacks_memory |= exchange->writer.lacks_memory;
     if (exchange->trader_seen)
         end_session(exchange);
     time_out_probes(exchange);

@@ -1,4 +1,5 @@
 #include "feed/publisher.h"
+#include "common/units.h"
 #include "random.h"
 
 #include <time.h>
@@ -11,9 +12,10 @@ size_t publisher_footprint(void)
 }
 
 void publisher_init(struct publisher *publisher, struct hp_arena *arena, struct hp_port *port,
-                    const struct faults *faults, uint64_t seed)
+                    int market, const struct faults *faults, uint64_t seed)
 {
     *publisher = (struct publisher){.port = port,
+                                    .market = market,
                                     .faults = *faults,
                                     .random = seed,
                                     .stored = 1,
@@ -37,6 +39,7 @@ void publisher_store(struct publisher *publisher, struct span message)
     mold_append(publisher->blocks, offset % KEPT_BYTES, message);
     publisher->was_sent[publisher->stored % KEPT_MESSAGES] = false;
     *offset_of(publisher, ++publisher->stored) = offset + 2 + (uint32_t)message.size;
+    publisher->stored_bytes += 2 + message.size;
 }
 
 static bool is_kept(const struct publisher *publisher, uint64_t sequence)
@@ -63,23 +66,30 @@ void publisher_send(struct publisher *publisher, size_t destination, const void 
 /* As many of the range's messages as fit one packet. */
 static void build(struct publisher *publisher, struct range range)
 {
-    size_t size = MOLD_HEADER_BYTES;
+    size_t size = packet_header_bytes(publisher->market);
     uint64_t end = range.first;
     for (; end < range.end; end++) {
         const unsigned char *block = publisher->blocks + *offset_of(publisher, end) % KEPT_BYTES;
         if (size + 2 + get16(block) > sizeof publisher->packet)
             break;
-        size = mold_append(publisher->packet, size, (struct span){block + 2, get16(block)});
+        size = packet_append(publisher->market, publisher->packet, size,
+                             (struct span){block + 2, get16(block)});
     }
-    mold_write_header(publisher->packet, SESSION, range.first, (uint16_t)(end - range.first));
+    uint32_t later_bytes =
+        *offset_of(publisher, publisher->stored) - *offset_of(publisher, range.first);
+    packet_write_header(
+        publisher->market, publisher->packet,
+        (struct packet_header){
+            {range.first, end}, size, publisher->stored_bytes - later_bytes, publisher->time_ns});
     publisher->built = (struct range){range.first, end};
     publisher->built_size = size;
 }
 
 size_t publisher_backlog_bytes(const struct publisher *publisher)
 {
-    return MOLD_HEADER_BYTES + (size_t)(*offset_of(publisher, publisher->stored) -
-                                        *offset_of(publisher, publisher->published));
+    return packet_header_bytes(publisher->market) +
+           (size_t)(*offset_of(publisher, publisher->stored) -
+                    *offset_of(publisher, publisher->published));
 }
 
 size_t publisher_prepare(struct publisher *publisher)
@@ -174,16 +184,32 @@ void publisher_catch_up(struct publisher *publisher, uint64_t now_ns)
     }
 }
 
-void publisher_serve(struct publisher *publisher, struct span request)
+/* Mold's answer is one packet, and IEX's as many as the messages need. */
+bool publisher_serve(struct publisher *publisher, struct span request)
 {
-    uint64_t first = get64(request.data + MOLD_SEQUENCE);
-    uint64_t end = first + get16(request.data + MOLD_COUNT);
+    struct range range;
+    if (!packet_read_request(publisher->market, request, &range))
+        return false;
+    range.end = least(range.end, publisher->published);
     publisher->requests++;
-    if (!first || first >= publisher->published || first == end || !is_kept(publisher, first))
+    if (!range.first || range.first >= range.end || !is_kept(publisher, range.first))
         publisher->requests_unserved++;
     else if (happens(&publisher->random, publisher->faults.drop_replies))
         publisher->replies_dropped++;
+    else if (publisher->market == MARKET_IEX)
+        send_range(publisher, TO_TRADER, range);
     else
-        send_packet(publisher, TO_TRADER,
-                    (struct range){first, end < publisher->published ? end : publisher->published});
+        send_packet(publisher, TO_TRADER, range);
+    return true;
+}
+
+/* IEX has no packet for the end. Its last message says so. */
+void publisher_beat(struct publisher *publisher, bool ends_session)
+{
+    build(publisher, (struct range){publisher->published, publisher->published});
+    if (ends_session && publisher->market != MARKET_IEX)
+        put16(publisher->packet + MOLD_COUNT, MOLD_END_OF_SESSION);
+    for (size_t line = TO_LINE_A; line < publisher->port->destination_count; line++)
+        publisher_send(publisher, line, publisher->packet, publisher->built_size);
+    publisher->built = (struct range){0};
 }

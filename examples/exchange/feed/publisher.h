@@ -2,7 +2,7 @@
 #ifndef PUBLISHER_H
 #define PUBLISHER_H
 
-#include "venues/nasdaq/mold.h"
+#include "feed/packets.h"
 
 #include <hotpath/arena.h>
 #include <hotpath/port.h>
@@ -19,8 +19,6 @@ enum {
 };
 
 /* Each in percent of packets. */
-#define SESSION "HOTPATH001" /* the feed's */
-
 struct line_faults {
     double drop, duplicate, reorder, delay;
 };
@@ -34,12 +32,9 @@ struct faults {
     uint64_t delay_us;
 };
 
-struct range {
-    uint64_t first, end;
-};
-
 struct publisher {
     struct hp_port *port;
+    int market;
     struct faults faults;
     uint64_t random;
     int error; /* -errno of the first send that could not be made */
@@ -49,7 +44,9 @@ struct publisher {
     uint64_t prepared;  /* the first that is not in the next packet */
     uint64_t whole;     /* the first that has never been on the wire */
     uint64_t line_b_next;
-    uint32_t *offsets; /* of each kept message's block, counted without wrapping */
+    uint64_t stored_bytes; /* of all messages, with their lengths */
+    uint64_t time_ns;      /* for a packet's header; the caller keeps it up to date */
+    uint32_t *offsets;     /* of each kept message's block, counted without wrapping */
     unsigned char *blocks;
     bool *was_sent;
 
@@ -70,7 +67,7 @@ struct publisher {
 
 size_t publisher_footprint(void);
 void publisher_init(struct publisher *publisher, struct hp_arena *arena, struct hp_port *port,
-                    const struct faults *faults, uint64_t seed);
+                    int market, const struct faults *faults, uint64_t seed);
 
 /* Numbers a message and keeps it. */
 void publisher_store(struct publisher *publisher, struct span message);
@@ -89,7 +86,11 @@ void publisher_publish(struct publisher *publisher, uint64_t now_ns, bool is_las
 /* Sends the delayed packets that are due. UINT64_MAX sends all that was held back. */
 void publisher_catch_up(struct publisher *publisher, uint64_t now_ns);
 
-void publisher_serve(struct publisher *publisher, struct span request);
+/* False if it is no request for this feed. */
+bool publisher_serve(struct publisher *publisher, struct span request);
+
+/* Sends a packet with no messages on every line, with no faults. */
+void publisher_beat(struct publisher *publisher, bool ends_session);
 
 /* Sends any datagram, and keeps trying for a while if the port is full. */
 void publisher_send(struct publisher *publisher, size_t destination, const void *bytes,

@@ -1,7 +1,13 @@
 #include "feed/source.h"
-#include "venues/nasdaq/nasdaq.h"
+#include "book/levels.h"
+#include "venues/nasdaq/itch.h"
 
 #include <sys/stat.h>
+
+static bool has_levels(const struct source *source)
+{
+    return source->options.feed && source->file.format->has_levels;
+}
 
 int source_open(struct source *source, const struct source_options *options, struct hp_error *err)
 {
@@ -17,8 +23,11 @@ int source_open(struct source *source, const struct source_options *options, str
     struct stat status;
     source->repeats = options->feed && strcmp(options->feed, "-") != 0 &&
                       !stat(options->feed, &status) && S_ISREG(status.st_mode);
-    int rc =
-        options->feed ? feed_file_open(&source->file, &nasdaq_feed, options->feed, NULL, err) : 0;
+    int rc = options->feed ? feed_file_open(&source->file, NULL, options->feed, NULL, err) : 0;
+    if (!rc && has_levels(source) && options->market != MARKET_IEX)
+        rc = hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, "give both programs --market iex",
+                          "%s has price levels, of which no feed of orders can be made",
+                          options->feed);
     size_t references_bytes = source->repeats ? capacities.orders * sizeof(uint64_t) : 0;
     size_t total_bytes =
         references_bytes + market_footprint(&capacities) + generator_footprint(generated);
@@ -48,8 +57,27 @@ static bool next_deletion(struct source *source, struct span *message)
     source->deletion[0] = 'D';
     put16(source->deletion + ITCH_LOCATE, order.book->locate);
     put64(source->deletion + ITCH_REFERENCE, order.reference);
-    *message = (struct span){source->deletion, sizeof source->deletion};
+    *message = (struct span){source->deletion, itch_length('D')};
     return true;
+}
+
+static bool next_level_deletion(struct source *source, struct span *message)
+{
+    const struct market *market = &source->market;
+    for (; source->delete_cursor < market_book_count(market); source->delete_cursor++) {
+        const struct book *book = market_book_at(market, (uint32_t)source->delete_cursor);
+        enum side side = best_shares(book, BID) ? BID : ASK;
+        if (!best_shares(book, side))
+            continue;
+        memset(source->deletion, 0, sizeof source->deletion);
+        source->deletion[0] = side == BID ? DEEP_BID : DEEP_ASK;
+        source->deletion[DEEP_CODE] = DEEP_ENDS_EVENT;
+        memcpy(source->deletion + DEEP_SYMBOL, book->symbol, SYMBOL_BYTES);
+        put_le64(source->deletion + DEEP_PRICE, best_price(book, side));
+        *message = (struct span){source->deletion, deep_length(DEEP_BID)};
+        return true;
+    }
+    return false;
 }
 
 static int read_message(struct source *source, struct span *message, struct hp_error *err)
@@ -71,12 +99,12 @@ static int next_of_file(struct source *source, struct span *message, struct hp_e
         source->delete_cursor = 0;
         source->passes++;
     }
-    if (next_deletion(source, message))
+    if ((has_levels(source) ? next_level_deletion : next_deletion)(source, message))
         return 1;
     source->deleting = false;
     source->reference_count = 0;
     feed_file_close(&source->file);
-    int rc = feed_file_open(&source->file, &nasdaq_feed, source->options.feed, NULL, err);
+    int rc = feed_file_open(&source->file, source->file.format, source->options.feed, NULL, err);
     return rc ? rc : read_message(source, message, err);
 }
 
@@ -89,6 +117,22 @@ static void remember(struct source *source, struct span message)
             get64(message.data + (type == 'U' ? ITCH_REPLACE_REFERENCE : ITCH_REFERENCE));
 }
 
+/* Nobody here needs the trades once they have been told, so only the levels wait. */
+static bool apply_deep(struct market *market, struct span message, struct market_event *event)
+{
+    if (!deep_apply(market, message, event))
+        return false;
+    struct book *book = (struct book *)event->book;
+    if (!event->staging || book->is_mid_event)
+        return true;
+    FOR_EACH_STAGED(item, market, book) {
+        if (!item->is_trade)
+            market_set_level(market, book, item->side, item->price, item->shares);
+    }
+    market_drop_staged(market, book);
+    return !market->exhausted;
+}
+
 int source_next(struct source *source, struct span *message, struct hp_error *err)
 {
     int rc = 1;
@@ -98,11 +142,21 @@ int source_next(struct source *source, struct span *message, struct hp_error *er
         *message = generator_next(&source->generator, &source->market);
 
     source->messages += rc > 0;
-    if (rc > 0 && !itch_apply(&source->market, *message, &source->event))
+    if (rc > 0 &&
+        !(has_levels(source) ? apply_deep : itch_apply)(&source->market, *message, &source->event))
         return market_explain_stop(&source->market, err);
-    if (rc > 0 && source->repeats)
+    if (rc > 0 && source->repeats && !has_levels(source))
         remember(source, *message);
     return rc;
+}
+
+void source_tell(const struct source *source, struct span message, struct deep_writer *writer)
+{
+    if (source->options.market != MARKET_IEX)
+        writer->put(writer->context, message);
+    else
+        (has_levels(source) ? deep_writer_pass_on : deep_writer_translate)(writer, message,
+                                                                           &source->event);
 }
 
 void source_close(struct source *source)

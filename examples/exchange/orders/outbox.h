@@ -27,6 +27,10 @@ static inline void outbox_on_login(const struct venue *venue, uint64_t *sent, st
 static inline void outbox_flush(const struct venue *venue, uint64_t *sent, struct server *server,
                                 uint64_t now_ns)
 {
+    if (server->fix) {
+        fix_front_flush(server->fix);
+        return;
+    }
     unsigned char *room = server_reserve(server);
     size_t size = 0;
     while (room && *sent < venue->reply_count &&

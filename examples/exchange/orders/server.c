@@ -17,6 +17,8 @@ void server_hang_up(struct server *server)
     hp_tcp_listen(server->tcp);
     server->is_logged_in = false;
     server->packet.size = 0;
+    if (server->fix)
+        fix_front_reset(server->fix, server->heard_ns);
 }
 
 int server_open(struct server *server, struct hp_arena *arena, struct hp_endpoint address,
@@ -45,6 +47,22 @@ int server_open(struct server *server, struct hp_arena *arena, struct hp_endpoin
               : 0;
 }
 
+void server_speak_fix(struct server *server, struct hp_arena *arena, const struct venue *venue,
+                      const struct hp_clock *clock)
+{
+    if (venue->options.version >= VENUE_FIX42)
+        server->fix = fix_front_make(arena, server->tcp, venue, clock);
+}
+
+void server_refuse(struct server *server)
+{
+    if (server->fix)
+        fix_front_admit(server->fix, false);
+    else
+        soup_send(server->tcp, 'J', "A", 1);
+    hp_tcp_shutdown(server->tcp);
+}
+
 /* Any user will do. If the variable is set, the password must be that. */
 static bool admit(struct server *server, const unsigned char *login)
 {
@@ -67,7 +85,10 @@ void server_accept(struct server *server, uint64_t next_sequence)
     unsigned char accepted[LOGIN_ACCEPTED_BYTES];
     memcpy(accepted, server->name, sizeof server->name);
     soup_write_number(accepted + SOUP_SESSION_BYTES, next_sequence);
-    soup_send(server->tcp, 'A', accepted, sizeof accepted);
+    if (server->fix)
+        fix_front_admit(server->fix, true);
+    else
+        soup_send(server->tcp, 'A', accepted, sizeof accepted);
     server->is_logged_in = true;
     server->owes_heartbeat = !server->is_slow_to_beat;
     server->sent_ns = server->heard_ns;
@@ -80,7 +101,7 @@ void server_poll(struct server *server, uint64_t now_ns)
         server->heard_ns = now_ns;
 }
 
-enum server_event server_next(struct server *server, uint64_t now_ns)
+static enum server_event next_of_soup(struct server *server, uint64_t now_ns)
 {
     struct hp_tcp *tcp = server->tcp;
     const struct soup_packet *packet = &server->packet;
@@ -97,6 +118,33 @@ enum server_event server_next(struct server *server, uint64_t now_ns)
             hp_tcp_shutdown(tcp);
         }
     }
+    return SERVER_NO_EVENT;
+}
+
+/* FIX has its own limit on silence, once the client has logged on. */
+static enum server_event next_of_fix(struct server *server, uint64_t now_ns)
+{
+    enum fix_front_event event = fix_front_next(server->fix, now_ns, &server->packet);
+    server->heard_ns = server->is_logged_in ? now_ns : server->heard_ns;
+    if (event == FRONT_LOGON && !fix_front_is_authorised(server->fix)) {
+        server_refuse(server);
+        return SERVER_NO_EVENT;
+    }
+    if (event == FRONT_CLOSED) {
+        server->is_logged_in = server->fix->is_admitted = false;
+        hp_tcp_shutdown(server->tcp);
+    }
+    return event == FRONT_LOGON    ? SERVER_LOGIN
+           : event == FRONT_PACKET ? SERVER_PACKET
+                                   : SERVER_NO_EVENT;
+}
+
+enum server_event server_next(struct server *server, uint64_t now_ns)
+{
+    struct hp_tcp *tcp = server->tcp;
+    enum server_event event = (server->fix ? next_of_fix : next_of_soup)(server, now_ns);
+    if (event)
+        return event;
     if (tcp->state == HP_TCP_PEER_CLOSED)
         hp_tcp_shutdown(tcp);
     if (tcp->state == HP_TCP_CLOSED || tcp->state == HP_TCP_FAILED ||
@@ -123,7 +171,9 @@ void server_commit(struct server *server, size_t size, uint64_t now_ns)
 
 void server_close(struct server *server)
 {
-    if (server->is_logged_in)
+    if (server->is_logged_in && server->fix)
+        fix_link_log_out(&server->fix->link, "The day is over");
+    else if (server->is_logged_in)
         soup_send(server->tcp, 'Z', "", 0);
     hp_tcp_close(server->tcp);
     *server = (struct server){0};

@@ -18,8 +18,17 @@ static struct message begin(const struct venue *venue, char type, const struct v
 
 static void show(const struct venue *venue, const struct message *message)
 {
-    if (venue->show)
+    if (venue->show && !venue->levels)
         venue->show(venue->feed, (struct span){message->bytes, itch_length(message->bytes[0])});
+}
+
+static void show_level(const struct venue *venue, struct venue_order *order, uint32_t shares,
+                       bool ends_event)
+{
+    if (venue->show && venue->levels)
+        deep_writer_change(venue->levels, order->matched.book, order->matched.side, order->price,
+                           (int64_t)shares - order->shown_shares, ends_event);
+    order->shown_shares = shares;
 }
 
 /* An add and a trade have the same fields. */
@@ -44,7 +53,9 @@ void venue_show_add(struct venue *venue, struct venue_order *order)
         put32(message.bytes + ITCH_REPLACE_SHARES, order->shares);
         put32(message.bytes + ITCH_REPLACE_PRICE, order->price);
         old->is_shown = false;
+        show_level(venue, old, 0, false);
     }
+    show_level(venue, order, order->shares, true);
     order->is_shown = true;
     show(venue, &message);
 }
@@ -58,6 +69,7 @@ void venue_show_cancel(struct venue *venue, struct venue_order *order, uint32_t 
     struct message message = begin(venue, order->is_shown ? 'X' : 'D', order);
     put32(message.bytes + ITCH_REDUCE_SHARES, shares);
     show(venue, &message);
+    show_level(venue, order, order->is_shown ? order->shares - shares : 0, true);
 }
 
 /* Before the order is resized. The shares that an order takes stay in the feed, so its fill shows
@@ -77,4 +89,9 @@ void venue_show_fill(struct venue *venue, struct venue_order *order, const struc
         put64(message.bytes + ITCH_TRADE_MATCH, fill->match);
     }
     show(venue, &message);
+    if (venue->show && venue->levels)
+        deep_writer_trade(venue->levels, order->matched.book, fill->order.price, fill->order.shares,
+                          fill->match);
+    if (order->shown_shares)
+        show_level(venue, order, order->shown_shares - fill->order.shares, true);
 }

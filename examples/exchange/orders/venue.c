@@ -42,7 +42,7 @@ void venue_close(struct venue *venue)
 
 void venue_on_feed(struct venue *venue, struct span message, const struct market_event *event)
 {
-    uint64_t feed_ns = itch_time_ns(message);
+    uint64_t feed_ns = venue->levels ? 0 : itch_time_ns(message);
     venue->feed_ns = feed_ns ? feed_ns : venue->feed_ns;
     matcher_on_event(&venue->matcher, event);
 }
@@ -60,7 +60,7 @@ static uint64_t *bucket_of(const struct venue *venue, const unsigned char *id)
     return &venue->newest[(hash ^ hash >> 16) % KEPT_ORDERS];
 }
 
-static struct venue_order *find(const struct venue *venue, const unsigned char *id)
+struct venue_order *venue_find(const struct venue *venue, const unsigned char *id)
 {
     uint64_t number = *bucket_of(venue, id);
     while (number && venue->order_count - number < KEPT_ORDERS) {
@@ -93,7 +93,7 @@ static struct venue_order *add_order(struct venue *venue, struct span request,
     const unsigned char *message = request.data;
     const unsigned char *id = message + at->id;
     bool is_number = venue->version == &ouch50;
-    if (is_number ? get32(id) <= venue->highest_number : find(venue, id) != NULL) {
+    if (is_number ? get32(id) <= venue->highest_number : venue_find(venue, id) != NULL) {
         venue->repeats++;
         return NULL;
     }
@@ -165,7 +165,7 @@ static enum request_kind replace(struct venue *venue, struct span request,
 {
     const unsigned char *message = request.data;
     struct venue_order *order = add_order(venue, request, at);
-    struct venue_order *old = find(venue, message + at->old_id);
+    struct venue_order *old = venue_find(venue, message + at->old_id);
     uint32_t shares = get32(message + at->shares);
     if (!order || !old || !old->shares)
         return ORDER_REJECTED;
@@ -199,7 +199,7 @@ enum request_kind venue_request(struct venue *venue, struct span message, uint64
         venue_reply(venue, 'Q', &next, 0, 0);
         return OTHER_REQUEST;
     }
-    struct venue_order *order = find(venue, bytes + at->id);
+    struct venue_order *order = venue_find(venue, bytes + at->id);
     uint32_t remaining = get32(bytes + at->shares);
     venue->cancel_requests++;
     if (order && order->shares > remaining)

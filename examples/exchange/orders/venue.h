@@ -5,6 +5,7 @@
 #ifndef EXCHANGE_VENUE_H
 #define EXCHANGE_VENUE_H
 
+#include "feed/deep_writer.h"
 #include "offline/matcher.h"
 #include "venues/nasdaq/ouch.h"
 
@@ -16,14 +17,16 @@
 /* In the order of order_protocol_names. */
 enum {
     VENUE_OUCH42,
-    VENUE_OUCH50
+    VENUE_OUCH50,
+    VENUE_FIX42, /* these two are OUCH 4.2 behind fix_front.h */
+    VENUE_FIX44
 };
 
 /* The client's references and match numbers count from here, far above those of any feed. */
 #define FIRST_OWN_NUMBER (UINT64_C(1) << 48)
 
 struct venue_options {
-    int version;        /* VENUE_OUCH42 or VENUE_OUCH50 */
+    int version;        /* one of those */
     double reject;      /* percent of orders */
     double rare;        /* percent of orders after which venue_stir() is called */
     uint64_t cut_after; /* drop the connection once, on this order; 0 for never */
@@ -37,6 +40,7 @@ struct venue_order {
     char symbol[SYMBOL_BYTES];
     unsigned char side;
     bool is_shown;          /* in the feed */
+    uint32_t shown_shares;  /* in a feed of levels */
     uint32_t time_in_force; /* as it came */
     uint32_t shares, price;
     uint32_t done;  /* by its chain, as a replacement's shares count it */
@@ -55,7 +59,8 @@ struct venue {
     /* Given each ITCH message about the client's orders, unless it is NULL. */
     void (*show)(void *feed, struct span message);
     void *feed;
-    uint64_t feed_ns; /* of the feed's latest message */
+    struct deep_writer *levels; /* if set, it is told in place of that */
+    uint64_t feed_ns;           /* of the feed's latest message */
 
     struct venue_order *orders; /* by number, from 1 */
     uint64_t *newest;           /* of each bucket */
@@ -105,6 +110,9 @@ enum request_kind {
 
 /* Takes a whole OUCH message, and only notes the replies. */
 enum request_kind venue_request(struct venue *venue, struct span message, uint64_t now_ns);
+
+/* By its id as it came. NULL if it is unknown, or no longer kept. */
+struct venue_order *venue_find(const struct venue *venue, const unsigned char *id);
 
 /* rare.c: does one of the things that a venue may do unasked, with each kind of reply in time. */
 void venue_stir(struct venue *venue, uint64_t now_ns);

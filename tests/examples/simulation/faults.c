@@ -355,7 +355,7 @@ TEST(an_operator_can_give_up_an_order_that_the_venue_has_ignored)
     trade_for(200);
     world.kept_count = 0;
     world.is_mute = false;
-    trade_for(2500);
+    run_for(2100);
     uint64_t sent = gateway->orders_sent;
     trade_for(500);
     assert_true(gateway->orders_sent == sent && gateway->verdicts[REFUSED_SILENT]);

@@ -641,7 +641,7 @@ static void open_exchange(const struct world_options *options)
                          &world.market, random_u64(), &err));
     world.venue.on_trade = on_trade;
     world.venue.show = show;
-    publisher_init(&world.publisher, &arena, port, &options->faults, random_u64());
+    publisher_init(&world.publisher, &arena, port, options->market, &options->faults, random_u64());
     world.server = (struct server){.is_slow_to_beat = options->has_slow_heartbeats};
     assert_ok(server_open(&world.server, &arena, GATEWAY, port, TRADER_IP, "SOUP_PASSWORD", &err));
     assert_ok(server_open(&world.snapshot.server, &arena, SNAPSHOTS, port, TRADER_IP,

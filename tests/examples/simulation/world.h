@@ -14,7 +14,7 @@
 
 struct world_options {
     const char *strategy;
-    int venue;
+    int venue, market;
     bool has_snapshots, has_slow_heartbeats;
     bool has_probes, has_stamps;
     bool has_feed_heartbeats;
