@@ -21,8 +21,8 @@ static int open_session(const struct options *options, struct hp_endpoint gatewa
     static struct hp_log log; /* nobody reads it */
     static const struct venue_settings no_settings;
     const struct session_options chosen = {
-        "session", options->user, gateway,     options->orders == ORDERS_BYPASS ? host.port : NULL,
-        &log,      &host.clock,   &no_settings};
+        "session", options->user, gateway,      options->orders == ORDERS_BYPASS ? host.port : NULL,
+        &log,      &host.clock,   &no_settings, .lacks_journal = true};
     protocol = order_protocols[options->venue];
     int rc = host_arena(&host, &arena, protocol->footprint() + hp_log_footprint(NULL),
                         "the session", err);

@@ -203,9 +203,16 @@ bool publisher_serve(struct publisher *publisher, struct span request)
     return true;
 }
 
-/* IEX has no packet for the end. Its last message says so. */
+/* Line B must not announce messages that it has yet to send. IEX has no packet for the end: its
+ * last message says so.
+ */
 void publisher_beat(struct publisher *publisher, bool ends_session)
 {
+    if (publisher->port->destination_count > TO_LINE_B && publisher->faults.repack) {
+        send_range(publisher, TO_LINE_B,
+                   (struct range){publisher->line_b_next, publisher->published});
+        publisher->line_b_next = publisher->published;
+    }
     build(publisher, (struct range){publisher->published, publisher->published});
     if (ends_session && publisher->market != MARKET_IEX)
         put16(publisher->packet + MOLD_COUNT, MOLD_END_OF_SESSION);

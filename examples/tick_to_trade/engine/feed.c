@@ -129,7 +129,9 @@ void feed_accept(struct feed *feed, struct span packet, enum feed_line line, uin
     struct run *run = &feed->run;
     struct session_name name;
     bool whole = feed->format->open_packet(packet, run, &name);
-    feed->malformed += !whole;
+    if (HP_UNLIKELY(!whole) && !feed->malformed++)
+        HP_LOG_WARN(feed->log, "ignoring a packet that is not %s over %s",
+                    feed->format->messages_name, feed->format->transport_name);
     uint64_t end = run->sequence + run->count;
     if (HP_UNLIKELY(!whole || feed->restarted || !is_ours(feed, &name, line) ||
                     (feed->restarted = has_restarted(feed, line, end)))) {

@@ -82,7 +82,8 @@ static void note_request(struct own *own, const struct order_news *news)
                             .open = news->shares,
                             .owed = news->may_rest ? news->shares : 0,
                             .next = *chain_of(all, symbol),
-                            .side = news->side};
+                            .side = news->side,
+                            .may_rest = news->may_rest};
     *chain_of(all, symbol) = place;
 }
 
@@ -98,9 +99,12 @@ static void note_answer(struct guesses *all, struct guess *guess, const struct o
     if (!guess->is_answered && news->may_rest)
         guess->taking_ns = due_in(all, REPLY_PATIENCE_NS);
     if (news->kind == NEWS_ACCEPTED && !guess->shown) {
+        guess->was_shown |= guess->price != news->price; /* perhaps already, at its new price */
         guess->price = news->price;
         guess->owed = (uint32_t)least(guess->owed, news->shares);
     }
+    if (news->filled && news->price != guess->price) /* only a trade on arrival betters the limit */
+        guess->owed -= (uint32_t)least(guess->owed, news->filled);
     guess->is_answered = true;
     guess->open = news->shares;
     guess->due_ns = due_in(all, FEED_PATIENCE_NS);
@@ -111,9 +115,9 @@ static void note_reply(struct guesses *all, struct guess *guess, const struct or
     bool is_about_it = guess->id == news->id;
     if (news->kind == NEWS_CANCEL_SENT) {
         guess->is_leaving = true;
-    } else if (news->kind == NEWS_REJECTED ? is_about_it : !news->shares && guess->id > news->id) {
+    } else if (is_about_it ? news->kind == NEWS_REJECTED : !news->shares && guess->id > news->id) {
         withdraw(all, guess);
-    } else if (news->kind == NEWS_REJECTED) {
+    } else if (news->kind == NEWS_REJECTED && news->shares) {
         guess->is_leaving = false;
     } else if (is_about_it) {
         note_answer(all, guess, news);
@@ -192,7 +196,8 @@ static bool may_have_caused(const struct own *own, const struct guess *guess,
     if (now_ns < guess->taking_ns && guess->open > guess->shown && guess->open >= trade->shares)
         return true;
     return own->market->has_levels && guess->was_shown && guess->price == trade->price &&
-           now_ns < trade->tick.now_ns + REPLY_PATIENCE_NS;
+           now_ns <
+               trade->tick.now_ns + (trade->exceeds_others ? FEED_PATIENCE_NS : REPLY_PATIENCE_NS);
 }
 
 /* A trade also waits behind the earlier ones of its book, so that they keep their order. */
@@ -211,18 +216,20 @@ static bool is_in_doubt(struct own *own, const struct own_held *trade, size_t he
 bool guesses_pass_trade(struct own *own, const struct book *book, const struct staged *staged,
                         const struct tick *tick)
 {
-    const struct own_held trade = {HELD_PRINT,
-                                   .book = book,
-                                   .match = staged->match,
-                                   .price = staged->price,
-                                   .shares = staged->shares,
-                                   .requests_end = own->end,
-                                   .tick = *tick};
+    struct own_held trade = {HELD_PRINT,
+                             .book = book,
+                             .match = staged->match,
+                             .price = staged->price,
+                             .shares = staged->shares,
+                             .requests_end = own->end,
+                             .tick = *tick};
     own->guesses->now_ns = tick->now_ns;
     if (matches_a_fill(own, &trade))
         return false;
     if (!is_in_doubt(own, &trade, own->held_count))
         return true;
+    trade.exceeds_others = trade.shares > book_shares_at(book, BID, trade.price) +
+                                              book_shares_at(book, ASK, trade.price);
     own->overflows += own->held_count == OWN_HELD;
     if (own->held_count < OWN_HELD)
         own->guesses->held[own->held_count++] = trade;
@@ -235,13 +242,13 @@ static bool is_at(const struct guess *guess, enum side side, uint32_t price)
     return guess->side == side && guess->price == price;
 }
 
-/* Returns how many of those shares it took. */
+/* Puts shares down to the guess, and returns their number. */
 static uint32_t show(struct own *own, struct guess *guess, uint64_t shares)
 {
-    uint32_t taken = (uint32_t)least(shares, guess->owed);
+    uint32_t taken = (uint32_t)shares;
     own->orders += taken && !guess->was_shown;
     guess->was_shown |= taken;
-    guess->owed -= taken;
+    guess->owed -= (uint32_t)least(guess->owed, taken);
     guess->shown += taken;
     return taken;
 }
@@ -289,7 +296,7 @@ uint32_t guesses_others_shares(struct own *own, const struct book *book, const s
     FOR_EACH_GUESS(guess, own->guesses, symbol) {
         if (!is_at(guess, level->side, level->price))
             continue;
-        added -= show(own, guess, added);
+        added -= show(own, guess, least(added, guess->owed));
         guess->shown = (uint32_t)least(guess->shown, others);
         others -= guess->shown;
     }
@@ -299,11 +306,19 @@ uint32_t guesses_others_shares(struct own *own, const struct book *book, const s
 /* Of two orders of ours at one price, the feed shows the older first. */
 static void screen_add(struct own *own, struct market_event *event)
 {
+    struct guesses *all = own->guesses;
     struct guess *oldest = NULL;
+    bool is_lookalike = false;
     FOR_EACH_GUESS(guess, own->guesses, word_of(event->book->symbol)) {
         if (is_at(guess, event->side, event->added.price) && guess->owed >= event->added.shares)
             oldest = guess;
+        is_lookalike |=
+            guess->side == event->side && guess->may_rest &&
+            (guess->is_answered ? guess->price == event->added.price && guess->due_ns < UINT64_MAX
+                                : guess->open >= event->added.shares);
     }
+    if (!oldest && is_lookalike)
+        all->lookalikes[all->lookalike_count++ % MAX_LOOKALIKES] = event->added.reference;
     if (!oldest)
         return;
     show(own, oldest, event->added.shares);
@@ -317,8 +332,12 @@ void guesses_screen(struct own *own, struct market_event *event, const struct ti
 {
     if (event->was_concealed) {
         FOR_EACH_GUESS(guess, own->guesses, word_of(event->book->symbol)) {
-            if (guess->shown && guess->reference == event->reduced.reference)
-                guess->shown -= (uint32_t)least(guess->shown, event->reduced.shares);
+            if (!guess->shown || guess->reference != event->reduced.reference)
+                continue;
+            own->guesses->now_ns = tick->now_ns;
+            guess->shown -= (uint32_t)least(guess->shown, event->reduced.shares);
+            guess->due_ns =
+                guess->is_answered ? due_in(own->guesses, FEED_PATIENCE_NS) : UINT64_MAX;
         }
     }
     if (event->added.shares)
@@ -344,13 +363,31 @@ bool guesses_poll(struct own *own, uint64_t now_ns)
     return has_work;
 }
 
+/* Another's order was taken for ours and has left, or the venue has moved ours. Returns the shares
+ * of the order that it conceals now.
+ */
+static uint32_t conceal_lookalike(struct own *own, struct guess *guess, struct market_event *event)
+{
+    const struct guesses *all = own->guesses;
+    struct market_order order;
+    for (size_t i = 0; i < least(all->lookalike_count, MAX_LOOKALIKES); i++) {
+        if (market_find_order(own->market, all->lookalikes[i], &order) && !order.is_concealed &&
+            order.book == event->book && is_at(guess, order.side, order.price) &&
+            order.shares == guess->open) {
+            market_conceal(own->market, guess->reference = order.reference, true, event);
+            return order.shares;
+        }
+    }
+    return 0;
+}
+
 /* Makes the book lack that many shares for the guess, or as many as the level has. */
 static void set_shown(struct own *own, struct guess *guess, uint32_t shown, own_teller tell,
                       void *listener)
 {
     struct book *book = (struct book *)market_find(own->market, (const char *)&guess->symbol);
     struct market_event event = {.book = book};
-    if (!book || shown == guess->shown || (shown && !own->market->has_levels))
+    if (!book || shown == guess->shown || (shown && guess->shown && !own->market->has_levels))
         return;
     if (own->market->has_levels) {
         struct top before = top_of(book);
@@ -358,6 +395,8 @@ static void set_shown(struct own *own, struct guess *guess, uint32_t shown, own_
         shown = (uint32_t)least(shown, total);
         market_set_level(own->market, book, guess->side, guess->price, (uint32_t)(total - shown));
         event.top_changed = market_note_top(book, before);
+    } else if (shown) {
+        shown = conceal_lookalike(own, guess, &event);
     } else {
         market_conceal(own->market, guess->reference, false, &event);
     }
@@ -366,12 +405,25 @@ static void set_shown(struct own *own, struct guess *guess, uint32_t shown, own_
         tell(listener, &event, NULL);
 }
 
-/* A feed of levels may show a replacement at the same price as no change at all. */
+/* Shares may have been put down to the wrong one of two orders at one price, and a feed of levels
+ * may show a replacement at the same price as no change at all.
+ */
 static void pass_on_surplus(struct own *own, struct guess *guess)
 {
     FOR_EACH_GUESS(other, own->guesses, guess->symbol) {
-        if (other != guess && is_at(other, guess->side, guess->price) && guess->shown > guess->open)
-            guess->shown -= show(own, other, guess->shown - guess->open);
+        if (other == guess || !is_at(other, guess->side, guess->price) || !other->may_rest ||
+            guess->shown <= guess->open)
+            continue;
+        uint32_t lacking = other->open > other->shown ? other->open - other->shown : 0;
+        if (own->market->has_levels) {
+            guess->shown -= show(
+                own, other,
+                least(guess->shown - guess->open, lacking > other->owed ? lacking : other->owed));
+        } else if (!guess->open && !other->shown && guess->shown <= lacking) {
+            guess->shown -= show(own, other, guess->shown);
+            other->reference = guess->reference;
+            other->owed = 0;
+        }
     }
 }
 
@@ -382,7 +434,7 @@ static void settle_what_is_due(struct own *own, own_teller tell, void *listener)
     uint64_t now_ns = all->now_ns;
     all->due_ns = UINT64_MAX;
     for (struct guess *guess = all->items; guess < all->items + all->used_places; guess++)
-        if (guess->handle && guess->due_ns <= now_ns && own->market->has_levels)
+        if (guess->handle && guess->due_ns <= now_ns)
             pass_on_surplus(own, guess);
     for (struct guess *guess = all->items; guess < all->items + all->used_places; guess++) {
         if (guess->handle && guess->due_ns <= now_ns) {

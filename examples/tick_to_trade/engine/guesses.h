@@ -12,6 +12,7 @@
 
 #define MAX_GUESSES (MAX_OPEN_ORDERS + 1024)
 #define MAX_UNMATCHED 512
+#define MAX_LOOKALIKES 256
 
 /* One version of an order: a replacement has another. */
 struct guess {
@@ -28,7 +29,7 @@ struct guess {
     uint32_t shown; /* that are kept out of the book */
     uint16_t next;  /* in its symbol's chain, or among the free: an index plus one */
     uint8_t side;
-    bool is_answered, is_leaving, was_shown;
+    bool may_rest, is_answered, is_leaving, was_shown;
 };
 
 struct guesses {
@@ -44,6 +45,9 @@ struct guesses {
         uint32_t price;
         int32_t shares;
     } unmatched[MAX_UNMATCHED];
+
+    /* The references of the latest orders that could have been ours, and were left in the book. */
+    uint64_t lookalike_count, lookalikes[MAX_LOOKALIKES];
 
     struct own_held held[OWN_HELD]; /* trades, oldest first */
 };

@@ -14,13 +14,14 @@ enum input_kind {
     INPUT_PACKET,   /* of the feed; detail is an enum feed_line */
     INPUT_SNAPSHOT, /* detail is an enum snapshot_event; bytes is a message, or at the end a
                        uint64_t */
-    INPUT_REPLY,    /* bytes is a struct reply */
+    INPUT_REPLY,    /* bytes is a struct reply; detail is 1 if an earlier run has had it */
     INPUT_SESSION,  /* detail is an enum session_event */
     INPUT_SETTINGS, /* bytes is a struct settings */
     INPUT_HALT,     /* detail is an enum halt: an operator's, or one that only the driver can see */
     INPUT_RESUME,   /* bytes is a uint32_t: the causes to halt that the driver still sees */
     INPUT_POSITION, /* bytes is a struct position; they come before the first reply */
     INPUT_MARK,     /* likewise, with an earlier run's last mark as its opening_price */
+    INPUT_CANCELLED, /* the driver has sent a cancel of its own, which counts towards the rate */
     INPUT_KINDS
 };
 

@@ -61,6 +61,7 @@ static void on_other_input(struct order_entry *entry, const struct input *input)
     struct position position;
     uint32_t remaining;
     if (input->kind == INPUT_REPLY) {
+        gateway->is_old_reply = input->detail;
         context_on_reply(&entry->context, memcpy(&reply, input->bytes.data, sizeof reply));
     } else if (input->kind == INPUT_SESSION) {
         on_session(entry, input->detail);
@@ -75,6 +76,9 @@ static void on_other_input(struct order_entry *entry, const struct input *input)
     } else if (input->kind == INPUT_POSITION || input->kind == INPUT_MARK) {
         memcpy(&position, input->bytes.data, sizeof position);
         on_position(gateway, &position, input->kind == INPUT_MARK);
+    } else if (input->kind == INPUT_CANCELLED) {
+        gateway->cancels_sent++;
+        rate_count(&gateway->rate, input->now_ns, 1);
     } else if (input->kind == INPUT_START) {
         context_start(&entry->context);
     }

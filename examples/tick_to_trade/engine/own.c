@@ -299,16 +299,12 @@ void own_screen_add(struct own *own, struct market_event *event)
 
 void own_screen_print(struct own *own, struct market_event *event, const struct tick *tick)
 {
-    const struct own_held print = {HELD_PRINT,
-                                   event->reduced.shares ? event->side : EITHER_SIDE,
-                                   event->book,
-                                   event->reduced.reference,
-                                   event->match,
-                                   event->print_price,
-                                   event->print_shares,
-                                   own->end,
-                                   *tick,
-                                   false};
+    const struct own_held print = {
+        HELD_PRINT,          event->reduced.shares ? event->side : EITHER_SIDE,
+        event->book,         event->reduced.reference,
+        event->match,        event->print_price,
+        event->print_shares, own->end,
+        .tick = *tick};
     bool is_ours = is_our_print(own, &print) || reduced_our_order(own, event);
     own->prints += is_ours;
     if (!is_ours && !print_must_wait(own, &print, own->held_count))

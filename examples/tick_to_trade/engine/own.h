@@ -48,6 +48,7 @@ struct own_held {
     uint64_t requests_end; /* no request from this number on can have caused it */
     struct tick tick;      /* of a print */
     bool is_at_top;        /* it changed the top of the book */
+    bool exceeds_others;   /* it traded more than the others showed at its price */
 };
 
 struct own_tables {

@@ -69,8 +69,6 @@ bool audit_reply(struct audit *audit, const struct reply *reply, uint64_t wall_n
 {
     struct reply_record record = {.version = AUDIT_VERSION, .wall_ns = wall_ns, .reply = *reply};
     memcpy(record.magic, REPLY_MAGIC, sizeof record.magic);
-    if (reply->number <= audit->replies)
-        return true;
     if (!audit->lacks_a_reply)
         audit->lacks_a_reply =
             hp_journal_append(&audit->journal, &record, sizeof record) != HP_ROOM_OK;

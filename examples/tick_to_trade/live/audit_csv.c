@@ -5,13 +5,21 @@
 #include <inttypes.h>
 
 static const char *const reply_names[REPLY_KINDS] = {
-    [REPLY_NOTICE] = "notice",         [REPLY_ACCEPTED] = "accepted",
-    [REPLY_REPLACED] = "replaced",     [REPLY_REJECTED] = "rejected",
-    [REPLY_FILLED] = "fill",           [REPLY_CANCELED] = "cancelled",
-    [REPLY_PREVENTED] = "prevented",   [REPLY_RESIZED] = "resized",
-    [REPLY_BROKEN] = "break",          [REPLY_CORRECTED] = "correction",
-    [REPLY_NEXT_ID] = "next_id",       [REPLY_DAY_OVER] = "day_over",
-    [REPLY_UNREADABLE] = "unreadable", [REPLY_CANCEL_REFUSED] = "cancel_refused",
+    [REPLY_NOTICE] = "notice",
+    [REPLY_ACCEPTED] = "accepted",
+    [REPLY_REPLACED] = "replaced",
+    [REPLY_REJECTED] = "rejected",
+    [REPLY_FILLED] = "fill",
+    [REPLY_CANCELED] = "cancelled",
+    [REPLY_PREVENTED] = "prevented",
+    [REPLY_RESIZED] = "resized",
+    [REPLY_BROKEN] = "break",
+    [REPLY_CORRECTED] = "correction",
+    [REPLY_NEXT_ID] = "next_id",
+    [REPLY_DAY_OVER] = "day_over",
+    [REPLY_UNREADABLE] = "unreadable",
+    [REPLY_CANCEL_REFUSED] = "cancel_refused",
+    [REPLY_UNKNOWN_ORDER] = "unknown_order",
 };
 
 /* The columns that requests and replies share. */
@@ -40,7 +48,7 @@ static void print_reply(const struct reply_record *record, FILE *out)
                                                                        : 'S'),
                                    .wall_ns = record->wall_ns,
                                    .id = reply->id,
-                                   .old_id = reply->old_id,
+                                   .old_id = reply->kind <= REPLY_REJECTED ? reply->old_id : 0,
                                    .shares = reply->shares,
                                    .price = reply->price};
     bool trades = reply->kind == REPLY_FILLED || reply->kind == REPLY_CORRECTED;

@@ -75,7 +75,8 @@ static int open_sessions(struct app *app, struct hp_error *err)
                                       options->orders == ORDERS_BYPASS ? order_port : NULL,
                                       &app->log,
                                       &app->host.clock,
-                                      &app->venue_settings};
+                                      &app->venue_settings,
+                                      options->no_journal};
     int rc = orders->protocol->open(&orders->session, &app->hot_arena, &session, err);
     if (rc || !options->snapshot ||
         (rc = hp_endpoint_parse(&session.server, options->snapshot, err)))

@@ -124,9 +124,11 @@ static void book_reply(struct reading *reading, const struct reply *reply)
 {
     struct earlier *earlier = reading->earlier;
     struct fate fate;
-    earlier->lacks_replies |= account_book(&reading->account, reply, &fate) == NOT_BOOKED ||
-                              reply->kind == REPLY_UNREADABLE ||
-                              (!earlier->kept_replies && reply->number != earlier->replies + 1);
+    uint64_t unheard_shares = reading->account.unheard_shares;
+    earlier->has_unbooked_reply |=
+        account_book(&reading->account, reply, &fate) >= BOOKED_OVERFILL ||
+        reply->kind == REPLY_UNREADABLE || reading->account.unheard_shares > unheard_shares;
+    earlier->lacks_replies |= !earlier->kept_replies && reply->number != earlier->replies + 1;
     if (earlier->kept_replies && earlier->kept_count < reading->replies)
         earlier->kept_replies[earlier->kept_count++] = *reply;
     earlier->first_reply = reply->number == 1 ? *reply : earlier->first_reply;
@@ -145,6 +147,7 @@ static int book(struct reading *reading, const union audit_record *record, struc
         book_request(&reading->account, &record->request);
         reading->has_ended &= record->request.request == 'X';
     } else if (record->state.kind == STATE_CAUGHT_UP) {
+        reading->earlier->has_caught_up = true;
         FOR_EACH_OPEN_ORDER(order, &reading->account) {
             account_give_up(&reading->account, order, &(struct fate){0});
         }
@@ -153,6 +156,8 @@ static int book(struct reading *reading, const union audit_record *record, struc
         struct holding *holding = account_find_or_add(&reading->account, marked->symbol, NULL);
         if (holding)
             ledger_mark(&reading->account.ledger, holding, NULL, marked->opening_price);
+    } else if (record->state.kind == STATE_HALTS || record->state.kind == STATE_RESTATED) {
+        reading->earlier->has_unbooked_reply = false; /* the record's halts say whether it counts */
     } else {
         reading->has_ended |= record->state.kind == STATE_ENDED;
     }
@@ -296,7 +301,7 @@ int earlier_print_positions(const char *path, FILE *out, struct hp_error *err)
                           "%s records no session with its positions", path);
     if (!rc)
         positions_write(&earlier.closing, out);
-    if (!rc && (earlier.lacks_replies || earlier.doubted_symbols ||
+    if (!rc && (earlier.lacks_replies || earlier.has_unbooked_reply || earlier.doubted_symbols ||
                 earlier.halts & HALT_BIT(HALT_POSITIONS)))
         rc = hp_error_set(err, -ENODATA, HP_CAUSE_FORMAT, "check them with your broker",
                           "these positions are in doubt, since the journal may lack some fills");

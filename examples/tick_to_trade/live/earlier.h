@@ -29,7 +29,9 @@ struct earlier {
     struct positions opening, closing; /* sorted */
     struct positions marks;            /* of the closing ones, as INPUT_MARK has them */
     bool lacks_replies;                /* so there is no telling how wrong the positions are */
-    size_t doubted_symbols;            /* among the closing positions */
+    bool has_unbooked_reply;           /* and no operator has accepted the positions since */
+    bool has_caught_up;
+    size_t doubted_symbols; /* among the closing positions */
 
     /* For the orders that may be live. unanswered_id is the latest that had no reply, or 0. */
     struct order *cancels;

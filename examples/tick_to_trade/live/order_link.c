@@ -16,12 +16,13 @@ static void on_reply(struct order_link *link, struct intake *intake, struct repl
 {
     recovery_on_reply(link, intake, reply);
     account_describe(&link->gateway->account, reply);
-    if (link->audit &&
+    bool is_old = link->protocol->replays && link->audit && reply->number <= link->audit->replies;
+    if (link->audit && !is_old &&
         !audit_reply(link->audit, reply, hp_clock_to_wall_ns(link->clock, intake->now_ns)))
         order_link_halt(link, intake, HALT_JOURNAL_FULL);
     if (HP_UNLIKELY(reply->kind == REPLY_REJECTED) && link->gateway->was_ready)
         rejects_note(&link->rejects, link->protocol, link->session, reply);
-    intake_put(intake, INPUT_REPLY, 0, reply, sizeof *reply);
+    intake_put(intake, INPUT_REPLY, is_old, reply, sizeof *reply);
 }
 
 static void on_session(struct order_link *link, struct intake *intake, enum session_event event)

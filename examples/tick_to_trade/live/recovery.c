@@ -55,8 +55,12 @@ static void prepare_session(struct order_link *link)
     session->is_new_day = !earlier->is_today;
     session->keep_numbers = keep_numbers;
     session->keeper = link;
-    if (!link->protocol->replays && earlier->numbered_session == session->name_hash)
-        session->numbers = earlier->numbers;
+    if (link->protocol->replays || earlier->numbered_session != session->name_hash)
+        return;
+    session->numbers = earlier->numbers;
+    session->was_in_step = earlier->has_caught_up;
+    for (size_t i = 0; i < earlier->kept_count; i++)
+        link->protocol->recall(session, &earlier->kept_replies[i]);
 }
 
 int recovery_open(struct order_link *link, const char *journal_path, const char *positions_path,
@@ -158,30 +162,36 @@ static bool is_a_session_that_was_left(const struct earlier *earlier, uint32_t s
     return false;
 }
 
-static uint32_t halts_at_start(const struct recovery *recovery, uint32_t session, bool is_new)
+/* A venue that only resets its numbers may do so at any hour, and that must not lift a halt. */
+static uint32_t halts_at_start(const struct order_link *link, bool is_new)
 {
+    const struct recovery *recovery = &link->recovery;
     const struct earlier *earlier = &recovery->earlier;
+    uint32_t session = link->session->name_hash;
+    bool keeps_loss = !is_new || (earlier->is_today && link->session->has_begun_anew);
     bool is_in_doubt =
-        earlier->halts & HALT_BIT(HALT_POSITIONS) ||
+        earlier->halts & HALT_BIT(HALT_POSITIONS) || earlier->has_unbooked_reply ||
         (is_new && (earlier->lacks_replies || is_a_session_that_was_left(earlier, session)));
-    return (is_new ? 0 : earlier->halts & HALT_BIT(HALT_LOSS)) |
+    return (keeps_loss ? earlier->halts & HALT_BIT(HALT_LOSS) : 0) |
            (is_in_doubt && !recovery->has_stated ? HALT_BIT(HALT_POSITIONS) : 0);
 }
 
 static void decide(struct order_link *link, struct intake *intake, bool is_new)
 {
     struct recovery *recovery = &link->recovery;
-    const struct state_record record = {
-        .kind = is_new ? STATE_NEW_SESSION : STATE_RESTATED,
-        .halts = halts_at_start(recovery, link->session->name_hash, is_new),
-        .count = positions_if_new(recovery)->count};
+    const struct state_record record = {.kind = is_new ? STATE_NEW_SESSION : STATE_RESTATED,
+                                        .halts = halts_at_start(link, is_new),
+                                        .count = positions_if_new(recovery)->count};
     recovery->is_decided = true;
     recovery->halts = record.halts;
     if (is_new) {
         link->session->known_replies = recovery->earlier.marks.count = 0;
-        recovery->earlier.unanswered_id = recovery->cancels_left = recovery->earlier.cancel_count =
-            0;
+        recovery->earlier.unanswered_id = 0;
     }
+    /* Where a session has no name of its own, its orders may outlive it. */
+    if (is_new &&
+        (link->protocol->replays || recovery->earlier.session != link->session->name_hash))
+        recovery->cancels_left = recovery->earlier.cancel_count = 0;
     if (link->audit) {
         link->audit->replies = is_new ? 0 : recovery->earlier.replies;
         link->audit->lacks_a_reply =
@@ -192,16 +202,15 @@ static void decide(struct order_link *link, struct intake *intake, bool is_new)
     if (record.halts & HALT_BIT(HALT_LOSS))
         order_link_halt(link, intake, HALT_LOSS);
     if (record.halts & HALT_BIT(HALT_POSITIONS)) {
-        HP_LOG_ERROR(
-            link->gateway->log,
-            "the journal lacks replies, or has left this session before; state the positions with "
-            "--positions, or accept the journal's with SIGUSR2");
+        HP_LOG_ERROR(link->gateway->log, "replies may be missing, or the journal has left this "
+                                         "session before; state the positions with "
+                                         "--positions, or accept the journal's with SIGUSR2");
         order_link_halt(link, intake, HALT_POSITIONS);
     }
 }
 
 /* An id that is not ours has a meaning only once the replay has shown its order. */
-static void send_cancels(struct order_link *link)
+static void send_cancels(struct order_link *link, struct intake *intake)
 {
     struct recovery *recovery = &link->recovery;
     const struct earlier *earlier = &recovery->earlier;
@@ -212,7 +221,7 @@ static void send_cancels(struct order_link *link)
             continue;
         if (!order_link_send_cancel(link, cancel))
             return;
-        link->gateway->cancels_sent++;
+        intake_put(intake, INPUT_CANCELLED, 0, NULL, 0);
     }
 }
 
@@ -227,13 +236,14 @@ static void on_login(struct order_link *link, struct intake *intake)
         decide(link, intake, true);
     if (!recovery->is_decided && !link->protocol->replays)
         decide(link, intake, !earlier->is_today || link->session->has_begun_anew);
+    link->session->has_begun_anew = false;
     if (!recovery->is_decided)
         link->session->known_replies = earlier->is_today ? earlier->replies : 0;
     recovery->cancels_left = link->gateway->was_ready ? 0 : earlier->cancel_count;
     if (recovery->cancels_left)
         HP_LOG_WARN(link->gateway->log, "cancelling %zu orders that the journal shows as open",
                     recovery->cancels_left);
-    send_cancels(link);
+    send_cancels(link, intake);
 }
 
 static void on_caught_up(struct order_link *link, struct intake *intake)
@@ -266,6 +276,9 @@ void recovery_on_session(struct order_link *link, struct intake *intake, enum se
         on_caught_up(link, intake);
     else if (event == SESSION_ENDED && has_every_reply)
         write_state(link, intake, (struct state_record){.kind = STATE_ENDED});
+    if (link->session->may_lack_replies)
+        order_link_halt(link, intake, HALT_POSITIONS);
+    link->session->may_lack_replies = false;
 }
 
 /* The journal's copy may also have the symbol and side that only the run knew. */
@@ -286,7 +299,16 @@ static bool cancels_left_order(const struct order_link *link, const struct reply
            (order->cancel_is_sent || (earlier->cancel_count && reply->number > earlier->replies));
 }
 
-void recovery_on_reply(struct order_link *link, struct intake *intake, const struct reply *reply)
+/* Positions that were stated for today already show what the venue first sent before today. */
+static bool is_in_stated_positions(const struct order_link *link, const struct reply *reply)
+{
+    if (HP_LIKELY(!link->recovery.has_stated || link->protocol->replays || !reply->venue_ns))
+        return false;
+    uint64_t wall_ns = hp_clock_wall_ns(link->clock);
+    return !link->gateway->was_ready && reply->venue_ns < wall_ns - time_of_trading_day_ns(wall_ns);
+}
+
+void recovery_on_reply(struct order_link *link, struct intake *intake, struct reply *reply)
 {
     struct recovery *recovery = &link->recovery;
     struct earlier *earlier = &recovery->earlier;
@@ -298,7 +320,9 @@ void recovery_on_reply(struct order_link *link, struct intake *intake, const str
     else if (HP_UNLIKELY(recovery->is_new_by_silence) &&
              is_same_reply(reply, &earlier->first_reply))
         order_link_halt(link, intake, HALT_POSITIONS); /* its fills would count twice */
-    if (reply->id == earlier->unanswered_id)
+    if (is_in_stated_positions(link, reply))
+        *reply = (struct reply){REPLY_NOTICE, .session = reply->session, .number = reply->number};
+    if (reply->id == earlier->unanswered_id && !refuses_a_cancel(reply->kind))
         earlier->unanswered_id = 0;
     link->gateway->recovered_orders += cancels_left_order(link, reply);
 }
@@ -374,7 +398,7 @@ void recovery_keep_up(struct order_link *link, struct intake *intake)
     struct recovery *recovery = &link->recovery;
     const struct gateway *gateway = link->gateway;
     if (HP_UNLIKELY(gateway->phase == REPLAYING)) {
-        send_cancels(link);
+        send_cancels(link, intake);
         say_if_waiting(link, intake->now_ns);
     }
     if (!recovery->is_decided)
@@ -394,6 +418,9 @@ void recovery_keep_up(struct order_link *link, struct intake *intake)
 void recovery_finish(struct order_link *link, struct intake *intake)
 {
     const struct gateway *gateway = link->gateway;
+    const struct positions *held = positions_if_new(&link->recovery);
+    for (size_t i = 0; !link->recovery.is_decided && i < held->count; i++) /* for the report */
+        intake_put(intake, INPUT_POSITION, 0, &held->items[i], sizeof *held->items);
     recovery_keep_up(link, intake);
     write_marks(link, intake, UINT32_MAX, true);
     if (gateway->phase != READY || !link->audit || link->audit->lacks_a_reply)

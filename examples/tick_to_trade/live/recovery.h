@@ -41,7 +41,7 @@ void recovery_close(struct recovery *recovery);
 
 /* The rest are hot. Call these two before the engine hears of the event or the reply. */
 void recovery_on_session(struct order_link *link, struct intake *intake, enum session_event event);
-void recovery_on_reply(struct order_link *link, struct intake *intake, const struct reply *reply);
+void recovery_on_reply(struct order_link *link, struct intake *intake, struct reply *reply);
 
 /* Gives the engine the next of the journal's replies. False if it has had them all. */
 static inline bool recovery_replay_one(struct recovery *recovery, struct intake *intake)
@@ -49,7 +49,7 @@ static inline bool recovery_replay_one(struct recovery *recovery, struct intake 
     const struct earlier *earlier = &recovery->earlier;
     if (HP_LIKELY(!recovery->replies_left))
         return false;
-    intake_put(intake, INPUT_REPLY, 0,
+    intake_put(intake, INPUT_REPLY, true,
                &earlier->kept_replies[earlier->kept_count - recovery->replies_left--],
                sizeof(struct reply));
     return true;

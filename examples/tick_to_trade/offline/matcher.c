@@ -114,7 +114,7 @@ static void rest(struct matcher *matcher, struct matched_order *order, uint64_t 
     matcher->lacks_memory |=
         !queues_join(&ours_in(matcher, order->book)->queues, order->side, order->price);
     order->stamp = ++matcher->stamp;
-    order->ahead = book_shares_at(order->book, order->side, order->price);
+    order->ceiling = order->ahead = book_shares_at(order->book, order->side, order->price);
     order->expiry = (struct hp_timer){0};
     if (order->time_in_force_s < MARKET_HOURS)
         matcher->lacks_memory |=
@@ -216,8 +216,7 @@ static void on_level(struct matcher *matcher, const struct market_event *event)
     queues_note_level(&ours->queues, side, level.price, 0, level.shares);
     for (struct matched_order *order = ours->best[side];
          order && reaches(side, order->price, level.price); order = order->next)
-        order->ahead =
-            order->price == level.price ? least(order->ahead, level.shares) : order->ahead;
+        order->ceiling = order->price == level.price ? level.shares : order->ceiling;
 
     struct matched_order *const *best = &ours->best[our_side];
     uint64_t offered = level.shares - queues_taken(&ours->queues, side, level.price),
@@ -226,6 +225,16 @@ static void on_level(struct matcher *matcher, const struct market_event *event)
         left -= fill(matcher, *best, left, (*best)->price);
     if (left < offered)
         note_taken(matcher, event->book, side, level, (uint32_t)(offered - left));
+}
+
+/* An event's levels already lack the shares of all its trades, so they count after those. */
+static void on_staged(struct matcher *matcher, const struct market_event *event)
+{
+    (event->staging == STAGED_TRADE ? on_level_trade : on_level)(matcher, event);
+    for (enum side side = BID; side <= ASK && event->staging == STAGED_LAST_LEVEL; side++)
+        for (struct matched_order *order = ours_in(matcher, event->book)->best[side]; order;
+             order = order->next)
+            order->ahead = least(order->ahead, order->ceiling);
 }
 
 static void expire_out_of_hours(struct matcher *matcher)
@@ -253,7 +262,7 @@ void matcher_on_change(struct matcher *matcher, const struct market_event *event
         return;
     }
     if (event->staging) {
-        (event->staging == STAGED_TRADE ? on_level_trade : on_level)(matcher, event);
+        on_staged(matcher, event);
         return;
     }
     if (event->reduced.shares) {

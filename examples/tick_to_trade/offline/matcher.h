@@ -20,7 +20,8 @@ struct matched_order {
 
     bool is_resting;
     uint64_t stamp;
-    uint64_t ahead; /* on a feed of levels: the shares that may be before it at its price */
+    uint64_t ahead;   /* on a feed of levels: the shares that may be before it at its price */
+    uint64_t ceiling; /* of those, once the feed's present event is over */
     struct hp_timer expiry;
     struct matched_order *next; /* on its side of the book, by price and then by time */
 };

@@ -61,6 +61,7 @@ struct account {
 
     uint64_t accepts, replaces, cancels, rejects, repeated_fills, changed_fills;
     uint64_t shares_bought, shares_sold;
+    uint64_t unheard_shares; /* that the venue says were filled, though no fill has come */
 };
 
 /* It remembers at least kept_fills fills. */
@@ -121,6 +122,9 @@ static inline struct open_order *account_order(const struct account *account, or
 
 /* By its present id. NULL if no such order is open. */
 struct open_order *account_find(const struct account *account, uint64_t id);
+
+/* Also by the id of a replacement that is on its way. */
+struct open_order *account_find_either(const struct account *account, uint64_t id);
 
 #define FOR_EACH_OPEN_ORDER(order, account)                                                        \
     for (struct open_order * (order) = (account)->orders;                                          \

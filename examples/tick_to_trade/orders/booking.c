@@ -1,4 +1,5 @@
 /* What each of the venue's replies does to the account. */
+#include "common/units.h"
 #include "orders/account.h"
 
 /* Ends a change that account_uncount() began. The venue ignores a replacement of a dead order, so
@@ -32,6 +33,39 @@ static void move_to(struct open_order *order, uint32_t price)
     order->worth = price > order->worth ? price : order->worth;
 }
 
+static uint32_t total_filled(const struct reply *reply)
+{
+    return reply->has_reference ? 0 : reply->total_filled;
+}
+
+/* Returns how many shares the venue has filled without our hearing of it. */
+static uint32_t note_total(struct account *account, struct open_order *order,
+                           const struct reply *reply)
+{
+    uint32_t unheard = total_filled(reply) - (uint32_t)least(total_filled(reply), order->filled);
+    account->unheard_shares += unheard;
+    order->filled += unheard;
+    return unheard;
+}
+
+/* The order whose replacement has that id, or NULL. */
+static struct open_order *find_replaced(const struct account *account, uint64_t id)
+{
+    if (!account->unanswered)
+        return NULL;
+    FOR_EACH_OPEN_ORDER(order, account) {
+        if (order->next_id && order->next_id == id)
+            return order;
+    }
+    return NULL;
+}
+
+struct open_order *account_find_either(const struct account *account, uint64_t id)
+{
+    struct open_order *order = account_find(account, id);
+    return order ? order : find_replaced(account, id);
+}
+
 static enum booking book_foreign(struct account *account, const struct reply *reply)
 {
     if (!reply->shares)
@@ -48,6 +82,7 @@ static enum booking book_foreign(struct account *account, const struct reply *re
     struct open_order *open = account_open(account, holding, NULL, &order);
     account_uncount(account, open);
     open->is_accepted = open->is_unwanted = true;
+    open->filled = total_filled(reply);
     account_count(account, open);
     return BOOKED_FOREIGN;
 }
@@ -104,6 +139,7 @@ static enum booking book_acceptance(struct account *account, const struct reply 
         account_rename(account, order, reply->id);
         end_replacement(order);
     }
+    note_total(account, order, reply);
     order->is_accepted = true;
     order->shares = reply->shares;
     order->extra_shares =
@@ -112,32 +148,21 @@ static enum booking book_acceptance(struct account *account, const struct reply 
     return as_altered(tell(account, order, fate, replaces ? REPLACED : ACCEPTED), is_altered);
 }
 
-/* The order whose replacement has that id, or NULL. */
-static struct open_order *find_replaced(const struct account *account, uint64_t id)
-{
-    if (!account->unanswered)
-        return NULL;
-    FOR_EACH_OPEN_ORDER(order, account) {
-        if (order->next_id && order->next_id == id)
-            return order;
-    }
-    return NULL;
-}
-
 /* A broker may accept an order, and its venue then reject it. */
-static enum booking book_rejection(struct account *account, uint64_t id, struct fate *fate)
+static enum booking book_rejection(struct account *account, const struct reply *reply,
+                                   struct fate *fate)
 {
-    struct open_order *order = account_find(account, id);
+    struct open_order *order = account_find_either(account, reply->id);
     account->rejects++;
-    if (order)
-        return reject(account, order, fate, REJECTED);
-    order = find_replaced(account, id);
-    return order ? reject(account, order, fate, REPLACE_REJECTED) : BOOKED_NOTHING;
+    if (!order)
+        return BOOKED_NOTHING;
+    bool is_gone = order->id == reply->id || (order->id == reply->old_id && order->is_accepted);
+    return reject(account, order, fate, is_gone ? REJECTED : REPLACE_REJECTED);
 }
 
 static enum booking book_refused_cancel(struct account *account, uint64_t id)
 {
-    struct open_order *order = account_find(account, id);
+    struct open_order *order = account_find_either(account, id);
     if (order)
         account_note_cancel(account, order, false);
     return BOOKED_NOTHING;
@@ -158,7 +183,10 @@ static enum booking book_cancel(struct account *account, const struct reply *rep
     account->cancels += reply->kind != REPLY_RESIZED;
     if (!order)
         return BOOKED_NOTHING;
-    uint32_t capped = reply->shares < order->shares ? reply->shares : order->shares;
+    note_total(account, order, reply);
+    uint32_t capped = reply->kind == REPLY_UNKNOWN_ORDER
+                          ? order->shares
+                          : (uint32_t)least(reply->shares, order->shares);
     uint32_t left = reply->kind == REPLY_RESIZED ? reply->shares : order->shares - capped;
     if (left == order->shares)
         return BOOKED_NOTHING;
@@ -170,6 +198,15 @@ static enum booking book_cancel(struct account *account, const struct reply *rep
     order->is_unwanted |= is_altered;
     order->shares = left;
     return as_altered(tell(account, order, fate, fate->shares ? CANCELED : REPLACED), is_altered);
+}
+
+/* A cancel can overtake the request that gives the order that id. */
+static enum booking book_unknown_order(struct account *account, const struct reply *reply,
+                                       struct fate *fate)
+{
+    const struct open_order *order = account_find_either(account, reply->id);
+    return order && order->is_accepted && !order->next_id ? book_cancel(account, reply, fate)
+                                                          : book_refused_cancel(account, reply->id);
 }
 
 static int64_t signed_shares(const struct fill *fill)
@@ -191,14 +228,28 @@ static void trade(struct account *account, struct fill *fill)
         account_mark(account, fill->book, 0);
 }
 
+static bool is_for_symbol(const struct account *account, const struct fill *fill,
+                          const char *symbol)
+{
+    return !memcmp(account->holdings[fill->holding].symbol, symbol, SYMBOL_BYTES);
+}
+
+static bool has_come_before(const struct account *account, const struct reply *reply)
+{
+    if (fills_find(&account->fills, reply->id, reply->match))
+        return true;
+    const struct fill *fill =
+        reply->may_repeat ? fills_find(&account->fills, ANY_ID, reply->match) : NULL;
+    return fill && fill->side == reply->side && is_for_symbol(account, fill, reply->symbol);
+}
+
 static enum booking book_fill(struct account *account, const struct reply *reply, struct fate *fate)
 {
-    if (fills_find(&account->fills, reply->id, reply->match)) {
+    if (has_come_before(account, reply)) {
         account->repeated_fills++;
         return BOOKED_NOTHING;
     }
-    struct open_order *order = account_find(account, reply->id);
-    order = order ? order : find_replaced(account, reply->id);
+    struct open_order *order = account_find_either(account, reply->id);
 
     /* Some venues accept nothing that fills at once, so a fill may be all that is known of an
      * order.
@@ -224,12 +275,38 @@ static enum booking book_fill(struct account *account, const struct reply *reply
     bool overfills = reply->shares > order->shares;
     order->filled += reply->shares;
     order->is_accepted = true;
-    order->shares = overfills ? 0 : order->shares - reply->shares;
+    order->shares -= (uint32_t)least(order->shares, reply->shares);
+    order->shares -= (uint32_t)least(order->shares, note_total(account, order, reply));
     enum booking booking = tell(account, order, fate, FILLED);
     return overfills ? BOOKED_OVERFILL : booking;
 }
 
-/* A break is a correction to no shares. Neither reopens the order. */
+/* Some venues give a broken fill's shares back to its order. No risk check has seen those, so the
+ * order is cancelled.
+ */
+static bool reopen(struct account *account, const struct reply *reply, const struct fill *fill)
+{
+    struct open_order *order = account_find(account, reply->id);
+    if (!order) {
+        struct reply reopened = {.side = (uint8_t)fill->side,
+                                 .shares = reply->reopened,
+                                 .price = fill->price,
+                                 .id = reply->id,
+                                 .total_filled = reply->total_filled};
+        memcpy(reopened.symbol, account->holdings[fill->holding].symbol, SYMBOL_BYTES);
+        return book_foreign(account, &reopened) != NOT_BOOKED;
+    }
+    bool has_grown = reply->reopened > order->shares;
+    account_uncount(account, order);
+    order->is_unwanted |= has_grown;
+    order->shares = has_grown ? reply->reopened : order->shares;
+    order->filled =
+        has_grown || reply->total_filled > order->filled ? reply->total_filled : order->filled;
+    account_count(account, order);
+    return true;
+}
+
+/* A break is a correction to no shares. */
 static enum booking book_correction(struct account *account, const struct reply *reply,
                                     struct fate *fate)
 {
@@ -238,8 +315,7 @@ static enum booking book_correction(struct account *account, const struct reply 
     /* A reply that names its symbol may name the order by a later id than the fill did. */
     if (!fill && reply->symbol[0])
         fill = fills_find(&account->fills, ANY_ID, reply->match);
-    if (!fill || (reply->symbol[0] && memcmp(account->holdings[fill->holding].symbol, reply->symbol,
-                                             SYMBOL_BYTES) != 0))
+    if (!fill || (reply->symbol[0] && !is_for_symbol(account, fill, reply->symbol)))
         return NOT_BOOKED;
     bool breaks = reply->kind == REPLY_BROKEN;
     if (!fill->shares || (!breaks && fill->shares == reply->shares && fill->price == reply->price))
@@ -253,6 +329,8 @@ static enum booking book_correction(struct account *account, const struct reply 
     account->changed_fills++;
     *fate = (struct fate){FILL_CHANGED, .book = fill->book, .side = fill->side,
                           .shares = fill->shares, .price = fill->price};
+    if (!reply->has_reference && reply->reopened && !reopen(account, reply, fill))
+        return NOT_BOOKED;
     return fill->book ? BOOKED : BOOKED_NOTHING;
 }
 
@@ -271,6 +349,11 @@ void account_describe(const struct account *account, struct reply *reply)
 {
     const struct open_order *order = account_find(account, reply->id);
     const struct fill *fill = order ? NULL : fills_find(&account->fills, reply->id, reply->match);
+    const struct open_order *replaced = reply->kind == REPLY_REPLACED && reply->old_id == reply->id
+                                            ? find_replaced(account, reply->id)
+                                            : NULL;
+    if (replaced)
+        reply->old_id = replaced->id;
     if (order && reply->kind == REPLY_CANCELED && reply->shares == ALL_SHARES)
         reply->shares = order->shares;
     if (reply->symbol[0] || reply->kind == REPLY_NEXT_ID || (!order && !fill))
@@ -288,7 +371,7 @@ enum booking account_book(struct account *account, const struct reply *reply, st
     case REPLY_REPLACED:
         return book_acceptance(account, reply, fate);
     case REPLY_REJECTED:
-        return book_rejection(account, reply->id, fate);
+        return book_rejection(account, reply, fate);
     case REPLY_FILLED:
         return book_fill(account, reply, fate);
     case REPLY_CANCELED:
@@ -300,6 +383,8 @@ enum booking account_book(struct account *account, const struct reply *reply, st
         return book_correction(account, reply, fate);
     case REPLY_CANCEL_REFUSED:
         return book_refused_cancel(account, reply->id);
+    case REPLY_UNKNOWN_ORDER:
+        return book_unknown_order(account, reply, fate);
     case REPLY_NOTICE:
         book_notice(account, reply);
         return BOOKED_NOTHING;

@@ -90,6 +90,7 @@ struct gateway {
     enum gateway_phase phase;
     bool day_is_over;
     bool is_stalled;
+    bool is_old_reply;   /* an earlier run has had the reply that is being booked */
     bool is_unchecked;   /* no risk check applies, as in the replay of a plain feed */
     uint64_t heard_ns;   /* of the venue's latest word; 0 for a venue that has no heartbeats */
     uint64_t waiting_ns; /* since when requests have waited without any being answered */

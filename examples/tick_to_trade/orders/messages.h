@@ -53,8 +53,14 @@ enum reply_kind {
     REPLY_DAY_OVER,
     REPLY_UNREADABLE,
     REPLY_CANCEL_REFUSED, /* and the order may still be live */
+    REPLY_UNKNOWN_ORDER,  /* a cancel is refused, since the venue has no order with that id */
     REPLY_KINDS
 };
+
+static inline bool refuses_a_cancel(enum reply_kind kind)
+{
+    return kind == REPLY_CANCEL_REFUSED || kind == REPLY_UNKNOWN_ORDER;
+}
 
 /* It is stored in files as it is: see docs/reference/formats.md. A field that the venue's message
  * lacks is 0.
@@ -70,11 +76,23 @@ struct reply {
     uint32_t session; /* a hash of the name of the venue's session */
     uint32_t shares;  /* now open, if accepted, replaced or resized; else those that it is about */
     uint32_t price;
-    uint64_t id, old_id;
-    uint64_t reference; /* the order's name in the venue's feed */
+    uint64_t id;
     union {
-        uint64_t match;  /* the fill's name in the venue's feed */
-        uint64_t reason; /* the venue's code for a reject */
+        uint64_t old_id;     /* of the order that is replaced; in a reject, of one that is gone */
+        uint64_t may_repeat; /* 1 if the fill may have come before under another id */
+        uint64_t change_id;  /* the venue's name for this break or correction */
+    };
+    union {
+        uint64_t reference; /* the order's name in the venue's feed */
+        struct {            /* without has_reference: the venue's own count of the order */
+            uint32_t total_filled;
+            uint32_t reopened; /* the shares that are open after a break or a correction */
+        };
+    };
+    union {
+        uint64_t match;    /* the fill's name in the venue's feed */
+        uint64_t order_id; /* the venue's name for an order that is accepted or replaced */
+        uint64_t reason;   /* the venue's code for a reject */
     };
     char symbol[SYMBOL_BYTES];
     uint64_t number; /* it rises through the venue's session, from 1 */

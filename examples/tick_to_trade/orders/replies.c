@@ -44,12 +44,16 @@ static void keep_id_unused(struct gateway *gateway, const struct reply *reply)
         gateway->next_id = next_id;
 }
 
+/* The journal knows whether an operator has lifted the halt for a reply that it has. */
 static void halt_for_reply(struct gateway *gateway, const struct reply *reply, const char *reason)
 {
-    if (!gateway->unknown_replies++)
+    if (gateway->is_old_reply)
+        return;
+    gateway->unknown_replies++;
+    if (!(gateway->halts & HALT_BIT(HALT_POSITIONS)))
         HP_LOG_ERROR(gateway->log, "reply %" PRIu64 ", about order %" PRIu64 ": %s", reply->number,
                      reply->id, reason);
-    gateway_halt_for(gateway, HALT_BROKEN, reason);
+    gateway_halt_for(gateway, HALT_POSITIONS, reason);
 }
 
 /* In the first replay every order is one that this process did not send. */
@@ -113,9 +117,7 @@ static void judge_fate(struct gateway *gateway, const struct fate *fate,
         gateway_review(gateway, holding);
     else if (fate->kind == FILLED && !before->filled)
         breakers_on_execution(gateway, holding);
-    breakers_on_answer(
-        gateway, holding, fate->side,
-        fate->kind == FILLED && !before->is_accepted ? -1 : rejects_in(gateway, fate, before));
+    breakers_on_answer(gateway, holding, fate->side, rejects_in(gateway, fate, before));
 }
 
 static enum booking book(struct gateway *gateway, const struct reply *reply, struct fate *fate)
@@ -135,11 +137,14 @@ static enum booking book(struct gateway *gateway, const struct reply *reply, str
         tell_of_reply(gateway, reply, fate, account->fills.count > fills);
     if (booking == BOOKED)
         judge_fate(gateway, fate, &before);
-    order = account_find(account, reply->id);
+    order = refuses_a_cancel(reply->kind) ? account_find_either(account, reply->id)
+                                          : account_find(account, reply->id);
+    if (!order && fate->kind == REPLACE_REJECTED)
+        order = account_order(account, fate->handle);
     if (order && accepts)
         order->accepted_ns = gateway->tick.now_ns;
     if (HP_UNLIKELY(order && order->is_unwanted && !order->cancel_is_sent))
-        (reply->kind == REPLY_CANCEL_REFUSED ? cancel_again_later : cancel_soon)(gateway);
+        (refuses_a_cancel(reply->kind) ? cancel_again_later : cancel_soon)(gateway);
     return booking;
 }
 
@@ -153,11 +158,14 @@ bool gateway_on_reply(struct gateway *gateway, const struct reply *reply, struct
     gateway->day_is_over |= reply->kind == REPLY_DAY_OVER;
     keep_id_unused(gateway, reply);
 
+    uint64_t unheard_shares = gateway->account.unheard_shares;
     enum booking booking = book(gateway, reply, fate);
     if (HP_UNLIKELY(booking == NOT_BOOKED))
         halt_for_reply(gateway, reply, "a reply names an unknown order or fill");
     else if (HP_UNLIKELY(booking == BOOKED_OVERFILL))
         halt_for_reply(gateway, reply, "an order was filled beyond its size");
+    else if (HP_UNLIKELY(gateway->account.unheard_shares > unheard_shares))
+        halt_for_reply(gateway, reply, "the venue has filled shares that it never reported");
     else if (HP_UNLIKELY(booking == BOOKED_FOREIGN || booking == BOOKED_ALTERED))
         note_foreign(gateway, reply);
     gateway_check_loss(gateway);

@@ -200,11 +200,22 @@ void context_on_resumed(struct context *context)
             context->strategy.on_book(context, book_at(context, index));
 }
 
-void context_on_reply(struct context *context, const struct reply *reply)
+static void take_reply(struct context *context, const struct reply *reply)
 {
     struct fate fate;
     if (gateway_on_reply(context->gateway, reply, &fate) && context->strategy.on_fate)
         context->strategy.on_fate(context, &fate);
+}
+
+/* Some venues accept an order only by filling it. A strategy hears of its acceptance even so. */
+void context_on_reply(struct context *context, const struct reply *reply)
+{
+    const struct open_order *order =
+        reply->kind == REPLY_FILLED ? account_find(&context->gateway->account, reply->id) : NULL;
+    if (order && !order->is_accepted)
+        take_reply(context, &(struct reply){REPLY_ACCEPTED, .id = order->id,
+                                            .shares = order->shares, .number = reply->number});
+    take_reply(context, reply);
 }
 
 uint64_t strategy_setting(const struct context *context, size_t index)

@@ -98,6 +98,7 @@ struct session_options {
     struct hp_log *log;
     const struct hp_clock *clock;
     const struct venue_settings *settings; /* it lasts only for the call; NULL for a snapshot */
+    bool lacks_journal;
 };
 
 /* For a protocol whose messages are numbered across connections, and across our runs. */
@@ -119,15 +120,19 @@ struct session {
     bool awaits_answers;    /* the replay may hold replies that the caller has never seen */
     uint64_t known_replies; /* the replay has at least this many */
 
-    /* For a protocol that does not replay. The caller sets the first four before start(). The venue
+    /* For a protocol that does not replay. The caller sets the first five before start(). The venue
      * calls keep_numbers() before each message but an order or a replacement, with that message
      * already counted, and at each login.
      */
     struct message_numbers numbers;
-    bool is_new_day; /* the caller has heard nothing from the venue on this trading day */
+    bool is_new_day;  /* the caller has heard nothing from the venue on this trading day */
+    bool was_in_step; /* a session has caught up since these numbers began */
     void (*keep_numbers)(void *keeper);
     void *keeper;
-    bool has_begun_anew; /* the first login found the venue's numbers started again */
+
+    /* The venue sets these two with an event, and the caller clears them. */
+    bool has_begun_anew;   /* the login is the venue's first message since it reset its numbers */
+    bool may_lack_replies; /* some have been lost for good, or may have been */
 };
 
 enum snapshot_event {
@@ -259,6 +264,10 @@ struct order_protocol {
 
     /* Writes a reject's reason in words, with the venue's own code. */
     void (*explain)(const struct session *session, uint64_t reason, char text[MAX_REASON_BYTES]);
+
+    /* Cold, or NULL. Before start(), it gets each of the journal's replies that are not replayed.
+     */
+    void (*recall)(struct session *session, const struct reply *reply);
 };
 
 #endif

@@ -104,8 +104,10 @@ TEST(a_halt_is_an_error_and_is_lifted_only_once_each_cause_is_gone)
     gateway_resume(&gateway, 0);
     assert_int_equal(buy(1), ALLOWED);
     reply('E', last_id() + 1, 1, 1);
-    gateway_resume(&gateway, 0);
     assert_contains(gateway_fault(&gateway), "unknown order");
+    gateway_halt(&gateway, HALT_BROKEN);
+    gateway_resume(&gateway, 0);
+    assert_int_equal(gateway.halts, HALT_BIT(HALT_BROKEN));
 }
 
 TEST(a_short_sale_needs_a_locate_and_in_a_restricted_security_a_price_above_the_bid)
@@ -165,6 +167,13 @@ TEST(no_order_can_meet_one_of_ours_at_its_old_price_or_its_new)
     assert_int_equal(sell(1, 99), REFUSED_SELF_TRADE);
     gateway_cancel(&gateway, offer);
     assert_int_equal(replace(1, 101 * DOLLAR), ALLOWED);
+}
+
+TEST(a_symbol_that_could_hold_a_separator_is_refused)
+{
+    start();
+    memcpy(((struct book *)book)->symbol, "A\00144=1  ", SYMBOL_BYTES);
+    assert_int_equal(buy(1), REFUSED_MALFORMED);
 }
 
 TEST(ouch_50_takes_no_lifetime_of_a_day_or_more)

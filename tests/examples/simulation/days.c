@@ -69,15 +69,16 @@ static void draw_limits(struct limits *limits)
     limits->rejects = 5 + random_under(30);
 }
 
-static void run_day(const char *strategy, int venue, const char *journal, const char *inputs)
+static void run_day(const char *strategy, int venue, int market, const char *journal,
+                    const char *inputs)
 {
     char *decisions = NULL;
     size_t decisions_size = 0;
     const struct line_faults line = {(double)random_under(4), 1, 1, 1};
     world_open(&(struct world_options){
-        strategy, venue, .has_snapshots = random_under(2), .has_slow_heartbeats = !random_under(4),
-        .has_feed_heartbeats = true, .has_stamps = random_under(2), .journal = journal,
-        .inputs = inputs, .rare_replies = 20,
+        strategy, venue, market, .has_snapshots = market != MARKET_IEX && random_under(2),
+        .has_slow_heartbeats = !random_under(4), .has_feed_heartbeats = true,
+        .has_stamps = random_under(2), .journal = journal, .inputs = inputs, .rare_replies = 20,
         .faults = {{line, line}, .drop_both = 0.5, .repack = true, .delay_us = 3000}});
     world.frame_loss_percent = (unsigned)random_under(4);
     world.shows_at_once = random_under(2);
@@ -94,6 +95,8 @@ static void run_day(const char *strategy, int venue, const char *journal, const 
     }
 
     world.frame_loss_percent = 0;
+    if (world_guesses())
+        compare_books_at_rest();
     stop_trader();
     assert_true(!journal || !unlink(journal));
     seen.replaces += world.venue.replaces;
@@ -104,7 +107,8 @@ static void run_day(const char *strategy, int venue, const char *journal, const 
     free(decisions);
 }
 
-static void run_days(const char *strategy, int venue)
+/* FIX needs its journal to start again. */
+static void run_days(const char *strategy, int venue, int market)
 {
     memset(&seen, 0, sizeof seen);
     const unsigned long days = count_from("HOTPATH_DAYS", DAYS);
@@ -112,7 +116,8 @@ static void run_days(const char *strategy, int venue)
     snprintf(journal, sizeof journal, "%s/journal", test_folder());
     snprintf(inputs, sizeof inputs, "%s/inputs", test_folder());
     for (unsigned long day = 0; day < days; day++)
-        run_day(strategy, venue, day % 2 ? NULL : journal, day % 10 ? NULL : inputs);
+        run_day(strategy, venue, market, day % 2 && venue < VENUE_FIX42 ? NULL : journal,
+                day % 10 ? NULL : inputs);
     print_message("%lu days: %lu orders, %lu replaces, %lu comparisons, %lu orders recovered, %lu "
                   "cuts, %lu snapshots\n",
                   days, seen.orders, seen.replaces, seen.comparisons, seen.recovered, seen.cuts,
@@ -126,10 +131,10 @@ static void run_days(const char *strategy, int venue)
         "doubt\n",
         seen.killed_orders, seen.carried_days, seen.doubted_days);
     assert_true(seen.fills > days * 5 && seen.own_orders > days && seen.own_prints > days &&
-                seen.book_comparisons > days * 10);
+                seen.book_comparisons > (world_guesses() ? days / 2 : days * 10));
     assert_true(seen.orders > days * 20 && seen.comparisons > days * 20);
-    assert_true(seen.recovered && seen.cuts && seen.snapshots && seen.changed_fills &&
-                seen.repeated_fills);
+    assert_true(seen.recovered && seen.cuts && (seen.snapshots || market == MARKET_IEX) &&
+                seen.changed_fills && seen.repeated_fills);
     assert_true(seen.refused[REFUSED_POSITION] && seen.refused[REFUSED_RATE] &&
                 seen.refused[REFUSED_TOO_OLD] && seen.refused[REFUSED_STALE] &&
                 seen.refused[REFUSED_NOT_READY]);
@@ -149,30 +154,40 @@ static void run_days(const char *strategy, int venue)
 
 TEST(the_worst_strategy_on_ouch_42)
 {
-    run_days("worst", VENUE_OUCH42);
+    run_days("worst", VENUE_OUCH42, MARKET_NASDAQ);
 }
 
 TEST(the_worst_strategy_on_ouch_50)
 {
-    run_days("worst", VENUE_OUCH50);
+    run_days("worst", VENUE_OUCH50, MARKET_NASDAQ);
+}
+
+TEST(the_worst_strategy_on_fix_42)
+{
+    run_days("worst", VENUE_FIX42, MARKET_NASDAQ);
+}
+
+TEST(the_worst_strategy_on_fix_44_and_iex)
+{
+    run_days("worst", VENUE_FIX44, MARKET_IEX);
 }
 
 TEST(follow_on_ouch_42)
 {
-    run_days("follow", VENUE_OUCH42);
+    run_days("follow", VENUE_OUCH42, MARKET_NASDAQ);
 }
 
 TEST(follow_on_ouch_50)
 {
-    run_days("follow", VENUE_OUCH50);
+    run_days("follow", VENUE_OUCH50, MARKET_NASDAQ);
 }
 
 TEST(quote_on_ouch_42)
 {
-    run_days("quote", VENUE_OUCH42);
+    run_days("quote", VENUE_OUCH42, MARKET_NASDAQ);
 }
 
 TEST(quote_on_ouch_50)
 {
-    run_days("quote", VENUE_OUCH50);
+    run_days("quote", VENUE_OUCH50, MARKET_NASDAQ);
 }

@@ -358,7 +358,7 @@ TEST(an_operator_can_give_up_an_order_that_the_venue_has_ignored)
     run_for(2100);
     uint64_t sent = gateway->orders_sent;
     trade_for(500);
-    assert_true(gateway->orders_sent == sent && gateway->verdicts[REFUSED_SILENT]);
+    assert_true(gateway->orders_sent == sent && gateway->was_silent);
     world.app.resumes++;
     trade_for(3000);
     sent = gateway->orders_sent;

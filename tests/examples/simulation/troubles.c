@@ -67,7 +67,7 @@ void compare_if_quiet(void)
         return;
     world_compare_accounts();
     seen.comparisons++;
-    seen.book_comparisons += world_compare_books();
+    seen.book_comparisons += !world_guesses() && world_compare_books();
     if (has_lost && !world.app.resumes) {
         assert_true(gateway->halts & HALT_BIT(HALT_LOSS) && !gateway->orders_sent);
         seen.kept_loss_halts++;
@@ -81,6 +81,20 @@ static void trade_for(uint64_t ms)
         world_run(10 * MS);
         compare_if_quiet();
     }
+}
+
+/* Guesses are put right within a second of the last change. */
+void compare_books_at_rest(void)
+{
+    cli_signals.kill = random_under(2) ? KILL_BY_SIGNAL : 0;
+    for (uint64_t idle = 0, step = 0; idle < 60 && step < 200 && world.is_running; step++) {
+        uint64_t stored = world.publisher.stored, replies = world.venue.reply_count;
+        world_run(20 * MS);
+        idle =
+            stored == world.publisher.stored && replies == world.venue.reply_count ? idle + 1 : 0;
+        seen.book_comparisons += idle == 60 && world_is_quiet() && world_compare_books();
+    }
+    cli_signals.kill = 0;
 }
 
 void stop_trader(void)
@@ -106,7 +120,16 @@ static void await_session(void)
     }
 }
 
-/* The trader takes one turn, and the exchange reads what that turn sent. */
+static bool has_queued_bytes(void)
+{
+    struct hp_tcp_counters counters;
+    hp_tcp_read_counters(world.app.trader.orders.session->tcp, &counters);
+    return world.server.fix && counters.queued_bytes;
+}
+
+/* The trader takes one turn, and the exchange reads what that turn sent. FIX's cancels are so long
+ * that they can fill TCP's congestion window, and the rest then follow as it opens.
+ */
 static void kill_switch(void)
 {
     await_session();
@@ -114,6 +137,12 @@ static void kill_switch(void)
     cli_signals.kill = KILL_BY_SIGNAL;
     world_run_one_turn(0);
     world_run_exchange(0);
+    uint64_t cancels = gateway->cancels_sent;
+    for (int trips = 0; trips < 4 && has_queued_bytes(); trips++) {
+        world_run_one_turn(0);
+        world_run_exchange(0);
+        assert_int_equal(gateway->cancels_sent, cancels);
+    }
     assert_int_equal(world_traders_orders(UINT64_MAX), 0);
     seen.killed_orders += live;
     uint64_t decided_ns = world.decided_ns;
@@ -180,6 +209,8 @@ static void state_positions(void)
 static void next_day(void)
 {
     bool crashes = !random_under(3);
+    int64_t changed_before[SYMBOLS];
+    memcpy(changed_before, world.changed_shares, sizeof changed_before);
     if (crashes)
         trade_for(20);
     (crashes ? end_trader : stop_trader)();
@@ -206,8 +237,9 @@ static void next_day(void)
     for (int symbol = 0; symbol < SYMBOLS; symbol++) {
         const struct holding *holding = account_holding(
             &gateway->account, market_book_of(&world.market, (uint16_t)(symbol + 1)));
-        assert_true(world.positions[symbol] <= holding->position + holding->open[BID] &&
-                    world.positions[symbol] >= holding->position - holding->open[ASK]);
+        int64_t slack = world.changed_shares[symbol] - changed_before[symbol];
+        assert_true(world.positions[symbol] <= holding->position + holding->open[BID] + slack &&
+                    world.positions[symbol] >= holding->position - holding->open[ASK] - slack);
     }
     state_positions();
     restart_trader();

@@ -39,4 +39,6 @@ void run_until_quiet(void);
 /* Compares the accounts and the books, if nothing is on its way. */
 void compare_if_quiet(void);
 
+void compare_books_at_rest(void);
+
 #endif

@@ -6,7 +6,7 @@
 #include "orders/decisions.h"
 #include "venues/nasdaq/codecs.h"
 #include "venues/nasdaq/itch.h"
-#include "venues/nasdaq/nasdaq.h"
+
 #include "venues/nasdaq/soup_client.h"
 
 #define MAX_WAITING 4096
@@ -34,9 +34,9 @@ static struct end {
 } trader_end, exchange_end;
 
 static struct hp_arena arena;
+static struct deep_writer writer;
 static uint64_t references[SYMBOLS][2], last_reference;
 static uint64_t published_ns[MAX_MESSAGES]; /* when each first left, on either line */
-static int64_t changed_shares[SYMBOLS];     /* by breaks and by hand, which no trader can foresee */
 static uint64_t last_id, sent_count, sent_ns[MAX_RATE], cancels_seen, replay_ns, beats;
 static struct kept_request {
     size_t size;
@@ -97,7 +97,8 @@ static enum hp_send commit(struct hp_port *port, size_t destination, size_t size
     struct run run = {0};
     struct session_name name;
     if (port == &exchange_end.fake.port && world.is_running)
-        nasdaq_feed.open_packet((struct span){fake_reserve(port), size_bytes}, &run, &name);
+        feed_formats[world.options.market]->open_packet(
+            (struct span){fake_reserve(port), size_bytes}, &run, &name);
     for (uint64_t number = run.sequence; number < run.sequence + run.count; number++)
         published_ns[number % MAX_MESSAGES] =
             least(published_ns[number % MAX_MESSAGES], virtual_ns);
@@ -127,6 +128,13 @@ void world_send_datagram(enum feed_line line, const void *bytes, size_t size)
     post(&trader_end, (int)line, bytes, size);
 }
 
+static void publish(void *unused, struct span message)
+{
+    (void)unused;
+    published_ns[world.publisher.stored % MAX_MESSAGES] = NOT_YET;
+    publisher_store(&world.publisher, message);
+}
+
 static void store(char type, int symbol, uint64_t reference, enum side side, uint32_t price)
 {
     unsigned char bytes[64] = {(unsigned char)type};
@@ -146,8 +154,10 @@ static void store(char type, int symbol, uint64_t reference, enum side side, uin
         memcpy(bytes + symbol_at,
                ((char[]){'S', 'Y', 'M', (char)('0' + symbol), ' ', ' ', ' ', ' '}), SYMBOL_BYTES);
     assert_true(itch_apply(&world.market, message, &event));
-    published_ns[world.publisher.stored % MAX_MESSAGES] = NOT_YET;
-    publisher_store(&world.publisher, message);
+    if (world.options.market == MARKET_IEX)
+        deep_writer_translate(&writer, message, &event);
+    else
+        publish(NULL, message);
     venue_on_feed(&world.venue, message, &event);
 }
 
@@ -232,7 +242,7 @@ static void on_trade(const struct venue_order *order, int64_t shares, int64_t ca
 {
     world.cash[symbol_of(order->symbol)] += cash;
     world.positions[symbol_of(order->symbol)] += shares;
-    changed_shares[symbol_of(order->symbol)] += is_fill ? 0 : llabs(shares);
+    world.changed_shares[symbol_of(order->symbol)] += is_fill ? 0 : llabs(shares);
 }
 
 /* Such an order has a price that the trader may not use. */
@@ -248,7 +258,7 @@ static void check_gross(int64_t open[SYMBOLS][2])
     for (int symbol = 0; symbol < SYMBOLS; symbol++) {
         int64_t if_bought = world.positions[symbol] + open[symbol][BID];
         int64_t if_sold = open[symbol][ASK] - world.positions[symbol];
-        int64_t shares = (if_bought > if_sold ? if_bought : if_sold) - changed_shares[symbol];
+        int64_t shares = (if_bought > if_sold ? if_bought : if_sold) - world.changed_shares[symbol];
         gross += shares * world.fair_prices[symbol];
     }
     assert_true(gross / 107 * 100 <= (int64_t)world.limits.gross_dollars * PRICE_PER_DOLLAR);
@@ -263,7 +273,7 @@ static void check_limits(const struct venue_order *latest, uint32_t shares)
         const struct venue_order *order = &world.venue.orders[world.venue.live[i]];
         open[symbol_of(order->symbol)][order->side != 'B'] += order->shares;
     }
-    int64_t position = world.positions[symbol], slack = changed_shares[symbol];
+    int64_t position = world.positions[symbol], slack = world.changed_shares[symbol];
     int64_t if_bought = position + open[symbol][BID], if_sold = open[symbol][ASK] - position;
     assert_true(if_bought <= (int64_t)limits->position_shares + slack);
     assert_true(if_sold <= (int64_t)least(limits->position_shares, limits->short_shares) + slack);
@@ -327,12 +337,11 @@ static void on_login(struct server *server)
 {
     if (world.refused_logins) {
         world.refused_logins--;
-        assert_true(soup_send(server->tcp, 'J', "A", 1));
-        hp_tcp_shutdown(server->tcp);
+        server_refuse(server);
         return;
     }
     outbox_on_login(&world.venue, &world.replies_sent, server);
-    replay_ns = virtual_ns + world.replay_delay_ns;
+    replay_ns = server->fix ? 0 : virtual_ns + world.replay_delay_ns;
 }
 
 /* In OUCH 5.0 the venue's staff use up an id too. */
@@ -357,7 +366,7 @@ void world_enter_by_hand(void)
     if (is_42)
         memcpy(packet + SOUP_HEADER_BYTES + 1, text_of("desk %9lu", world.venue.order_count),
                OUCH_TOKEN_BYTES);
-    changed_shares[symbol] += HAND_SHARES;
+    world.changed_shares[symbol] += HAND_SHARES;
     venue_request(&world.venue, (struct span){packet + SOUP_HEADER_BYTES, size - SOUP_HEADER_BYTES},
                   virtual_ns);
 }
@@ -387,15 +396,14 @@ unsigned world_traders_orders(uint64_t count)
 /* So that neither a lost packet nor the news of our own orders waits for the next busy spell. */
 static void beat_feed(void)
 {
-    unsigned char heartbeat[MOLD_HEADER_BYTES];
+
     if (!world.options.has_feed_heartbeats || virtual_ns / (50 * MS) == beats)
         return;
     beats = virtual_ns / (50 * MS);
     if (world.publisher.published < world.publisher.stored)
         publisher_publish(&world.publisher, virtual_ns, false);
     publisher_catch_up(&world.publisher, UINT64_MAX);
-    mold_write_header(heartbeat, SESSION, world.publisher.published, 0);
-    world_send_datagram(LINE_A, heartbeat, sizeof heartbeat);
+    publisher_beat(&world.publisher, false);
 }
 
 void world_run_exchange(uint64_t ns)
@@ -410,7 +418,9 @@ void world_run_exchange(uint64_t ns)
     if (!world.is_mute)
         take_kept_requests();
     server_poll(server, virtual_ns);
-    for (enum server_event event; (event = server_next(server, virtual_ns));) {
+    /* The FIX front would call an order unknown while its request was kept, so it reads none. */
+    for (enum server_event event;
+         !(world.is_mute && server->fix) && (event = server_next(server, virtual_ns));) {
         if (event == SERVER_LOGIN)
             on_login(server);
         else if (server->packet.type == 'U')
@@ -489,7 +499,8 @@ bool world_session_is_up(void)
     const struct order_link *orders = &world.app.trader.orders;
     return world.is_running && orders->gateway->phase != OFFLINE && world.server.is_logged_in &&
            world.server.tcp->peer.port == orders->session->tcp->local.port &&
-           is_acknowledged(orders->session->tcp) && is_acknowledged(world.server.tcp);
+           is_acknowledged(orders->session->tcp) && is_acknowledged(world.server.tcp) &&
+           !(world.server.fix && fix_link_has_gap(&world.server.fix->link));
 }
 
 bool world_is_quiet(void)
@@ -500,6 +511,11 @@ bool world_is_quiet(void)
         world.kept_count)
         return false;
     hp_tcp_read_counters(orders->session->tcp, &counters);
+    const struct fix_front *fix = world.server.fix;
+    if (fix)
+        return fix->reported == world.venue.reply_count &&
+               fix->session.numbers.next_out == orders->session->numbers.next_in &&
+               fix->session.numbers.next_in == orders->session->numbers.next_out;
     return !counters.unacked_bytes &&
            ((struct soup_client *)orders->session)->wanted == world.venue.reply_count + 1;
 }
@@ -552,9 +568,11 @@ bool world_compare_books(void)
         feeds->own.held_count)
         return false;
     for (uint16_t locate = 1; locate <= SYMBOLS; locate++) {
-        const struct book *ours = market_book_of(&feeds->market, locate);
+        const struct book *ours =
+            market_find(&feeds->market, market_book_of(&world.market, locate)->symbol);
         const struct book *theirs = market_book_of(&world.market, locate);
-        assert_true(ours->orders == theirs->orders && ours->halts == theirs->halts);
+        assert_true(ours->orders == theirs->orders || feeds->market.has_levels);
+        assert_int_equal(!ours->halts, !theirs->halts);
         for (enum side side = BID; side <= ASK; side++)
             assert_true(best_price(ours, side) == best_price(theirs, side) &&
                         best_shares(ours, side) == best_shares(theirs, side));
@@ -594,6 +612,7 @@ void world_start_trader(void)
     app->options.probes = world.options.has_probes;
     app->options.orders = ORDERS_BYPASS;
     app->options.venue = world.options.venue;
+    app->options.engine.market = world.options.market;
     app->options.snapshot = world.options.has_snapshots ? "10.0.0.1:26480" : NULL;
     app->options.host =
         (struct host_options){.port = PORT_DPDK, .allow_unlocked = true, .small_pages = true};
@@ -618,6 +637,7 @@ static void close_world(void *unused)
     (void)unused;
     world_kill_trader();
     venue_close(&world.venue);
+    deep_writer_close(&writer);
     free(world.snapshot.packets);
     world.snapshot = (struct snapshot){0};
 }
@@ -627,8 +647,9 @@ static void open_exchange(const struct world_options *options)
     const struct capacities capacities = {SYMBOLS, 64, 64};
     struct hp_port *port = open_end(&exchange_end, GATEWAY.ip, LINE_COUNT);
     if (!arena.base)
-        assert_ok(hp_arena_create(&arena, publisher_footprint() + venue_footprint() + (4 << 20),
-                                  &(struct hp_arena_opts){.allow = HP_ALLOW_UNLOCKED}, &err));
+        assert_ok(hp_arena_create(
+            &arena, publisher_footprint() + venue_footprint() + fix_front_footprint() + (4 << 20),
+            &(struct hp_arena_opts){.allow = HP_ALLOW_UNLOCKED}, &err));
     if (world.venue.orders) {
         memset(world.venue.orders, 0, (world.venue.order_count + 1) * sizeof *world.venue.orders);
         memset(world.venue.newest, 0, KEPT_ORDERS * sizeof *world.venue.newest);
@@ -640,10 +661,14 @@ static void open_exchange(const struct world_options *options)
                          &(struct venue_options){options->venue, 3, options->rare_replies, 0},
                          &world.market, random_u64(), &err));
     world.venue.on_trade = on_trade;
-    world.venue.show = show;
+    /* An engine that guesses cannot know the orders of an earlier run. */
+    world.venue.show = world_guesses() ? publish : show;
+    writer = (struct deep_writer){&world.market, publish, .time_ns = 0};
+    world.venue.levels = options->market == MARKET_IEX ? &writer : NULL;
     publisher_init(&world.publisher, &arena, port, options->market, &options->faults, random_u64());
     world.server = (struct server){.is_slow_to_beat = options->has_slow_heartbeats};
     assert_ok(server_open(&world.server, &arena, GATEWAY, port, TRADER_IP, "SOUP_PASSWORD", &err));
+    server_speak_fix(&world.server, &arena, &world.venue, virtual_clock());
     assert_ok(server_open(&world.snapshot.server, &arena, SNAPSHOTS, port, TRADER_IP,
                           "SNAPSHOT_PASSWORD", &err));
 }
@@ -687,7 +712,7 @@ void world_open(const struct world_options *options)
     world.decisions = NULL;
     world.positions_file = NULL;
     for (int symbol = 0; symbol < SYMBOLS; symbol++) {
-        world.positions[symbol] = changed_shares[symbol] = 0;
+        world.positions[symbol] = world.changed_shares[symbol] = 0;
         world.fair_prices[symbol] = 1000000 + 500000 * (uint32_t)symbol;
     }
     world_next_day();

@@ -24,6 +24,7 @@ struct world_options {
 };
 
 extern struct world {
+    int64_t changed_shares[SYMBOLS]; /* by breaks and by hand, which no trader can foresee */
     struct app app;
     bool is_running;
     struct world_options options;
@@ -53,6 +54,12 @@ extern struct world {
                            packet */
     uint32_t fair_prices[SYMBOLS];
 } world;
+
+/* Whether the replies leave the engine to guess which orders in the feed are ours. */
+static inline bool world_guesses(void)
+{
+    return order_protocols[world.options.venue]->own_feed != feed_formats[world.options.market];
+}
 
 /* Begins a day, with books that are open and no trader. */
 void world_open(const struct world_options *options);

@@ -37,6 +37,13 @@ static bool is_written_by_us(uint64_t tag)
     return false;
 }
 
+/* A venue rejects a message that has one of these in its body. */
+static bool is_of_the_header(uint64_t tag)
+{
+    return tag == 50 || tag == 57 || tag == 115 || tag == 116 || tag == 128 || tag == 129 ||
+           (tag >= 142 && tag <= 145);
+}
+
 static struct fix_part *part_named(struct fix_config *config, const char *name)
 {
     return !strcmp(name, "header")       ? &config->header
@@ -70,6 +77,8 @@ static int take_tag(struct fix_config *config, const struct venue_setting *key,
         return refuse(key, "is no tag's number", err);
     if (is_written_by_us(tag))
         return refuse(key, "is a tag that the trader writes itself", err);
+    if (is_of_the_header(tag) && part != &config->header)
+        return refuse(key, "belongs in [venue.header]", err);
     return add_field(part, key, key->name, err);
 }
 
@@ -158,6 +167,9 @@ int fix_config_read(struct fix_config *config, bool is_44, const char *user,
             rc = refuse(key, "is empty, or holds FIX's separator, a | or a control character", err);
         else if (!*key->part && count_keys(settings, "", key->name) > 1)
             rc = refuse(key, "is set a second time", err);
+        else if (*key->part && !strcmp(key->name, "1") && strcmp(key->part, "logon") != 0 &&
+                 count_keys(settings, "", "account"))
+            rc = refuse(key, "is set by account already", err);
         else
             rc = (*key->part ? take_tag : take_key)(config, key, err);
     }

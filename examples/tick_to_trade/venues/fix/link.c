@@ -132,6 +132,7 @@ static enum fix_event on_sequence_reset(struct fix_link *link)
         send_reject(link, WRONG_VALUE);
     else
         *next_in = new_number;
+    link->has_skipped = true;
     return FIX_NO_EVENT;
 }
 
@@ -163,11 +164,8 @@ static enum fix_event act_on(struct fix_link *link, unsigned char type)
 static void note_restart(struct fix_link *link, uint64_t number)
 {
     uint64_t *next_in = &link->session->numbers.next_in;
-    link->has_restarted =
-        number < *next_in && (link->restart == FIX_RESTARTS_ANYWHERE ||
-                              (link->restart == FIX_RESTARTS_AT_1 && number == 1));
-    *next_in = link->has_restarted ? 1 : *next_in;
-    link->is_too_low = number < *next_in;
+    link->restarted_from = link->allows_restart && number && number < *next_in ? *next_in : 0;
+    *next_in = link->restarted_from ? 1 : *next_in;
 }
 
 /* A message beyond a gap is dropped, since the request for the gap brings it again. A Logon, a

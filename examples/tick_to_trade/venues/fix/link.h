@@ -17,25 +17,19 @@ enum fix_event {
     FIX_BROKEN, /* problem says why, and a Logout has been sent if one could be */
 };
 
-/* Which numbers of a Logon, though too low, show that the other end has started again. */
-enum fix_restart {
-    FIX_NEVER_RESTARTS,
-    FIX_RESTARTS_AT_1,
-    FIX_RESTARTS_ANYWHERE,
-};
-
 struct fix_link {
     struct session *session; /* for its connection, its log and its numbers */
     const struct hp_clock *clock;
     const char *sender, *target; /* as in our own messages */
     struct fix_writer writer;
     uint64_t heartbeat_ns;
-    enum fix_restart restart;
+    bool allows_restart; /* a Logon whose number is too low then shows that the other end has reset
+                          */
+    bool has_skipped;    /* the other end has moved its numbers on; the caller clears this */
 
     /* fix_link_reset() clears the rest. */
     bool is_logged_on, has_logged_out;
-    bool has_restarted; /* by the latest Logon */
-    bool is_too_low;    /* the problem is a Logon's number, which trying again will not mend */
+    uint64_t restarted_from; /* the number that was expected, if the Logon showed a reset; or 0 */
     bool has_sent, has_tested, has_garbled;
     const char *problem;
     uint64_t gap_end;            /* above the highest number that has come */

@@ -45,6 +45,19 @@ static struct fix_pair *pair_for(struct fix_pair *table, size_t count, uint64_t 
     return &table[key % count];
 }
 
+static void keep_pair(struct fix_pair *table, size_t count, uint64_t key, uint64_t value)
+{
+    *pair_for(table, count, key) = (struct fix_pair){key, value};
+}
+
+void fix_recall(struct fix_reader *reader, const struct reply *reply)
+{
+    if (reply->kind == REPLY_ACCEPTED || reply->kind == REPLY_REPLACED)
+        keep_pair(reader->order_ids, FIX_KEPT_ORDER_IDS, reply->order_id, reply->id);
+    else if (reply->kind == REPLY_BROKEN || reply->kind == REPLY_CORRECTED)
+        keep_pair(reader->corrections, FIX_KEPT_CORRECTIONS, reply->change_id, reply->match);
+}
+
 /* When somebody else cancels an order, the report has that request's ClOrdID. */
 static uint64_t order_named(struct fix_reader *reader, const struct fix_message *message,
                             bool is_cancel)
@@ -61,13 +74,11 @@ static uint64_t order_named(struct fix_reader *reader, const struct fix_message 
     return known->key == key ? known->value : id_of(fix_text(message, FIX_ORDER_ID));
 }
 
-static void remember_order(struct fix_reader *reader, const struct fix_message *message,
-                           uint64_t id)
+static void remember_foreign(struct fix_reader *reader, const struct fix_message *message,
+                             uint64_t id)
 {
-    uint64_t key = number_of(fix_text(message, FIX_ORDER_ID));
     struct span text =
         fix_text(message, fix_has(message, FIX_CLIENT_ID) ? FIX_CLIENT_ID : FIX_ORDER_ID);
-    *pair_for(reader->order_ids, FIX_KEPT_ORDER_IDS, key) = (struct fix_pair){key, id};
     if (id < FIX_FIRST_FOREIGN_ID || text.size > sizeof reader->foreign->text)
         return;
     struct fix_foreign *foreign = &reader->foreign[reader->foreign_count++ % FIX_KEPT_FOREIGN];
@@ -130,21 +141,52 @@ static bool read_shares(const struct fix_message *message, enum fix_field field,
 static bool read_symbol_and_side(const struct fix_message *message, struct reply *reply)
 {
     struct span symbol = fix_text(message, FIX_SYMBOL);
+    struct span suffix = fix_text(message, FIX_SYMBOL_SUFFIX);
     unsigned char side = fix_char(message, FIX_SIDE);
-    if (!symbol.size || symbol.size > SYMBOL_BYTES || side < '1' || side > '6')
+    if (!symbol.size || symbol.size + !!suffix.size + suffix.size > SYMBOL_BYTES || side < '1' ||
+        side > '6')
         return false;
     memset(reply->symbol, ' ', SYMBOL_BYTES);
     for (size_t i = 0; i < symbol.size; i++)
         reply->symbol[i] = (char)symbol.data[i];
+    if (HP_UNLIKELY(suffix.size)) {
+        reply->symbol[symbol.size] = '.';
+        memcpy(reply->symbol + symbol.size + 1, suffix.data, suffix.size);
+    }
     reply->side = side == '1' || side == '3' ? BID : ASK;
     return true;
+}
+
+static bool may_be_repeat(const struct fix_message *message)
+{
+    return fix_char(message, FIX_POSSIBLE_RESEND) == 'Y' ||
+           fix_char(message, FIX_POSSIBLE_DUPLICATE) == 'Y';
+}
+
+/* An acceptance may come after its order's fills. Our own ids rise with each replacement. */
+static bool is_old_news(struct fix_reader *reader, const struct fix_message *message,
+                        const struct reply *reply)
+{
+    const struct fix_pair *known = pair_for(reader->order_ids, FIX_KEPT_ORDER_IDS, reply->order_id);
+    if (known->key != reply->order_id)
+        return false;
+    if (known->value == reply->id)
+        return reply->kind == REPLY_ACCEPTED || fix_char(message, FIX_POSSIBLE_RESEND) == 'Y';
+    return may_be_repeat(message) && reply->id < known->value &&
+           known->value < FIX_FIRST_FOREIGN_ID;
 }
 
 static bool read_terms(struct fix_reader *reader, const struct fix_message *message,
                        struct reply *reply)
 {
     reply->is_short = fix_char(message, FIX_SIDE) >= '5';
-    remember_order(reader, message, reply->id);
+    reply->order_id = number_of(fix_text(message, FIX_ORDER_ID));
+    if (is_old_news(reader, message, reply)) {
+        *reply = (struct reply){REPLY_NOTICE, .id = reply->id};
+        return true;
+    }
+    fix_recall(reader, reply);
+    remember_foreign(reader, message, reply->id);
     return read_symbol_and_side(message, reply) &&
            read_shares(message, FIX_OPEN_SHARES, &reply->shares) &&
            (!fix_has(message, FIX_PRICE) ||
@@ -163,11 +205,12 @@ static bool read_change(struct fix_reader *reader, const struct fix_message *mes
                         struct reply *reply)
 {
     uint64_t named = number_of(fix_text(message, FIX_CHANGED_EXECUTION_ID));
-    uint64_t own = number_of(fix_text(message, FIX_EXECUTION_ID));
     const struct fix_pair *earlier = pair_for(reader->corrections, FIX_KEPT_CORRECTIONS, named);
     reply->match = earlier->key == named ? earlier->value : named;
-    *pair_for(reader->corrections, FIX_KEPT_CORRECTIONS, own) =
-        (struct fix_pair){own, reply->match};
+    reply->change_id = number_of(fix_text(message, FIX_EXECUTION_ID));
+    fix_recall(reader, reply);
+    if (fix_char(message, FIX_TYPE) == '8')
+        (void)read_shares(message, FIX_OPEN_SHARES, &reply->reopened);
     (void)read_symbol_and_side(message, reply);
     return fix_has(message, FIX_CHANGED_EXECUTION_ID) &&
            (reply->kind == REPLY_BROKEN || read_trade(message, reply));
@@ -202,12 +245,25 @@ static bool has_come_before(struct fix_reader *reader, const struct fix_message 
     return is_repeat;
 }
 
+/* So that a late acceptance is known as such. That of somebody else's order is still news. */
+static void note_fill(struct fix_reader *reader, const struct fix_message *message,
+                      const struct reply *reply)
+{
+    uint64_t key = number_of(fix_text(message, FIX_ORDER_ID));
+    struct fix_pair *known = pair_for(reader->order_ids, FIX_KEPT_ORDER_IDS, key);
+    if (reply->id < FIX_FIRST_FOREIGN_ID && (known->key != key || known->value < reply->id))
+        *known = (struct fix_pair){key, reply->id};
+}
+
 static bool read_report(struct fix_reader *reader, const struct fix_message *message,
                         enum reply_kind kind, struct reply *reply)
 {
     reply->kind = (uint8_t)kind;
     reply->id = order_named(reader, message, kind == REPLY_CANCELED);
+    (void)read_shares(message, FIX_TOTAL_FILLED, &reply->total_filled);
     if (HP_LIKELY(kind == REPLY_FILLED)) {
+        reply->may_repeat = fix_char(message, FIX_POSSIBLE_RESEND) == 'Y';
+        note_fill(reader, message, reply);
         reply->match = number_of(fix_text(message, FIX_EXECUTION_ID));
         return fix_has(message, FIX_EXECUTION_ID) && read_symbol_and_side(message, reply) &&
                read_trade(message, reply);
@@ -238,17 +294,25 @@ static bool read_report(struct fix_reader *reader, const struct fix_message *mes
     }
 }
 
-/* An order that is said to be filled stays open for us until its fills have come. */
+/* An order that is said to be filled stays open for us until its fills have come. Some brokers call
+ * any order rejected whose cancel they reject, so that status counts only with a fitting reason.
+ */
 static void read_cancel_reject(struct fix_reader *reader, const struct fix_message *message,
                                struct reply *reply)
 {
     unsigned char status = fix_char(message, FIX_STATUS);
-    bool is_gone = status == '4' || status == '8' || status == 'C' || status == '3' ||
-                   (fix_char(message, FIX_REASON) == '1' && status != '2');
+    bool is_over = status == '4' || status == 'C' || status == '3';
+    bool is_unknown = (status == '8' && fix_number(message, FIX_REASON) <= 1) ||
+                      (!status && fix_number(message, FIX_REASON) == 1);
     bool is_of_cancel = fix_char(message, FIX_RESPONSE_TO) != '2' &&
                         fix_text(message, FIX_CLIENT_ID).size != HEX_BYTES;
     reply->id = order_named(reader, message, is_of_cancel);
-    reply->kind = !is_of_cancel ? REPLY_REJECTED : is_gone ? REPLY_CANCELED : REPLY_CANCEL_REFUSED;
+    reply->kind = !is_of_cancel ? REPLY_REJECTED
+                  : is_over     ? REPLY_CANCELED
+                  : is_unknown  ? REPLY_UNKNOWN_ORDER
+                                : REPLY_CANCEL_REFUSED;
+    if (!is_of_cancel && (is_over || (is_unknown && fix_has(message, FIX_REASON))))
+        reply->old_id = id_of(fix_text(message, FIX_OLD_CLIENT_ID));
     reply->shares = reply->kind == REPLY_CANCELED ? ALL_SHARES : 0;
     read_reason(reader, message, reply);
 }
@@ -286,4 +350,7 @@ void fix_read_reply(struct fix_reader *reader, const struct fix_message *message
             fix_char(message, FIX_TRANSACTION_TYPE) == '2' ? REPLY_CORRECTED : REPLY_BROKEN, reply);
     if (HP_UNLIKELY(!is_read))
         *reply = (struct reply){REPLY_UNREADABLE, .id = reply->id};
+    if (HP_UNLIKELY(fix_has(message, FIX_FIRST_SENDING_TIME)) &&
+        fix_read_time(fix_text(message, FIX_FIRST_SENDING_TIME), &reply->venue_ns))
+        reply->venue_ns *= NS_PER_S;
 }

@@ -64,6 +64,9 @@ static inline void fix_note_sent(struct fix_reader *reader, uint64_t number,
 void fix_read_reply(struct fix_reader *reader, const struct fix_message *message,
                     struct reply *reply);
 
+/* Cold. Learns again what it learned when an earlier run read that reply. */
+void fix_recall(struct fix_reader *reader, const struct reply *reply);
+
 /* It has no bytes if the reader does not know that order. */
 struct span fix_foreign_id(const struct fix_reader *reader, uint64_t id);
 

@@ -41,9 +41,12 @@ struct fix_session {
     } state;
     bool has_requested, has_cancelled; /* since the last test for a loss */
     bool is_backed_up, is_stopping;
+    bool has_skipped_order; /* since it last caught up */
+    bool has_caught_up;     /* on this connection */
     uint64_t retry_ns, logon_ns, test_ns, queue_ns;
     uint64_t test_number;   /* of our message with the test that ends the catching up, or 0 */
     uint64_t last_request;  /* the number of its message */
+    uint64_t last_order;    /* likewise, or of an earlier run's last message */
     uint64_t failed_logons; /* in a row */
     struct fix_link link;
     struct fix_config config;
@@ -80,8 +83,16 @@ static int open_version(bool is_44, struct session **session, struct hp_arena *a
     int rc = fix_config_read(&fix->config, is_44, options->user, options->settings, err);
     if (rc)
         return rc;
-    fix->link = (struct fix_link){&fix->session, options->clock, config->sender, config->target,
-                                  .heartbeat_ns = config->heartbeat_s * NS_PER_S};
+    if (config->resets_daily && options->lacks_journal)
+        return hp_error_set(
+            err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
+            "reset_daily needs a journal, or each start would erase the day's reports");
+    fix->link = (struct fix_link){&fix->session,
+                                  options->clock,
+                                  config->sender,
+                                  config->target,
+                                  .heartbeat_ns = config->heartbeat_s * NS_PER_S,
+                                  .allows_restart = true};
     if (!fix_writer_init(&fix->link.writer, is_44, config->sender, config->target, &config->header))
         return hp_error_set(err, -EINVAL, HP_CAUSE_ARGUMENT, NULL,
                             "the names and [venue.header] make a header of more than 256 bytes");
@@ -114,6 +125,7 @@ static void start(struct session *session)
     numbers->next_out += !numbers->next_out;
     if (numbers->next_out < fix->config.first_number)
         numbers->next_out = fix->config.first_number;
+    fix->last_order = numbers->next_out - 1;
     fix->state = DOWN;
 }
 
@@ -123,14 +135,12 @@ static void start(struct session *session)
 static void log_on(struct fix_session *fix, uint64_t now_ns)
 {
     struct session *session = &fix->session;
-    bool is_first = !session->logins;
-    bool resets = is_first && session->is_new_day && fix->config.resets_daily;
+    bool resets = !session->logins && session->is_new_day && fix->config.resets_daily;
     fix_link_reset(&fix->link, now_ns);
-    fix->link.restart = !is_first             ? FIX_NEVER_RESTARTS
-                        : session->is_new_day ? FIX_RESTARTS_ANYWHERE
-                                              : FIX_RESTARTS_AT_1;
     if (resets)
         session->numbers = (struct message_numbers){1, 1};
+    session->was_in_step &= !resets;
+    fix->has_caught_up = false;
     fix->state = LOGGING_ON;
     unsigned char *at = fix_link_begin(&fix->link, 'A');
     if (!at)
@@ -158,7 +168,7 @@ static enum session_event hang_up(struct fix_session *fix, uint64_t now_ns, cons
 static enum session_event on_trouble(struct fix_session *fix, uint64_t now_ns, const char *why)
 {
     struct session *session = &fix->session;
-    if (fix->state != LOGGING_ON || (session->must_log_in && !fix->link.is_too_low))
+    if (fix->state != LOGGING_ON || session->must_log_in)
         return hang_up(fix, now_ns, why);
     HP_LOG_ERROR(session->log, "the order session is over: %s", why);
     hp_tcp_shutdown(session->tcp);
@@ -187,10 +197,25 @@ static enum session_event begin_catching_up(struct fix_session *fix, uint64_t no
     return SESSION_LOGGED_IN;
 }
 
+/* A reset loses whatever the venue had not yet sent us, unless it came between two days. */
+static void note_reset(struct fix_session *fix)
+{
+    struct session *session = &fix->session;
+    uint64_t number = fix_number(&fix->link.message, FIX_NUMBER);
+    session->was_in_step = false;
+    session->has_begun_anew = !session->logins && (number == 1 || session->is_new_day);
+    session->may_lack_replies = !session->has_begun_anew;
+    if (session->may_lack_replies)
+        HP_LOG_ERROR(session->log,
+                     "the venue has reset its numbers: its Logon has %" PRIu64 ", not %" PRIu64,
+                     number, fix->link.restarted_from);
+}
+
 static enum session_event on_logon(struct fix_session *fix, uint64_t now_ns)
 {
     struct session *session = &fix->session;
-    session->has_begun_anew |= fix->link.has_restarted;
+    if (fix->link.restarted_from)
+        note_reset(fix);
     session->must_log_in = true;
     session->logins++;
     fix->failed_logons = 0;
@@ -198,6 +223,20 @@ static enum session_event on_logon(struct fix_session *fix, uint64_t now_ns)
         session->keep_numbers(session->keeper);
     HP_LOG_INFO(session->log, "logged in to the order session at message %" PRIu64,
                 fix_number(&fix->link.message, FIX_NUMBER));
+    return begin_catching_up(fix, now_ns);
+}
+
+/* The venue may have sent so much since a reset that its Logon's number did not show it. */
+static enum session_event on_hidden_reset(struct fix_session *fix, uint64_t now_ns)
+{
+    struct session *session = &fix->session;
+    HP_LOG_ERROR(session->log, "the venue has reset its numbers: it asks for all our messages");
+    session->was_in_step = false;
+    session->may_lack_replies = true;
+    if (!fix_link_has_gap(&fix->link))
+        fix->link.gap_end = session->numbers.next_in;
+    session->numbers.next_in = 1;
+    fix->link.asked_from = fix->link.ask_ns = 0;
     return begin_catching_up(fix, now_ns);
 }
 
@@ -211,6 +250,9 @@ static enum session_event on_resend(struct fix_session *fix, uint64_t now_ns)
     if (!fix_link_fill_gap(&fix->link, first, next_out))
         return hang_up(fix, now_ns, "there is no room to answer a ResendRequest");
     fix->test_number = fix->test_ns = 0;
+    fix->has_skipped_order |= first <= fix->last_order;
+    if (first == 1 && fix->session.was_in_step && !fix->has_caught_up)
+        return on_hidden_reset(fix, now_ns);
     if (fix->last_request < first)
         return SESSION_NO_EVENT;
     HP_LOG_WARN(fix->session.log,
@@ -223,8 +265,14 @@ static enum session_event on_heartbeat(struct fix_session *fix)
     if (fix->state != CATCHING_UP || !fix->test_number || fix_link_has_gap(&fix->link) ||
         fix_number(&fix->link.message, FIX_TEST_ID) != fix->test_number)
         return SESSION_NO_EVENT;
+    if (fix->session.awaits_answers && fix->link.has_skipped && !fix->has_skipped_order) {
+        HP_LOG_ERROR(fix->session.log, "the venue has had a request, and has skipped its answer");
+        fix->session.may_lack_replies = true;
+    }
     fix->state = UP;
     fix->test_ns = 0;
+    fix->has_skipped_order = fix->link.has_skipped = false;
+    fix->session.was_in_step = fix->has_caught_up = true;
     return SESSION_CAUGHT_UP;
 }
 
@@ -235,7 +283,7 @@ static enum session_event on_application(struct fix_session *fix, struct reply *
     fix_read_reply(&fix->reader, message, reply);
     reply->session = fix->session.name_hash;
     reply->number = fix->session.numbers.next_in - 1;
-    if (HP_UNLIKELY(reply->kind == REPLY_CANCEL_REFUSED ||
+    if (HP_UNLIKELY(refuses_a_cancel(reply->kind) ||
                     (reply->kind == REPLY_NOTICE && (type == '3' || type == 'j')))) {
         char text[MAX_REASON_BYTES];
         fix_explain(&fix->reader, reply->reason, text);
@@ -312,6 +360,8 @@ static enum session_event on_event(struct fix_session *fix, enum fix_event event
     case FIX_RESEND:
         return on_resend(fix, now_ns);
     case FIX_LOGOUT:
+        if (fix->is_stopping && fix->session.keep_numbers)
+            fix->session.keep_numbers(fix->session.keeper);
         return on_trouble(fix, now_ns, describe_logout(fix));
     default:
         return on_trouble(fix, now_ns, fix->link.problem);
@@ -366,6 +416,7 @@ static bool send_order(struct fix_session *fix, struct fix_request *request)
     fix_note_sent(&fix->reader, fix->last_request = request->number, request->order);
     fix->has_requested = true;
     fix->has_cancelled |= cancels;
+    fix->last_order = cancels ? fix->last_order : request->number;
     return is_sent;
 }
 
@@ -414,10 +465,15 @@ static void explain(const struct session *session, uint64_t reason, char text[MA
     fix_explain(&((const struct fix_session *)session)->reader, reason, text);
 }
 
+static void recall(struct session *session, const struct reply *reply)
+{
+    fix_recall(&fix_of(session)->reader, reply);
+}
+
 #define FIX_PROTOCOL(name, open)                                                                   \
     {                                                                                              \
         name, {FIX_FIRST_FOREIGN_ID - 1, MAX_SHARES, MAX_PRICE, MAX_SECONDS, false}, NULL, false,  \
-            footprint, open, start, next, send_request, is_backed_up, stop, explain                \
+            footprint, open, start, next, send_request, is_backed_up, stop, explain, recall        \
     }
 
 const struct order_protocol fix42_protocol = FIX_PROTOCOL("fix42", open_42);
