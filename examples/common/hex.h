@@ -27,16 +27,24 @@ static inline void hex_write(unsigned char *text, uint64_t number)
     memcpy(text + HEX_BYTES - sizeof low, &low, sizeof low);
 }
 
+/* The reverse of hex_digits(), for digits that are right. */
+static inline uint32_t hex_value(uint64_t digits)
+{
+    uint64_t nibbles = ((digits & 0x0F0F0F0F0F0F0F0F) + (digits >> 6 & 0x0101010101010101) * 9) &
+                       0x0F0F0F0F0F0F0F0F;
+    nibbles = (nibbles | nibbles >> 4) & 0x00FF00FF00FF00FF;
+    nibbles = (nibbles | nibbles >> 8) & 0x0000FFFF0000FFFF;
+    return (uint32_t)(nibbles | nibbles >> 16);
+}
+
 static inline bool hex_read(const unsigned char *text, uint64_t *number)
 {
-    *number = 0;
-    for (int i = 0; i < HEX_BYTES; i++) {
-        bool letter = text[i] >= 'A' && text[i] <= 'F';
-        if (!letter && (text[i] < '0' || text[i] > '9'))
-            return false;
-        *number = *number << 4 | (uint64_t)(text[i] - (letter ? 'A' - 10 : '0'));
-    }
-    return true;
+    uint64_t high, low;
+    memcpy(&high, text, sizeof high);
+    memcpy(&low, text + HEX_BYTES - sizeof low, sizeof low);
+    uint32_t high_value = hex_value(be64toh(high)), low_value = hex_value(be64toh(low));
+    *number = (uint64_t)high_value << 24 | low_value;
+    return hex_digits(high_value) == be64toh(high) && hex_digits(low_value) == be64toh(low);
 }
 
 #endif

@@ -4,7 +4,7 @@ add_subdirectory(simulation)
 foreach(name backtests books replays)
     parallel_script(programs ${name} ${name}.sh)
 endforeach()
-foreach(name bypass captures cleanup controls dpdk faults incomplete outputs processes recovery refusals six_threads tshark
+foreach(name bypass captures cleanup controls dpdk faults iex incomplete outputs processes quickfix recovery refusals six_threads tshark
         two_threads unprivileged)
     script(programs ${name} ${name}.sh)
 endforeach()

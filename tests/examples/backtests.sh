@@ -44,11 +44,12 @@ holds held/run.json ".ledger.symbols | keys == ([\"ELSE\", \"$symbol\"] | sort) 
 holds held/run.json ".ledger.symbols.$symbol.position == $(awk -F, 'NR > 1 { sum += ($3 == "B" ? $4 : -$4) } END { print sum - 300 }' held/fills.csv) and .fills > 0"
 
 # What 0.3 stored.
-cp "$root"/tests/release/golden/{inputs,replies}.v1 .
+cp "$root"/tests/release/golden/{inputs,replies,state}.v1 .
 printf 'sequence,symbol,side,shares,price\n4,GOLD,B,100,100100\n6,GOLD,B,100,100100\n' >golden.csv
 replays_exactly inputs.v1 golden.csv
 "$bin/tick-to-trade" journal replies.v1 | grep -qx '1798698507888883719,fill,127375946,0,0,GOLD,B,30,100100,0,10.0100,281474976710658,taker' ||
     fail "the golden journal lacks its fill"
+"$bin/tick-to-trade" journal state.v1 --positions | same - <(printf 'symbol,shares,cost\nGOLD,-480,99.250000\nHELD,100,\n')
 
 # --set overrides a file, wherever it stands on the line.
 printf '[strategy]\norder_shares = 7\n[limits]\norders_per_second = 20\n' >desk.ini

@@ -22,7 +22,7 @@ has_reloaded() {
     (($(grep -c "reloaded trader.ini" out/trader.log) == $1))
 }
 
-# run PORT MESSAGES [TRADER_OPTIONS]: the feed comes through a pipe, a fifth after each reload, and
+# run PORT MESSAGES [TRADER_OPTIONS] [OPTION...]: the feed comes through a pipe, a fifth after each reload, and
 # the loop is closed. So the run ends at that count of messages, however fast the host is.
 run() {
     local runner round feed
@@ -31,7 +31,7 @@ run() {
     "$bin/exchange" write day --messages "$2" "${small[@]}"
     reload_with_limit 1000
     rig_start setpriv --pdeathsig TERM "$root/examples/run.sh" --bin guarded --out out \
-        --port "$1" --orders bypass --seconds 500 --rate 200000 --exchange "--feed feed --window 64 --drop-both 0.1 --reject 5 --rare-replies 5" \
+        "${@:4}" --port "$1" --orders bypass --seconds 500 --rate 200000 --exchange "--feed feed --window 64 --drop-both 0.1 --reject 5 --rare-replies 5" \
         --trader "--config trader.ini --inputs out/inputs --findings guard.json --pid-file pid ${3:-}"
     runner=$rig_pid
     exec {feed}>feed
@@ -59,6 +59,8 @@ if [[ $2 == dpdk ]]; then
     holds out/run.json '.trader | .feed.wins_a >= 1000000 and .messages >= 1000000'
     holds guard.json '.syscalls == 0 and .allowed_syscalls == 0'
     never_faulted guard.json .voluntary_switches
+    run dpdk 200000 '' --market iex --venue fix44
+    holds guard.json '.syscalls == 0 and .allowed_syscalls == 0'
 else
     run xdp 200000
     holds guard.json '.syscalls > 100 and .syscalls >= .send_kicks and (.sources | all(test("lib/net/xdp/io.c:")))'

@@ -101,3 +101,27 @@ same decoded.txt meant.txt
 awk -F, '$1 == "A" { print "reference", $7 } $1 == "E" { print "match", $5 }' replies.csv | sort >named.txt
 [[ ! $(sort shown.txt | comm -23 - named.txt) ]] || fail "the feed shows what no reply names"
 (($(grep -c ^reference shown.txt) > 20 && $(grep -c ^match shown.txt) > fills * 9 / 10)) || fail "the feed shows too little"
+
+# FIX, in both directions: every sum is good, and each order of the journal is on the wire.
+rig_start "${on_exchange[@]}" dumpcap -q -p -i exchange -B 32 -a duration:60 -w - >fix.pcapng 2>dumpcap.log
+capture=$rig_pid
+await test -s fix.pcapng
+start_trader --port xdp --orders bypass --venue fix44 --strategy quote --journal fix.journal
+start_exchange --seconds 2 --venue fix44 --rare-replies 5
+finish_both
+sleep 1
+kill -TERM "$capture"
+rig_wait "$capture"
+
+# fix FILTER FIELD: its values, one to a line.
+fix() {
+    tshark -r fix.pcapng -d tcp.port==26478,fix -Y "fix && $1" -T fields -e "$2" | tr , '\n' | grep .
+}
+for end in src dst; do
+    [[ $(fix "tcp.${end}port == 26478" fix.checksum_good | sort | uniq -c | xargs) =~ ^[0-9]{3,}\ 1$ ]] ||
+        fail "a FIX message has a wrong sum, or there are too few"
+done
+fix 'tcp.dstport == 26478' fix.ClOrdID | grep -x '.\{14\}' >decoded.txt
+"$bin/tick-to-trade" journal fix.journal | awk -F, '$2 == "enter" || $2 == "replace" { print $3 }' |
+    xargs printf '%014X\n' >meant.txt
+same decoded.txt meant.txt

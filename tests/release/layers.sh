@@ -21,13 +21,13 @@ stack "${core[*]} lib/diag" lib/tool/{commands.h,common}
 for part in lib/tool/*/main.c; do stack "${uses[lib/tool/common]} lib/tool/common" "${part%/*}"; done
 stack "$(echo lib/tool/*) lib/base lib/os" lib/tool/main.c
 stack "" examples/common $template/{book,orders,strategies,venues/venue.h,engine,venues/table.h,measure}
-stack "examples/common $(echo $template/{book,orders,venues/venue.h})" $template/venues/nasdaq
+for part in "$template"/venues/*/; do stack "examples/common $(echo $template/{book,orders,venues/venue.h})" "${part%/}"; done
 stack "$(echo $template/venues/*)" $template/venues/table.c
 for part in live offline; do stack "${uses[$template/measure]} $template/measure $template/venues/table.c" $template/$part; done
 stack "${uses[$template/live]} $(echo $template/{live,offline})" $template/main.c
 stack "" examples/starters
 stack "" examples/processes
-stack "${uses[$template/offline]} $(echo $template/{offline,venues/nasdaq})" examples/exchange
+stack "${uses[$template/offline]} $(echo $template/{offline,venues/*})" examples/exchange
 stack "${uses[$template/main.c]}" examples/layouts
 stack "${uses[examples/exchange]} $template/live examples/exchange" bench
 
@@ -113,7 +113,7 @@ done < <(sort -u "$work"/{includes,calls}) >"$work/faults"
 # The guard's hooks and signal handlers call back into it, as DPDK's ARP and IGMP do into its sending.
 grep -Ev '^lib/(diag/guard|net/dpdk)/' "$work/calls" | tsort >/dev/null || fail "those files call each other in a circle"
 
-! grep -rniE --include='*.[ch]' --include='*.cpp' '(^|[^a-z])(itch|mold|ouch|soup|glimpse|nasdaq|binaryfile)' $template examples/{common,layouts} |
+! grep -rniE --include='*.[ch]' --include='*.cpp' '(^|[^a-z])(itch|mold|ouch|soup|glimpse|nasdaq|binaryfile|iex|fix4|fix_|deep_)' $template examples/{common,layouts} |
     grep -vE "^$template/venues/(table\.c|[a-z]+/)" || fail "a venue is named outside its folder and the table"
 ! grep -rnE 'hp_(clock|port|tcp|journal)_|clock_gettime|socket\(' $template/{book,orders,strategies,engine} ||
     fail "the engine has a clock, a socket or a file of its own"

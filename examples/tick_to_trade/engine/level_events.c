@@ -37,7 +37,7 @@ static bool apply_levels(struct feed_handler *handler, struct book *book)
 static void finish_event(struct feed_handler *handler, struct book *book)
 {
     struct top before = top_of(book);
-    bool has_deep_change = apply_levels(handler, book);
+    bool has_depth_change = apply_levels(handler, book);
     const struct market_event change = {book, .top_changed = market_note_top(book, before)};
     FOR_EACH_STAGED(item, &handler->market, book) {
         struct market_event print = {.book = book};
@@ -47,7 +47,7 @@ static void finish_event(struct feed_handler *handler, struct book *book)
         }
     }
     market_drop_staged(&handler->market, book);
-    if ((change.top_changed || has_deep_change) && !handler->market.exhausted)
+    if ((change.top_changed || has_depth_change) && !handler->market.exhausted)
         tell(handler, &change);
 }
 

@@ -51,6 +51,7 @@ static int survey_state(struct reading *reading, const struct state_record *stat
         bool goes_on = earlier->has_numbers && earlier->numbered_session == state->session;
         uint64_t next_in = goes_on ? earlier->numbers.next_in : 0;
         earlier->has_numbers = true;
+        earlier->has_skipped_order = state->count;
         earlier->numbered_session = state->session;
         earlier->numbers = state->numbers;
         earlier->numbers.next_in = state->numbers.next_in ? state->numbers.next_in : next_in;

@@ -20,7 +20,7 @@ struct earlier {
     uint64_t next_id; /* above all that were used today */
 
     /* For a protocol that does not replay: where its numbers stood, and the session's replies. */
-    bool has_numbers;
+    bool has_numbers, has_skipped_order;
     uint32_t numbered_session;
     struct message_numbers numbers;
     struct reply *kept_replies;

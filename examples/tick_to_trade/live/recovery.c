@@ -40,7 +40,8 @@ static void keep_numbers(void *keeper)
     struct order_link *link = keeper;
     struct state_record record = {.kind = STATE_NUMBERS,
                                   .numbers = link->session->numbers,
-                                  .session = link->session->name_hash};
+                                  .session = link->session->name_hash,
+                                  .count = link->session->has_skipped_order};
     if (!link->audit)
         return;
     record.numbers.next_in *= !link->audit->lacks_a_reply; /* so that it is asked for again */
@@ -58,6 +59,7 @@ static void prepare_session(struct order_link *link)
     if (link->protocol->replays || earlier->numbered_session != session->name_hash)
         return;
     session->numbers = earlier->numbers;
+    session->has_skipped_order = earlier->has_skipped_order;
     session->was_in_step = earlier->has_caught_up;
     for (size_t i = 0; i < earlier->kept_count; i++)
         link->protocol->recall(session, &earlier->kept_replies[i]);

@@ -120,13 +120,14 @@ struct session {
     bool awaits_answers;    /* the replay may hold replies that the caller has never seen */
     uint64_t known_replies; /* the replay has at least this many */
 
-    /* For a protocol that does not replay. The caller sets the first five before start(). The venue
+    /* For a protocol that does not replay. The caller sets the first six before start(). The venue
      * calls keep_numbers() before each message but an order or a replacement, with that message
      * already counted, and at each login.
      */
     struct message_numbers numbers;
-    bool is_new_day;  /* the caller has heard nothing from the venue on this trading day */
-    bool was_in_step; /* a session has caught up since these numbers began */
+    bool is_new_day;        /* the caller has heard nothing from the venue on this trading day */
+    bool was_in_step;       /* a session has caught up since these numbers began */
+    bool has_skipped_order; /* since it last did, we have told the venue not to expect one */
     void (*keep_numbers)(void *keeper);
     void *keeper;
 

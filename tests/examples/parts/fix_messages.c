@@ -128,6 +128,33 @@ TEST(a_setting_that_could_break_a_message_is_refused)
                      wrong[i][3]);
 }
 
+/* Separators are looked for in blocks, so every field is tried at every place in one. */
+TEST(a_field_is_found_wherever_it_lies)
+{
+    for (int size = 1; size < 200; size++) {
+        const char *body =
+            text_of("35=A|9999=%0*d|95=3|96=a|b|58=%0*d|7=5|", size, 0, size % 70 + 1, 0);
+        assert_int_equal(fix_parse(framed(body), &message), FIX_WHOLE);
+        assert_true(fix_equals(fix_text(&message, FIX_PASSWORD), "a\001b"));
+        assert_int_equal(fix_text(&message, FIX_TEXT).size, size % 70 + 1);
+        assert_int_equal(fix_number(&message, FIX_BEGIN_NUMBER), 5);
+    }
+}
+
+TEST(an_id_is_ours_only_if_each_byte_is_a_hexadecimal_digit)
+{
+    for (int byte = 0; byte < 256; byte++) {
+        for (size_t place = 0; place < HEX_BYTES; place++) {
+            char text[] = "0123456789ABEF";
+            uint64_t number;
+            text[place] = (char)byte;
+            bool is_right = byte && strchr("0123456789ABCDEF", byte);
+            assert_int_equal(hex_read((unsigned char *)text, &number), is_right);
+            assert_true(!is_right || number == strtoull(text, NULL, 16));
+        }
+    }
+}
+
 static struct reply read_reply(const char *body)
 {
     struct reply reply;

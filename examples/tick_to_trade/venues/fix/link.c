@@ -46,10 +46,8 @@ bool fix_link_commit(struct fix_link *link, size_t size)
 
 bool fix_link_send(struct fix_link *link, unsigned char *end)
 {
-    struct session *session = link->session;
-    session->numbers.next_out++;
-    if (session->keep_numbers)
-        session->keep_numbers(session->keeper);
+    link->session->numbers.next_out++;
+    fix_link_keep_numbers(link);
     return fix_link_commit(link, fix_finish(link->room, end));
 }
 

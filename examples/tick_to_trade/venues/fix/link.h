@@ -50,6 +50,12 @@ static inline bool fix_link_has_gap(const struct fix_link *link)
     return link->session->numbers.next_in < link->gap_end;
 }
 
+static inline void fix_link_keep_numbers(const struct fix_link *link)
+{
+    if (link->session->keep_numbers)
+        link->session->keep_numbers(link->session->keeper);
+}
+
 /* Begins our next message, and returns where its fields go. NULL if the connection has no room. */
 unsigned char *fix_link_begin(struct fix_link *link, char type);
 

@@ -1,11 +1,13 @@
 #include "venues/fix/parse.h"
 
-#include <endian.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #define TRAILER_BYTES 7 /* 10=000 and its separator */
 #define MAX_HEAD_BYTES 32
-#define DATA_LENGTH 255 /* the next field has that many bytes, which may be separators */
-#define ONES UINT64_C(0x0101010101010101)
+#define DATA_LENGTH 63 /* the next field has that many bytes, which may be separators */
+#define BLOCK_BYTES 16
 
 /* clang-format off */
 static const uint8_t field_of_tag[1024] = {
@@ -31,68 +33,139 @@ static const uint8_t field_of_tag[1024] = {
 };
 /* clang-format on */
 
-static inline uint64_t word_at(const unsigned char *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return le64toh(word);
-}
-
 static inline bool is_digit(unsigned char byte)
 {
     return (unsigned)(byte - '0') < 10;
 }
 
-/* Each lane of 16 bits adds two bytes of every word. Only its low byte matters. */
 unsigned fix_checksum(const unsigned char *bytes, size_t size)
 {
-    const uint64_t low_bytes = UINT64_C(0x00FF00FF00FF00FF);
-    uint64_t lanes = 0;
+    unsigned sum = 0;
     size_t at = 0;
-    for (; at + 8 <= size; at += 8) {
-        uint64_t word = word_at(bytes + at);
-        lanes = (lanes + (word & low_bytes) + (word >> 8 & low_bytes)) & low_bytes;
+#ifdef __SSE2__
+    __m128i lanes = _mm_setzero_si128();
+    for (; at + BLOCK_BYTES <= size; at += BLOCK_BYTES)
+        lanes = _mm_add_epi8(lanes, _mm_loadu_si128((const __m128i *)(bytes + at)));
+    if (at) { /* the last block again, without the bytes that are counted already */
+        const __m128i places = _mm_set_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+        __m128i last = _mm_loadu_si128((const __m128i *)(bytes + size - BLOCK_BYTES));
+        __m128i is_new = _mm_cmplt_epi8(places, _mm_set1_epi8((char)(size - at)));
+        lanes = _mm_add_epi8(lanes, _mm_and_si128(last, is_new));
+        at = size;
     }
-    unsigned sum = (unsigned)(lanes * UINT64_C(0x0001000100010001) >> 48);
+    lanes = _mm_sad_epu8(lanes, _mm_setzero_si128());
+    sum = (unsigned)(_mm_cvtsi128_si32(lanes) + _mm_extract_epi16(lanes, 4));
+#endif
     for (; at < size; at++)
         sum += bytes[at];
     return sum % 256;
 }
 
-/* The body ends with a separator, and the trailer follows it, so a word can always be read. */
-static inline const unsigned char *find_separator(const unsigned char *at)
+/* A bit for each separator in the block. */
+static inline uint64_t separators_of_block(const unsigned char *block)
 {
-    for (;; at += 8) {
-        uint64_t word = word_at(at) ^ SOH * ONES;
-        uint64_t zeros = (word - ONES) & ~word & 0x80 * ONES;
-        if (zeros)
-            return at + __builtin_ctzll(zeros) / 8;
-    }
+#ifdef __SSE2__
+    __m128i bytes = _mm_loadu_si128((const __m128i *)block);
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(SOH)));
+#else
+    uint64_t bits = 0;
+    for (int i = 0; i < BLOCK_BYTES; i++)
+        bits |= (uint64_t)(block[i] == SOH) << i;
+    return bits;
+#endif
 }
 
+/* Likewise for up to 64 bytes. Every message is longer than a block, and nothing past its end is
+ * read.
+ */
+static inline uint64_t separators_from(const unsigned char *at, const unsigned char *message_end)
+{
+    size_t left = (size_t)(message_end - at), done = 0;
+    uint64_t bits = 0;
+    if (left >= 64)
+        return separators_of_block(at) | separators_of_block(at + 16) << 16 |
+               separators_of_block(at + 32) << 32 | separators_of_block(at + 48) << 48;
+    for (; done + BLOCK_BYTES <= left; done += BLOCK_BYTES)
+        bits |= separators_of_block(at + done) << done;
+    if (done < left)
+        bits |= separators_of_block(message_end - BLOCK_BYTES) >> (done + BLOCK_BYTES - left)
+                                                                      << done;
+    return bits;
+}
+
+/* Returns where the value begins, or NULL. */
+static inline const unsigned char *read_tag(const unsigned char *at, uint32_t *tag)
+{
+    const unsigned char *first = at;
+    if (HP_LIKELY(at[2] == '=' && is_digit(at[0]) && is_digit(at[1]))) {
+        *tag = (uint32_t)(at[0] * 10 + at[1] - '0' * 11);
+        return at + 3;
+    }
+    if (at[3] == '=' && is_digit(at[0]) && is_digit(at[1]) && is_digit(at[2])) {
+        *tag = (uint32_t)(at[0] * 100 + at[1] * 10 + at[2] - '0' * 111);
+        return at + 4;
+    }
+    for (*tag = 0; is_digit(*at); at++)
+        *tag = *tag * 10 + (uint32_t)(*at - '0');
+    return *at == '=' && at > first && at - first <= 9 ? at + 1 : NULL;
+}
+
+static inline unsigned field_of(uint32_t tag)
+{
+    return tag < sizeof field_of_tag ? field_of_tag[tag] : FIX_SKIPPED;
+}
+
+/* Reads the field that follows one with its length. Returns where the next begins, or NULL. */
+HP_COLD static const unsigned char *read_data(struct span length, const unsigned char *end,
+                                              struct fix_message *message)
+{
+    const unsigned char *at = length.data + length.size + 1;
+    uint64_t size;
+    uint32_t tag;
+    if (!fix_read_whole(length, &size))
+        return NULL;
+    if (!size || at == end)
+        return at;
+    const unsigned char *value = read_tag(at, &tag);
+    if (!value || size >= (size_t)(end - value))
+        return NULL;
+    at = memchr(value + size, SOH, (size_t)(end - value) - size);
+    if (!fix_has(message, field_of(tag))) {
+        message->present |= UINT64_C(1) << field_of(tag);
+        message->fields[field_of(tag)] = (struct span){value, (size_t)(at - value)};
+    }
+    return at + 1;
+}
+
+/* The separators are found ahead, so that no field has to wait until the one before it is read. The
+ * body ends with one.
+ */
 static bool read_fields(const unsigned char *at, const unsigned char *end,
                         struct fix_message *message)
 {
-    uint64_t present = message->present, data_bytes = 0;
+    const unsigned char *base = at;
+    uint64_t present = message->present | UINT64_C(1) << DATA_LENGTH;
+    uint64_t separators = separators_from(base, end + TRAILER_BYTES);
     while (at < end) {
-        const unsigned char *tag_at = at;
-        uint32_t tag = 0;
-        while (is_digit(*at))
-            tag = tag * 10 + (uint32_t)(*at++ - '0');
-        if (HP_UNLIKELY(*at != '=' || at == tag_at || at - tag_at > 9 ||
-                        data_bytes >= (size_t)(end - at - 1)))
+        uint32_t tag;
+        const unsigned char *value = read_tag(at, &tag);
+        if (HP_UNLIKELY(!value))
             return false;
-        const unsigned char *value = at + 1;
-        at = find_separator(value + data_bytes);
+        while (HP_UNLIKELY(!separators))
+            separators = separators_from(base += 64, end + TRAILER_BYTES);
+        at = base + (unsigned)__builtin_ctzll(separators);
+        separators &= separators - 1;
         struct span text = {value, (size_t)(at++ - value)};
-        unsigned field = tag < sizeof field_of_tag ? field_of_tag[tag] : FIX_SKIPPED;
-        data_bytes = 0;
-        if (HP_UNLIKELY(field == DATA_LENGTH)) {
-            if (!fix_read_whole(text, &data_bytes))
-                return false;
-        } else if (!(present >> field & 1) && text.size) {
+        unsigned field = field_of(tag);
+        if (HP_LIKELY(!(present >> field & 1) && text.size)) {
             present |= UINT64_C(1) << field;
             message->fields[field] = text;
+        } else if (HP_UNLIKELY(field == DATA_LENGTH)) {
+            message->present = present;
+            if (!(at = read_data(text, end, message)))
+                return false;
+            present = message->present;
+            separators = separators_from(base = at, end + TRAILER_BYTES);
         }
     }
     message->present = present;
@@ -115,27 +188,21 @@ static enum fix_framing skip(struct span bytes, struct fix_message *message)
 
 static bool has_trailer(const unsigned char *start, const unsigned char *end)
 {
-    unsigned sum = fix_checksum(start, (size_t)(end - start));
-    const unsigned char wanted[] = {SOH,
-                                    '1',
-                                    '0',
-                                    '=',
-                                    (unsigned char)('0' + sum / 100),
-                                    (unsigned char)('0' + sum / 10 % 10),
-                                    (unsigned char)('0' + sum % 10),
-                                    SOH};
-    return !memcmp(end - 1, wanted, sizeof wanted);
+    return !memcmp(end - 1, "\00110=", 4) && is_digit(end[3]) && is_digit(end[4]) &&
+           is_digit(end[5]) && end[6] == SOH &&
+           fix_checksum(start, (size_t)(end - start)) ==
+               (unsigned)(end[3] * 100 + end[4] * 10 + end[5] - '0' * 111);
 }
 
 enum fix_framing fix_parse(struct span bytes, struct fix_message *message)
 {
     const unsigned char *start = bytes.data;
-    size_t at = 5, body_bytes = 0;
+    size_t at = 9, body_bytes = 0;
     message->size = 0;
     if (bytes.size < MAX_HEAD_BYTES)
         return FIX_INCOMPLETE; /* no message is so short */
-    while (at < 12 && start[at] != SOH)
-        at++;
+    if (HP_UNLIKELY(start[at] != SOH))
+        at = strlen("8=FIXT.1.1");
     if (memcmp(start, "8=FIX", 5) != 0 || memcmp(start + at, "\0019=", 3) != 0)
         return skip(bytes, message);
     message->fields[FIX_VERSION] = (struct span){start + 2, at - 2};
@@ -155,31 +222,11 @@ enum fix_framing fix_parse(struct span bytes, struct fix_message *message)
     return FIX_WHOLE;
 }
 
-/* Reads the digits before any point, and returns how many bytes they took. */
-static inline size_t read_digits(struct span text, uint64_t *number)
-{
-    uint64_t value = 0;
-    size_t at = 0;
-    for (; at < text.size && is_digit(text.data[at]) && value < UINT64_C(100000000000000000); at++)
-        value = value * 10 + (uint64_t)(text.data[at] - '0');
-    *number = value;
-    return at;
-}
-
-bool fix_read_whole(struct span text, uint64_t *number)
-{
-    size_t at = read_digits(text, number);
-    if (at && at < text.size && text.data[at] == '.')
-        while (++at < text.size && text.data[at] == '0') {
-        }
-    return at && at == text.size;
-}
-
 bool fix_read_price(struct span text, uint32_t *price)
 {
     static const uint16_t worths[] = {1000, 100, 10, 1};
     uint64_t dollars;
-    size_t at = read_digits(text, &dollars), digits = at;
+    size_t at = fix_read_digits(text, &dollars), digits = at;
     uint64_t value = dollars * 10000;
     if (at < text.size && text.data[at] == '.')
         for (size_t place = 0; ++at < text.size && is_digit(text.data[at]); place++, digits++) {

@@ -99,11 +99,30 @@ static inline bool fix_equals(struct span text, const char *wanted)
     return text.size == strlen(wanted) && !memcmp(text.data, wanted, text.size);
 }
 
+/* Reads up to 18 digits, and returns how many there were. */
+static inline size_t fix_read_digits(struct span text, uint64_t *number)
+{
+    size_t at = 0, most = text.size < 18 ? text.size : 18;
+    uint64_t value = 0;
+    for (unsigned digit; at < most && (digit = (unsigned)(text.data[at] - '0')) < 10; at++)
+        value = value * 10 + digit;
+    *number = value;
+    return at;
+}
+
 /* These return false if the text is absent, malformed or too large. A whole number may have a
  * fraction of zeros. A price is rounded to four decimals, and a time is cut to whole seconds since
  * 1970.
  */
-bool fix_read_whole(struct span text, uint64_t *number);
+static inline bool fix_read_whole(struct span text, uint64_t *number)
+{
+    size_t at = fix_read_digits(text, number);
+    if (HP_UNLIKELY(at < text.size) && at && text.data[at] == '.')
+        while (++at < text.size && text.data[at] == '0') {
+        }
+    return at && at == text.size;
+}
+
 bool fix_read_price(struct span text, uint32_t *price);
 bool fix_read_time(struct span text, uint64_t *seconds);
 

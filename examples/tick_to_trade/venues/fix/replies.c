@@ -19,15 +19,15 @@ static uint64_t hash_of(struct span text, bool skips_digits)
 }
 
 /* An id that is a number stays that number, so that the journal shows it. */
-static uint64_t number_of(struct span id)
+static inline uint64_t number_of(struct span id)
 {
     uint64_t number;
-    bool is_plain = id.size && id.data[0] != '0' && id.data[id.size - 1] != '.' && id.size <= 17 &&
-                    fix_read_whole(id, &number) && !memchr(id.data, '.', id.size);
+    bool is_plain =
+        id.size && id.size <= 17 && id.data[0] != '0' && fix_read_digits(id, &number) == id.size;
     return is_plain ? number : hash_of(id, false) | UINT64_C(1) << 63;
 }
 
-static bool read_own_id(struct span text, uint64_t *id)
+static inline bool read_own_id(struct span text, uint64_t *id)
 {
     bool is_of_cancel = text.size == FIX_CANCEL_ID_BYTES && text.data[HEX_BYTES] == 'C';
     return (is_of_cancel || text.size == HEX_BYTES) && hex_read(text.data, id) &&
@@ -59,8 +59,8 @@ void fix_recall(struct fix_reader *reader, const struct reply *reply)
 }
 
 /* When somebody else cancels an order, the report has that request's ClOrdID. */
-static uint64_t order_named(struct fix_reader *reader, const struct fix_message *message,
-                            bool is_cancel)
+static inline uint64_t order_named(struct fix_reader *reader, const struct fix_message *message,
+                                   bool is_cancel)
 {
     uint64_t id;
     if (HP_LIKELY(read_own_id(fix_text(message, FIX_CLIENT_ID), &id)))
@@ -129,7 +129,8 @@ void fix_explain(const struct fix_reader *reader, uint64_t reason, char text[MAX
             stpcpy(stpcpy(at, ": "), each->text);
 }
 
-static bool read_shares(const struct fix_message *message, enum fix_field field, uint32_t *shares)
+static inline bool read_shares(const struct fix_message *message, enum fix_field field,
+                               uint32_t *shares)
 {
     uint64_t number;
     bool is_read = fix_read_whole(fix_text(message, field), &number) && number <= MAX_SHARES;
@@ -138,7 +139,7 @@ static bool read_shares(const struct fix_message *message, enum fix_field field,
 }
 
 /* Sides 1 and 3 are purchases, 2 and 4 long sales, and 5 and 6 short ones. */
-static bool read_symbol_and_side(const struct fix_message *message, struct reply *reply)
+static inline bool read_symbol_and_side(const struct fix_message *message, struct reply *reply)
 {
     struct span symbol = fix_text(message, FIX_SYMBOL);
     struct span suffix = fix_text(message, FIX_SYMBOL_SUFFIX);
@@ -193,7 +194,7 @@ static bool read_terms(struct fix_reader *reader, const struct fix_message *mess
             fix_read_price(fix_text(message, FIX_PRICE), &reply->price));
 }
 
-static bool read_trade(const struct fix_message *message, struct reply *reply)
+static inline bool read_trade(const struct fix_message *message, struct reply *reply)
 {
     reply->is_maker = fix_char(message, FIX_LIQUIDITY) == '1';
     return read_shares(message, FIX_LAST_SHARES, &reply->shares) &&

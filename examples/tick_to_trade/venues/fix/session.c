@@ -41,13 +41,13 @@ struct fix_session {
     } state;
     bool has_requested, has_cancelled; /* since the last test for a loss */
     bool is_backed_up, is_stopping;
-    bool has_skipped_order; /* since it last caught up */
-    bool has_caught_up;     /* on this connection */
+    bool has_caught_up; /* on this connection */
     uint64_t retry_ns, logon_ns, test_ns, queue_ns;
     uint64_t test_number;   /* of our message with the test that ends the catching up, or 0 */
     uint64_t last_request;  /* the number of its message */
     uint64_t last_order;    /* likewise, or of an earlier run's last message */
     uint64_t failed_logons; /* in a row */
+    uint64_t said_reason, said_ns;
     struct fix_link link;
     struct fix_config config;
     struct fix_reader reader;
@@ -219,8 +219,7 @@ static enum session_event on_logon(struct fix_session *fix, uint64_t now_ns)
     session->must_log_in = true;
     session->logins++;
     fix->failed_logons = 0;
-    if (session->keep_numbers)
-        session->keep_numbers(session->keeper);
+    fix_link_keep_numbers(&fix->link);
     HP_LOG_INFO(session->log, "logged in to the order session at message %" PRIu64,
                 fix_number(&fix->link.message, FIX_NUMBER));
     return begin_catching_up(fix, now_ns);
@@ -247,10 +246,11 @@ static enum session_event on_resend(struct fix_session *fix, uint64_t now_ns)
     uint64_t first = fix_number(&fix->link.message, FIX_BEGIN_NUMBER);
     if (!first || first >= next_out)
         return SESSION_NO_EVENT;
+    fix->session.has_skipped_order |= first <= fix->last_order;
+    fix_link_keep_numbers(&fix->link);
     if (!fix_link_fill_gap(&fix->link, first, next_out))
         return hang_up(fix, now_ns, "there is no room to answer a ResendRequest");
     fix->test_number = fix->test_ns = 0;
-    fix->has_skipped_order |= first <= fix->last_order;
     if (first == 1 && fix->session.was_in_step && !fix->has_caught_up)
         return on_hidden_reset(fix, now_ns);
     if (fix->last_request < first)
@@ -265,18 +265,33 @@ static enum session_event on_heartbeat(struct fix_session *fix)
     if (fix->state != CATCHING_UP || !fix->test_number || fix_link_has_gap(&fix->link) ||
         fix_number(&fix->link.message, FIX_TEST_ID) != fix->test_number)
         return SESSION_NO_EVENT;
-    if (fix->session.awaits_answers && fix->link.has_skipped && !fix->has_skipped_order) {
+    if (fix->session.awaits_answers && fix->link.has_skipped && !fix->session.has_skipped_order) {
         HP_LOG_ERROR(fix->session.log, "the venue has had a request, and has skipped its answer");
         fix->session.may_lack_replies = true;
     }
     fix->state = UP;
     fix->test_ns = 0;
-    fix->has_skipped_order = fix->link.has_skipped = false;
+    fix->session.has_skipped_order = fix->link.has_skipped = false;
     fix->session.was_in_step = fix->has_caught_up = true;
+    fix_link_keep_numbers(&fix->link);
     return SESSION_CAUGHT_UP;
 }
 
-static enum session_event on_application(struct fix_session *fix, struct reply *reply)
+/* Cancels are tried again and again, so one reason is logged only once a second. */
+static void say_refusal(struct fix_session *fix, const struct reply *reply, uint64_t now_ns)
+{
+    char text[MAX_REASON_BYTES];
+    if (reply->reason == fix->said_reason && now_ns < fix->said_ns + NS_PER_S)
+        return;
+    fix->said_reason = reply->reason;
+    fix->said_ns = now_ns;
+    fix_explain(&fix->reader, reply->reason, text);
+    HP_LOG_WARN(fix->session.log, "the venue refused %s: %s",
+                reply->kind == REPLY_NOTICE ? "a message" : "a cancel", text);
+}
+
+static enum session_event on_application(struct fix_session *fix, uint64_t now_ns,
+                                         struct reply *reply)
 {
     const struct fix_message *message = &fix->link.message;
     unsigned char type = fix_char(message, FIX_TYPE);
@@ -284,12 +299,8 @@ static enum session_event on_application(struct fix_session *fix, struct reply *
     reply->session = fix->session.name_hash;
     reply->number = fix->session.numbers.next_in - 1;
     if (HP_UNLIKELY(refuses_a_cancel(reply->kind) ||
-                    (reply->kind == REPLY_NOTICE && (type == '3' || type == 'j')))) {
-        char text[MAX_REASON_BYTES];
-        fix_explain(&fix->reader, reply->reason, text);
-        HP_LOG_WARN(fix->session.log, "the venue refused %s: %s",
-                    reply->kind == REPLY_NOTICE ? "a message" : "a cancel", text);
-    }
+                    (reply->kind == REPLY_NOTICE && (type == '3' || type == 'j'))))
+        say_refusal(fix, reply, now_ns);
     return SESSION_REPLY;
 }
 
@@ -352,7 +363,7 @@ static enum session_event on_event(struct fix_session *fix, enum fix_event event
 {
     switch (event) {
     case FIX_APPLICATION:
-        return on_application(fix, reply);
+        return on_application(fix, now_ns, reply);
     case FIX_LOGON:
         return on_logon(fix, now_ns);
     case FIX_HEARTBEAT:
@@ -360,8 +371,8 @@ static enum session_event on_event(struct fix_session *fix, enum fix_event event
     case FIX_RESEND:
         return on_resend(fix, now_ns);
     case FIX_LOGOUT:
-        if (fix->is_stopping && fix->session.keep_numbers)
-            fix->session.keep_numbers(fix->session.keeper);
+        if (fix->is_stopping)
+            fix_link_keep_numbers(&fix->link);
         return on_trouble(fix, now_ns, describe_logout(fix));
     default:
         return on_trouble(fix, now_ns, fix->link.problem);
@@ -410,8 +421,8 @@ static bool send_order(struct fix_session *fix, struct fix_request *request)
     if (session->is_rehearsing)
         return false;
     session->numbers.next_out++;
-    if (HP_UNLIKELY(cancels) && session->keep_numbers)
-        session->keep_numbers(session->keeper);
+    if (HP_UNLIKELY(cancels))
+        fix_link_keep_numbers(&fix->link);
     bool is_sent = fix_link_commit(&fix->link, size);
     fix_note_sent(&fix->reader, fix->last_request = request->number, request->order);
     fix->has_requested = true;
