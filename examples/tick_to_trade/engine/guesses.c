@@ -1,60 +1,9 @@
-#include "engine/guesses.h"
+/* Which shares of the books are ours. */
 #include "book/levels.h"
-
-/* How long the feed may lag behind the replies, and the replies behind the feed. */
-#define FEED_PATIENCE_NS NS_PER_S
-#define REPLY_PATIENCE_NS (100 * NS_PER_MS)
+#include "engine/guessed_trades.h"
 
 /* Whatever is due is looked for among all guesses, so that is done no more often than this. */
 #define SEARCH_GAP_NS (10 * NS_PER_MS)
-
-static uint64_t word_of(const char *symbol)
-{
-    uint64_t word;
-    memcpy(&word, symbol, sizeof word);
-    return word;
-}
-
-static uint16_t *chain_of(struct guesses *all, uint64_t symbol)
-{
-    return &all->chains[((symbol ^ symbol >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> 44) %
-                        OWN_CHAINS];
-}
-
-static bool is_spent(const struct guess *guess)
-{
-    return !guess->open && !guess->owed && !guess->shown;
-}
-
-/* The next in that symbol after the given one, newest first, or with NULL the first. It frees those
- * that are spent as it goes.
- */
-static struct guess *next_guess(struct guesses *all, uint64_t symbol, struct guess *after)
-{
-    for (uint16_t *link = after ? &after->next : chain_of(all, symbol); *link;) {
-        uint16_t place = *link;
-        struct guess *guess = &all->items[place - 1];
-        if (is_spent(guess)) {
-            *link = guess->next;
-            *guess = (struct guess){.next = all->first_free};
-            all->first_free = place;
-        } else if (guess->symbol == symbol) {
-            return guess;
-        } else {
-            link = &guess->next;
-        }
-    }
-    return NULL;
-}
-
-#define FOR_EACH_GUESS(each, all, symbol)                                                          \
-    for (struct guess * (each) = NULL; ((each) = next_guess(all, symbol, each));)
-
-static uint64_t due_in(struct guesses *all, uint64_t delay_ns)
-{
-    all->due_ns = least(all->due_ns, all->now_ns + delay_ns);
-    return all->now_ns + delay_ns;
-}
 
 static void note_request(struct own *own, const struct order_news *news)
 {
@@ -127,31 +76,6 @@ static void note_reply(struct guesses *all, struct guess *guess, const struct or
     }
 }
 
-static struct unmatched *find_unmatched(struct guesses *all, uint64_t symbol, uint32_t price)
-{
-    for (struct unmatched *item = all->unmatched; item < all->unmatched + all->unmatched_count;
-         item++)
-        if (item->symbol == symbol && item->price == price)
-            return item;
-    return NULL;
-}
-
-static void add_unmatched(struct own *own, uint64_t symbol, uint32_t price, int32_t shares)
-{
-    struct guesses *all = own->guesses;
-    struct unmatched *item = find_unmatched(all, symbol, price);
-    if (!item && all->unmatched_count == MAX_UNMATCHED) {
-        own->overflows++;
-        return;
-    }
-    if (!item)
-        *(item = &all->unmatched[all->unmatched_count++]) = (struct unmatched){symbol, 0, price, 0};
-    item->due_ns = due_in(all, FEED_PATIENCE_NS);
-    item->shares = (int32_t)((uint32_t)item->shares + (uint32_t)shares);
-    if (!item->shares)
-        *item = all->unmatched[--all->unmatched_count];
-}
-
 void guesses_hear(struct own *own, const struct order_news *news, uint64_t now_ns)
 {
     struct guesses *all = own->guesses;
@@ -165,76 +89,11 @@ void guesses_hear(struct own *own, const struct order_news *news, uint64_t now_n
         if (all->items[i].handle && !all->items[i].is_answered)
             withdraw(all, &all->items[i]);
     if (news->filled && news->handle)
-        add_unmatched(own, word_of(news->symbol), news->price, (int32_t)news->filled);
+        guesses_add_unmatched(own, word_of(news->symbol), news->price, (int32_t)news->filled);
     FOR_EACH_GUESS(guess, all, word_of(news->symbol)) {
         if (guess->handle == news->handle)
             note_reply(all, guess, news);
     }
-}
-
-static bool matches_a_fill(struct own *own, const struct own_held *trade)
-{
-    uint64_t symbol = word_of(trade->book->symbol);
-    const struct unmatched *fills = find_unmatched(own->guesses, symbol, trade->price);
-    if (!fills || fills->shares < (int64_t)trade->shares)
-        return false;
-    add_unmatched(own, symbol, trade->price, -(int32_t)trade->shares);
-    own->prints++;
-    return true;
-}
-
-/* An order that the feed has added with all its open shares has no more trades on arrival. Where
- * the feed has no orders, any trade at the price of one that rests may be its execution.
- */
-static bool may_have_caused(const struct own *own, const struct guess *guess,
-                            const struct own_held *trade)
-{
-    uint64_t now_ns = own->guesses->now_ns;
-    bool is_within_limit = key_of(guess->side, guess->price) >= key_of(guess->side, trade->price);
-    if (guess->number >= trade->requests_end || !guess->open || !is_within_limit)
-        return false;
-    if (now_ns < guess->taking_ns && guess->open > guess->shown && guess->open >= trade->shares)
-        return true;
-    return own->market->has_levels && guess->was_shown && guess->price == trade->price &&
-           now_ns <
-               trade->tick.now_ns + (trade->exceeds_others ? FEED_PATIENCE_NS : REPLY_PATIENCE_NS);
-}
-
-/* A trade also waits behind the earlier ones of its book, so that they keep their order. */
-static bool is_in_doubt(struct own *own, const struct own_held *trade, size_t held_before)
-{
-    for (const struct own_held *held = own->guesses->held; held_before--; held++)
-        if (held->book == trade->book)
-            return true;
-    FOR_EACH_GUESS(guess, own->guesses, word_of(trade->book->symbol)) {
-        if (may_have_caused(own, guess, trade))
-            return true;
-    }
-    return false;
-}
-
-bool guesses_pass_trade(struct own *own, const struct book *book, const struct staged *staged,
-                        const struct tick *tick)
-{
-    struct own_held trade = {HELD_PRINT,
-                             .book = book,
-                             .match = staged->match,
-                             .price = staged->price,
-                             .shares = staged->shares,
-                             .requests_end = own->end,
-                             .tick = *tick};
-    own->guesses->now_ns = tick->now_ns;
-    if (matches_a_fill(own, &trade))
-        return false;
-    if (!is_in_doubt(own, &trade, own->held_count))
-        return true;
-    trade.exceeds_others = trade.shares > book_shares_at(book, BID, trade.price) +
-                                              book_shares_at(book, ASK, trade.price);
-    own->overflows += own->held_count == OWN_HELD;
-    if (own->held_count < OWN_HELD)
-        own->guesses->held[own->held_count++] = trade;
-    due_in(own->guesses, REPLY_PATIENCE_NS);
-    return false;
 }
 
 static bool is_at(const struct guess *guess, enum side side, uint32_t price)
@@ -253,20 +112,11 @@ static uint32_t show(struct own *own, struct guess *guess, uint64_t shares)
     return taken;
 }
 
-static uint64_t held_shares_at(const struct own *own, const struct book *book, uint32_t price)
-{
-    uint64_t shares = 0;
-    for (const struct own_held *held = own->guesses->held;
-         held < own->guesses->held + own->held_count; held++)
-        shares += held->book == book && held->price == price ? held->shares : 0;
-    return shares;
-}
-
 /* Shares that leave a level are ours as far as we have reason to think so, and then others'. */
 static void remove_shown(struct own *own, const struct book *book, const struct staged *level,
                          uint64_t shares)
 {
-    uint64_t traded = held_shares_at(own, book, level->price);
+    uint64_t traded = guesses_held_shares(own, book, level->price);
     FOR_EACH_GUESS(guess, own->guesses, word_of(book->symbol)) {
         if (!is_at(guess, level->side, level->price))
             continue;
@@ -347,8 +197,8 @@ void guesses_screen(struct own *own, struct market_event *event, const struct ti
     const struct staged trade = {event->match, event->print_price, .shares = event->print_shares};
     if (event->was_concealed) {
         own->guesses->now_ns = tick->now_ns;
-        add_unmatched(own, word_of(event->book->symbol), trade.price,
-                      -(int32_t)least(trade.shares, INT32_MAX));
+        guesses_add_unmatched(own, word_of(event->book->symbol), trade.price,
+                              -(int32_t)least(trade.shares, INT32_MAX));
         own->prints++;
     }
     if (event->was_concealed || !guesses_pass_trade(own, event->book, &trade, tick))
@@ -444,44 +294,14 @@ static void settle_what_is_due(struct own *own, own_teller tell, void *listener)
         }
         all->due_ns = guess->handle ? least(all->due_ns, guess->due_ns) : all->due_ns;
     }
-    for (size_t i = all->unmatched_count; i--;) {
-        if (all->unmatched[i].due_ns <= now_ns)
-            all->unmatched[i] = all->unmatched[--all->unmatched_count];
-        else
-            all->due_ns = least(all->due_ns, all->unmatched[i].due_ns);
-    }
+    guesses_forget_unmatched(all);
     if (all->due_ns < now_ns + SEARCH_GAP_NS || own->held_count)
         all->due_ns = now_ns + SEARCH_GAP_NS;
 }
 
-/* The shares that left with it were taken for ours, and were not. */
-static void let_go(struct own *own, const struct own_held *trade, own_teller tell, void *listener)
-{
-    struct market_event event = {.book = trade->book};
-    ((struct book *)trade->book)->volume += trade->shares;
-    FOR_EACH_GUESS(guess, own->guesses, word_of(trade->book->symbol)) {
-        if (guess->price == trade->price && guess->was_shown && !guess->owed &&
-            !guess->is_leaving && guess->shown < guess->open)
-            guess->due_ns = due_in(own->guesses, 0);
-    }
-    market_note_print(trade->price, trade->shares, trade->match, &event);
-    tell(listener, &event, &trade->tick);
-}
-
 void guesses_release(struct own *own, own_teller tell, void *listener)
 {
-    struct own_held *held = own->guesses->held;
-    size_t kept = 0;
-    own->has_news = false;
-    for (size_t i = 0; i < own->held_count; i++) {
-        if (matches_a_fill(own, &held[i]))
-            continue;
-        if (is_in_doubt(own, &held[i], kept))
-            held[kept++] = held[i];
-        else
-            let_go(own, &held[i], tell, listener);
-    }
-    own->held_count = kept;
+    guesses_release_trades(own, tell, listener);
     if (own->guesses->now_ns >= own->guesses->due_ns)
         settle_what_is_due(own, tell, listener);
 }

@@ -84,6 +84,7 @@ static void pass(uint64_t ms)
  */
 static struct span deep_of(const char *text)
 {
+    static const char *const symbols[] = {"AAPL    ", "OTHER   "};
     static unsigned char bytes[80];
     char *rest = (char *)text + 3;
     memset(bytes, 0, sizeof bytes);
@@ -91,7 +92,7 @@ static struct span deep_of(const char *text)
     bytes[DEEP_CODE] = (unsigned char)(text[2] <= '9' ? text[2] - '0' : text[2]);
     put_le32(bytes + DEEP_SHARES, (uint32_t)strtoul(rest, &rest, 10));
     put_le64(bytes + DEEP_PRICE, strtoull(rest, &rest, 10) * CENT);
-    memcpy(bytes + DEEP_SYMBOL, *rest == ' ' ? "OTHER   " : "AAPL    ", SYMBOL_BYTES);
+    memcpy(bytes + DEEP_SYMBOL, symbols[*rest == ' '], SYMBOL_BYTES);
     return (struct span){bytes, deep_length(bytes[0])};
 }
 
