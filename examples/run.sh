@@ -219,9 +219,10 @@ choose_capacities() {
         exchange+=(--feed "$feed")
         [[ -f $feed && $(od -An -tx1 -N2 "$feed") != ' 1f 8b' ]] && (($(stat -Lc %s "$feed") <= 500000)) || return 0
     fi
-    local most=24576
-    ! may_use_xdp || most=32768
-    both+=(--max-symbols 8192 --max-orders "$most" --max-pages 2500)
+    local most=22528 pages=2000
+    ! may_use_xdp || most=32768 pages=2500
+    both+=(--max-symbols 8192 --max-orders "$most" --max-pages "$pages")
+    [[ $market != iex ]] || may_use_xdp || trader+=(--max-orders 8192) # its feed has no orders
 }
 
 run_both() {

@@ -25,7 +25,7 @@ static size_t tables_bytes(const struct capacities *capacities)
 
 static size_t staged_count(const struct capacities *capacities)
 {
-    return 256 + (capacities->orders < MAX_STAGED * 8 ? capacities->orders / 8 : MAX_STAGED);
+    return 256 + (capacities->orders < MAX_STAGED * 32 ? capacities->orders / 32 : MAX_STAGED);
 }
 
 size_t market_footprint(const struct capacities *capacities)

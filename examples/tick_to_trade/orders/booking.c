@@ -35,7 +35,7 @@ static void move_to(struct open_order *order, uint32_t price)
 
 static uint32_t total_filled(const struct reply *reply)
 {
-    return reply->has_reference ? 0 : reply->total_filled;
+    return reply->has_totals ? reply->total_filled : 0;
 }
 
 /* Returns how many shares the venue has filled without our hearing of it. */
@@ -289,6 +289,7 @@ static bool reopen(struct account *account, const struct reply *reply, const str
     struct open_order *order = account_find(account, reply->id);
     if (!order) {
         struct reply reopened = {.side = (uint8_t)fill->side,
+                                 .has_totals = true,
                                  .shares = reply->reopened,
                                  .price = fill->price,
                                  .id = reply->id,
@@ -329,7 +330,7 @@ static enum booking book_correction(struct account *account, const struct reply 
     account->changed_fills++;
     *fate = (struct fate){FILL_CHANGED, .book = fill->book, .side = fill->side,
                           .shares = fill->shares, .price = fill->price};
-    if (!reply->has_reference && reply->reopened && !reopen(account, reply, fill))
+    if (reply->has_totals && reply->reopened && !reopen(account, reply, fill))
         return NOT_BOOKED;
     return fill->book ? BOOKED : BOOKED_NOTHING;
 }

@@ -72,7 +72,7 @@ struct reply {
         uint8_t is_maker; /* the fill is of an order that was resting */
         uint8_t is_short; /* the order that is accepted or replaced */
     };
-    uint8_t has_reference;
+    uint8_t has_reference : 1, has_totals : 1;
     uint32_t session; /* a hash of the name of the venue's session */
     uint32_t shares;  /* now open, if accepted, replaced or resized; else those that it is about */
     uint32_t price;
@@ -84,7 +84,7 @@ struct reply {
     };
     union {
         uint64_t reference; /* the order's name in the venue's feed */
-        struct {            /* without has_reference: the venue's own count of the order */
+        struct {            /* with has_totals: the venue's own count of the order */
             uint32_t total_filled;
             uint32_t reopened; /* the shares that are open after a break or a correction */
         };

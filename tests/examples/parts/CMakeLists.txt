@@ -12,7 +12,7 @@ fuzzer(soup ${template}/venues/nasdaq/codecs.c ${template}/venues/nasdaq/soup_cl
     ${template}/orders/account.c ${template}/orders/booking.c ${template}/orders/ledger.c)
 fuzzer(fix ${template}/venues/fix/parse.c ${template}/venues/fix/replies.c ${template}/orders/booking.c)
 fuzzer(iex ${template}/venues/iex/feed_format.c ${template}/venues/iex/deep.c ${template}/book/levels.c
-    ${template}/book/side.c ${template}/engine/level_events.c)
+    ${template}/book/market.c ${template}/book/ladder.c ${template}/book/side.c ${template}/engine/level_events.c)
 if(TARGET fuzz_iex)
     target_include_directories(fuzz_iex PRIVATE ${PROJECT_SOURCE_DIR}/examples/exchange)
 endif()

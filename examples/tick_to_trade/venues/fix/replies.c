@@ -261,6 +261,7 @@ static bool read_report(struct fix_reader *reader, const struct fix_message *mes
 {
     reply->kind = (uint8_t)kind;
     reply->id = order_named(reader, message, kind == REPLY_CANCELED);
+    reply->has_totals = true;
     (void)read_shares(message, FIX_TOTAL_FILLED, &reply->total_filled);
     if (HP_LIKELY(kind == REPLY_FILLED)) {
         reply->may_repeat = fix_char(message, FIX_POSSIBLE_RESEND) == 'Y';
