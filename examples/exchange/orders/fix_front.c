@@ -186,7 +186,9 @@ static struct order read_order(const struct fix_front *front, enum request reque
     return order;
 }
 
-/* Writes the OUCH request, or returns why not. OUCH would ignore those in silence. */
+/* Writes the OUCH request, and returns any reason for which OUCH would ignore it in silence. One
+ * that comes too late is still passed on, so that it is counted and timed.
+ */
 static const char *translate(struct fix_front *front, const struct venue_order **named)
 {
     const struct fix_asked *asked = &front->reporter.asked;
@@ -198,8 +200,9 @@ static const char *translate(struct fix_front *front, const struct venue_order *
     *named = make_token(old_token, asked->old_id) ? venue_find(venue, old_token) : NULL;
     if (request == REQUEST_CANCEL && asked->type != 'F')
         return "Unsupported message type";
-    if (request != REQUEST_ENTER && (!*named || !(*named)->shares))
-        return *named ? "Too late" : "Unknown order";
+    if (request != REQUEST_ENTER && !*named)
+        return "Unknown order";
+    const char *lateness = request != REQUEST_ENTER && !(*named)->shares ? "Too late" : NULL;
     if (request != REQUEST_CANCEL && (!make_token(token, asked->id) || venue_find(venue, token)))
         return "A ClOrdID must be new, and have at most 14 characters";
 
@@ -210,7 +213,7 @@ static const char *translate(struct fix_front *front, const struct venue_order *
     memcpy(message + at->id, request == REQUEST_CANCEL ? old_token : token, OUCH_TOKEN_BYTES);
     if (at->old_id)
         memcpy(message + at->old_id, old_token, OUCH_TOKEN_BYTES);
-    return NULL;
+    return lateness;
 }
 
 static void on_request(struct fix_front *front)

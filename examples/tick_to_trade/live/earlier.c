@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define MAX_DOUBTED_SHARES 100000000
+#define KEPT_NUMBERS 8192
 
 /* The first pass finds the last session, and the second books it in an account of its own. */
 struct reading {
@@ -18,6 +19,7 @@ struct reading {
     struct positions listed;         /* by the latest run */
     bool is_listing, has_ended;
     struct account account;
+    uint32_t numbers[KEPT_NUMBERS]; /* of the latest orders' messages, by id */
 };
 
 static int take_up_list(struct reading *reading, uint64_t count, struct hp_error *err)
@@ -146,6 +148,8 @@ static int book(struct reading *reading, const union audit_record *record, struc
         book_reply(reading, &record->reply.reply);
     } else if (!is_state_record(record)) {
         book_request(&reading->account, &record->request);
+        if (record->request.number)
+            reading->numbers[record->request.id % KEPT_NUMBERS] = record->request.number;
         reading->has_ended &= record->request.request == 'X';
     } else if (record->state.kind == STATE_CAUGHT_UP) {
         reading->earlier->has_caught_up = true;
@@ -179,12 +183,14 @@ static int pass_over(struct reading *reading, const char *path,
     return rc;
 }
 
-static void add_cancel(struct earlier *earlier, const struct open_order *order, uint64_t id,
+static void add_cancel(struct reading *reading, const struct open_order *order, uint64_t id,
                        bool is_answered)
 {
+    struct earlier *earlier = reading->earlier;
     struct order *cancel = &earlier->cancels[earlier->cancel_count++];
     *cancel = (struct order){.request = REQUEST_CANCEL,
                              .id = id,
+                             .cause = is_answered ? 0 : reading->numbers[id % KEPT_NUMBERS],
                              .shares = order->shares,
                              .price = order->price,
                              .filled = order->filled,
@@ -204,9 +210,9 @@ static int list_cancels(struct reading *reading, struct hp_error *err)
     if (!earlier->cancels)
         return file_error(err, "keep", "the journal's open orders");
     FOR_EACH_OPEN_ORDER(order, account) {
-        add_cancel(earlier, order, order->id, order->is_accepted);
+        add_cancel(reading, order, order->id, order->is_accepted);
         if (order->next_id)
-            add_cancel(earlier, order, order->next_id, false);
+            add_cancel(reading, order, order->next_id, false);
         if (reading->has_ended)
             account_uncount(account, order);
     }

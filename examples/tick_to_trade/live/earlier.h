@@ -33,7 +33,9 @@ struct earlier {
     bool has_caught_up;
     size_t doubted_symbols; /* among the closing positions */
 
-    /* For the orders that may be live. unanswered_id is the latest that had no reply, or 0. */
+    /* For the orders that may be live. unanswered_id is the latest that had no reply, or 0. The
+     * cancel of each such order has the number of the order's message as its cause.
+     */
     struct order *cancels;
     size_t cancel_count;
     uint64_t unanswered_id;

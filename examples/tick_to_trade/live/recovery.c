@@ -61,8 +61,12 @@ static void prepare_session(struct order_link *link)
     session->numbers = earlier->numbers;
     session->has_skipped_order = earlier->has_skipped_order;
     session->was_in_step = earlier->has_caught_up;
-    for (size_t i = 0; i < earlier->kept_count; i++)
+    for (size_t i = 0; earlier->is_today && i < earlier->kept_count; i++)
         link->protocol->recall(session, &earlier->kept_replies[i]);
+    for (size_t i = 0; earlier->is_today && i < earlier->cancel_count; i++)
+        if (earlier->cancels[i].cause)
+            link->protocol->recall_order(session, earlier->cancels[i].id,
+                                         earlier->cancels[i].cause);
 }
 
 int recovery_open(struct order_link *link, const char *journal_path, const char *positions_path,
@@ -164,18 +168,38 @@ static bool is_a_session_that_was_left(const struct earlier *earlier, uint32_t s
     return false;
 }
 
-/* A venue that only resets its numbers may do so at any hour, and that must not lift a halt. */
+static bool are_same_positions(const struct positions *a, const struct positions *b)
+{
+    for (size_t i = 0; i < a->count + b->count; i++) {
+        const struct position *one = i < a->count ? &a->items[i] : &b->items[i - a->count];
+        const struct position *other = positions_find(i < a->count ? b : a, one->symbol);
+        if (one->shares != (other ? other->shares : 0))
+            return false;
+    }
+    return true;
+}
+
+/* A venue that only resets its numbers may do so at any hour, and that lifts no halt. Nor does a
+ * --positions file that says what the journal said already of the start of this day.
+ */
 static uint32_t halts_at_start(const struct order_link *link, bool is_new)
 {
     const struct recovery *recovery = &link->recovery;
     const struct earlier *earlier = &recovery->earlier;
-    uint32_t session = link->session->name_hash;
-    bool keeps_loss = !is_new || (earlier->is_today && link->session->has_begun_anew);
-    bool is_in_doubt =
-        earlier->halts & HALT_BIT(HALT_POSITIONS) || earlier->has_unbooked_reply ||
-        (is_new && (earlier->lacks_replies || is_a_session_that_was_left(earlier, session)));
-    return (keeps_loss ? earlier->halts & HALT_BIT(HALT_LOSS) : 0) |
-           (is_in_doubt && !recovery->has_stated ? HALT_BIT(HALT_POSITIONS) : 0);
+    bool is_reset = earlier->is_today && link->session->has_begun_anew;
+    bool is_same_day = !is_new || is_reset;
+    bool is_restated = recovery->has_stated &&
+                       !(is_same_day && are_same_positions(&recovery->stated, &earlier->opening));
+    bool is_in_doubt = earlier->halts & HALT_BIT(HALT_POSITIONS) || earlier->has_unbooked_reply;
+    if (is_new)
+        is_in_doubt |=
+            earlier->lacks_replies || is_a_session_that_was_left(earlier, link->session->name_hash);
+    if (is_reset)
+        is_in_doubt |=
+            earlier->cancel_count ||
+            (recovery->has_stated && !are_same_positions(&recovery->stated, &earlier->closing));
+    return (is_same_day ? earlier->halts & HALT_BIT(HALT_LOSS) : 0) |
+           (is_in_doubt && !is_restated ? HALT_BIT(HALT_POSITIONS) : 0);
 }
 
 static void decide(struct order_link *link, struct intake *intake, bool is_new)
@@ -310,6 +334,43 @@ static bool is_in_stated_positions(const struct order_link *link, const struct r
     return !link->gateway->was_ready && reply->venue_ns < wall_ns - time_of_trading_day_ns(wall_ns);
 }
 
+static bool is_of_last_session(const struct recovery *recovery, const struct reply *reply)
+{
+    const struct earlier *earlier = &recovery->earlier;
+    if (HP_LIKELY(reply->kind != REPLY_FILLED || !reply->may_repeat))
+        return false;
+    for (size_t i = 0; i < earlier->kept_count; i++) {
+        const struct reply *kept = &earlier->kept_replies[i];
+        if (kept->kind == REPLY_FILLED && kept->id == reply->id && kept->match == reply->match)
+            return true;
+    }
+    return false;
+}
+
+/* The engine goes on trying to cancel an order that it knows, so it is told of one that only the
+ * journal knew.
+ */
+static void adopt_left_order(struct order_link *link, struct intake *intake, uint64_t id)
+{
+    const struct earlier *earlier = &link->recovery.earlier;
+    if (link->gateway->was_ready || account_find_either(&link->gateway->account, id))
+        return;
+    for (const struct order *order = earlier->cancels;
+         order < earlier->cancels + earlier->cancel_count; order++) {
+        struct reply accepted = {REPLY_ACCEPTED,
+                                 order->side,
+                                 .is_short = order->is_short,
+                                 .has_totals = true,
+                                 .shares = order->shares,
+                                 .price = order->price,
+                                 .id = id,
+                                 .total_filled = order->filled};
+        memcpy(accepted.symbol, order->symbol, SYMBOL_BYTES);
+        if (order->id == id)
+            intake_put(intake, INPUT_REPLY, false, &accepted, sizeof accepted);
+    }
+}
+
 void recovery_on_reply(struct order_link *link, struct intake *intake, struct reply *reply)
 {
     struct recovery *recovery = &link->recovery;
@@ -322,7 +383,9 @@ void recovery_on_reply(struct order_link *link, struct intake *intake, struct re
     else if (HP_UNLIKELY(recovery->is_new_by_silence) &&
              is_same_reply(reply, &earlier->first_reply))
         order_link_halt(link, intake, HALT_POSITIONS); /* its fills would count twice */
-    if (is_in_stated_positions(link, reply))
+    if (HP_UNLIKELY(reply->kind == REPLY_CANCEL_REFUSED) && reply->is_live)
+        adopt_left_order(link, intake, reply->id);
+    if (is_in_stated_positions(link, reply) || is_of_last_session(recovery, reply))
         *reply = (struct reply){REPLY_NOTICE, .session = reply->session, .number = reply->number};
     if (reply->id == earlier->unanswered_id && !refuses_a_cancel(reply->kind))
         earlier->unanswered_id = 0;

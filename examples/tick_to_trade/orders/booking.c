@@ -205,8 +205,10 @@ static enum booking book_unknown_order(struct account *account, const struct rep
                                        struct fate *fate)
 {
     const struct open_order *order = account_find_either(account, reply->id);
-    return order && order->is_accepted && !order->next_id ? book_cancel(account, reply, fate)
-                                                          : book_refused_cancel(account, reply->id);
+    if (!order || !order->is_accepted || order->next_id)
+        return book_refused_cancel(account, reply->id);
+    account->unheard_shares += reply->follows_gap ? order->shares : 0;
+    return book_cancel(account, reply, fate);
 }
 
 static int64_t signed_shares(const struct fill *fill)
@@ -243,6 +245,20 @@ static bool has_come_before(const struct account *account, const struct reply *r
     return fill && fill->side == reply->side && is_for_symbol(account, fill, reply->symbol);
 }
 
+/* For an order that is not open here, though a reply about its fill leaves shares of it open. */
+static enum booking book_rest(struct account *account, const struct reply *reply,
+                              const struct fill *fill)
+{
+    struct reply rest = {.side = (uint8_t)fill->side,
+                         .has_totals = true,
+                         .shares = reply->has_totals ? reply->left_open : 0,
+                         .price = fill->price,
+                         .id = reply->id,
+                         .total_filled = reply->total_filled};
+    memcpy(rest.symbol, account->holdings[fill->holding].symbol, SYMBOL_BYTES);
+    return book_foreign(account, &rest);
+}
+
 static enum booking book_fill(struct account *account, const struct reply *reply, struct fate *fate)
 {
     if (has_come_before(account, reply)) {
@@ -270,7 +286,7 @@ static enum booking book_fill(struct account *account, const struct reply *reply
     if (!fill.book)
         ledger_mark(&account->ledger, holding, NULL, fill.price);
     if (!order)
-        return BOOKED_FOREIGN;
+        return book_rest(account, reply, &fill) == NOT_BOOKED ? NOT_BOOKED : BOOKED_FOREIGN;
     account_uncount(account, order);
     bool overfills = reply->shares > order->shares;
     order->filled += reply->shares;
@@ -284,25 +300,18 @@ static enum booking book_fill(struct account *account, const struct reply *reply
 /* Some venues give a broken fill's shares back to its order. No risk check has seen those, so the
  * order is cancelled.
  */
-static bool reopen(struct account *account, const struct reply *reply, const struct fill *fill)
+static bool adjust_order(struct account *account, const struct reply *reply,
+                         const struct fill *fill, uint32_t added_shares)
 {
     struct open_order *order = account_find(account, reply->id);
-    if (!order) {
-        struct reply reopened = {.side = (uint8_t)fill->side,
-                                 .has_totals = true,
-                                 .shares = reply->reopened,
-                                 .price = fill->price,
-                                 .id = reply->id,
-                                 .total_filled = reply->total_filled};
-        memcpy(reopened.symbol, account->holdings[fill->holding].symbol, SYMBOL_BYTES);
-        return book_foreign(account, &reopened) != NOT_BOOKED;
-    }
-    bool has_grown = reply->reopened > order->shares;
+    if (!order)
+        return book_rest(account, reply, fill) != NOT_BOOKED;
+    bool has_grown = reply->left_open > order->shares;
     account_uncount(account, order);
     order->is_unwanted |= has_grown;
-    order->shares = has_grown ? reply->reopened : order->shares;
-    order->filled =
-        has_grown || reply->total_filled > order->filled ? reply->total_filled : order->filled;
+    order->filled = has_grown ? reply->total_filled : order->filled + added_shares;
+    if (has_grown || (added_shares && reply->left_open))
+        order->shares = reply->left_open;
     account_count(account, order);
     return true;
 }
@@ -319,6 +328,8 @@ static enum booking book_correction(struct account *account, const struct reply 
     if (!fill || (reply->symbol[0] && !is_for_symbol(account, fill, reply->symbol)))
         return NOT_BOOKED;
     bool breaks = reply->kind == REPLY_BROKEN;
+    uint32_t added_shares =
+        breaks ? 0 : reply->shares - (uint32_t)least(reply->shares, fill->shares);
     if (!fill->shares || (!breaks && fill->shares == reply->shares && fill->price == reply->price))
         return BOOKED_NOTHING;
     *volume_of(account, fill) -= fill->shares;
@@ -330,7 +341,7 @@ static enum booking book_correction(struct account *account, const struct reply 
     account->changed_fills++;
     *fate = (struct fate){FILL_CHANGED, .book = fill->book, .side = fill->side,
                           .shares = fill->shares, .price = fill->price};
-    if (reply->has_totals && reply->reopened && !reopen(account, reply, fill))
+    if (reply->has_totals && !adjust_order(account, reply, fill, added_shares))
         return NOT_BOOKED;
     return fill->book ? BOOKED : BOOKED_NOTHING;
 }

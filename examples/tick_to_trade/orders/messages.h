@@ -69,8 +69,10 @@ struct reply {
     uint8_t kind; /* an enum reply_kind */
     uint8_t side; /* an enum side */
     union {
-        uint8_t is_maker; /* the fill is of an order that was resting */
-        uint8_t is_short; /* the order that is accepted or replaced */
+        uint8_t is_maker;    /* the fill is of an order that was resting */
+        uint8_t is_short;    /* the order that is accepted or replaced */
+        uint8_t is_live;     /* the venue says so of the order whose cancel it refuses */
+        uint8_t follows_gap; /* an order is unknown, and replies about it may have been skipped */
     };
     uint8_t has_reference : 1, has_totals : 1;
     uint32_t session; /* a hash of the name of the venue's session */
@@ -86,7 +88,7 @@ struct reply {
         uint64_t reference; /* the order's name in the venue's feed */
         struct {            /* with has_totals: the venue's own count of the order */
             uint32_t total_filled;
-            uint32_t reopened; /* the shares that are open after a break or a correction */
+            uint32_t left_open; /* after a fill, a break or a correction */
         };
     };
     union {

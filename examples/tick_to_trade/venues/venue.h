@@ -266,9 +266,11 @@ struct order_protocol {
     /* Writes a reject's reason in words, with the venue's own code. */
     void (*explain)(const struct session *session, uint64_t reason, char text[MAX_REASON_BYTES]);
 
-    /* Cold, or NULL. Before start(), it gets each of the journal's replies that are not replayed.
+    /* Cold, and only for a protocol that does not replay. Before start(), they get today's replies
+     * from the journal, and each order or replacement that has had none, with its message's number.
      */
     void (*recall)(struct session *session, const struct reply *reply);
+    void (*recall_order)(struct session *session, uint64_t id, uint64_t number);
 };
 
 #endif

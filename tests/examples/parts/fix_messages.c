@@ -197,6 +197,7 @@ TEST(every_reply_of_both_versions_is_read)
         {"35=9|" CANCEL "39=4|434=1|102=0|", REPLY_CANCELED, ALL_SHARES, 0},
         {"35=9|" CANCEL "39=8|434=1|102=1|", REPLY_UNKNOWN_ORDER, 0, 0},
         {"35=9|" CANCEL "39=0|434=1|102=1|", REPLY_CANCEL_REFUSED, 0, 0},
+        {"35=9|" CANCEL "39=8|434=1|", REPLY_CANCEL_REFUSED, 0, 0},
         {"35=9|" CANCEL "39=8|434=1|102=2|", REPLY_CANCEL_REFUSED, 0, 0},
         {"35=9|" CANCEL "39=2|434=1|102=0|", REPLY_CANCEL_REFUSED, 0, 0},
         {"35=9|" CANCEL "39=E|434=1|102=3|", REPLY_CANCEL_REFUSED, 0, 0},

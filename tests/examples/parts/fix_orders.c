@@ -151,6 +151,23 @@ TEST(a_replacement_of_an_order_that_is_gone_closes_it)
     expect_account(0, 0, 0);
 }
 
+TEST(a_replacement_may_be_confirmed_after_its_fill_or_before_a_bust)
+{
+    for (int is_filled = 0; is_filled < 2; is_filled++) {
+        order_handle order = start();
+        hear(ACCEPTED_FIRST);
+        hear(FILLED_40 "11=" FIRST "|");
+        assert_true(gateway_replace(gateway, order, 60, 9970 * CENT));
+        if (is_filled)
+            hear(REPORT "11=" SECOND "|17=F2|150=F|39=2|32=60|31=99.7|151=0|14=100|");
+        hear(REPORT "11=" SECOND "|41=" FIRST "|17=R|150=5|151=60|14=40|");
+        if (!is_filled)
+            hear(REPORT "11=" FIRST "|17=B|19=F1|150=H|151=100|14=0|");
+        expect(is_filled ? "aff" : "afub2");
+        expect_account(is_filled ? 100 : 0, is_filled ? 0 : 100, 0);
+    }
+}
+
 TEST(a_fill_implies_an_acceptance_and_a_late_one_changes_nothing)
 {
     start();
@@ -207,6 +224,20 @@ TEST(an_order_that_a_bust_reopens_is_cancelled)
         expect("afb1");
         expect_account(0, 100, 0);
     }
+}
+
+TEST(an_order_that_only_a_fill_has_shown_is_open_after_a_restart)
+{
+    start();
+    hear(FILLED_40 "11=" FIRST "|");
+    restart();
+    expect_account(40, 60, 0);
+    hear(REPORT "11=" FIRST "|17=C|19=F1|150=G|32=50|31=99.8|151=50|14=50|");
+    expect_account(50, 50, 0);
+    hear(REPORT "11=" FIRST "|17=F2|150=F|32=50|31=99.8|151=0|14=100|");
+    restart();
+    hear(ACCEPTED_FIRST);
+    expect_account(100, 0, 0);
 }
 
 TEST(a_symbol_may_come_back_with_its_class_in_a_field_of_its_own)

@@ -348,6 +348,28 @@ TEST(a_restart_knows_the_loss_in_a_symbol_that_has_no_price_now)
     assert_int_equal(gateway->halts, HALT_BIT(HALT_POSITIONS));
 }
 
+TEST(only_other_positions_lift_a_doubt_and_a_reset_of_fix_lifts_none)
+{
+    for (int venue = VENUE_OUCH50; venue <= VENUE_FIX42; venue++) {
+        char journal[PATH_MAX], positions[PATH_MAX];
+        snprintf(journal, sizeof journal, "%s/journal%d", test_folder(), venue);
+        snprintf(positions, sizeof positions, "%s", write_text("held.csv", "OTHER,500,1\n"));
+        world_open(&(struct world_options){"follow", venue, .journal = journal});
+        world.positions_file = positions;
+        start_and_catch_up();
+        gateway_halt(gateway, HALT_POSITIONS);
+        run_for(100);
+        if (venue == VENUE_FIX42)
+            world_next_day();
+        start_and_catch_up();
+        assert_int_equal(gateway->halts, HALT_BIT(HALT_POSITIONS));
+        write_text("held.csv", "OTHER,540,1\n");
+        start_and_catch_up();
+        assert_int_equal(gateway->halts, 0);
+        world_kill_trader();
+    }
+}
+
 TEST(an_operator_can_give_up_an_order_that_the_venue_has_ignored)
 {
     open_and_trade("follow", false);

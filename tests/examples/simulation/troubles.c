@@ -120,11 +120,10 @@ static void await_session(void)
     }
 }
 
-static bool has_queued_bytes(void)
+static bool has_unread_requests(void)
 {
-    struct hp_tcp_counters counters;
-    hp_tcp_read_counters(world.app.trader.orders.session->tcp, &counters);
-    return world.server.fix && counters.queued_bytes;
+    return world.server.fix && world.server.fix->session.numbers.next_in <
+                                   world.app.trader.orders.session->numbers.next_out;
 }
 
 /* The trader takes one turn, and the exchange reads what that turn sent. FIX's cancels are so long
@@ -138,7 +137,7 @@ static void kill_switch(void)
     world_run_one_turn(0);
     world_run_exchange(0);
     uint64_t cancels = gateway->cancels_sent;
-    for (int trips = 0; trips < 4 && has_queued_bytes(); trips++) {
+    for (int trips = 0; trips < 4 && has_unread_requests(); trips++) {
         world_run_one_turn(0);
         world_run_exchange(0);
         assert_int_equal(gateway->cancels_sent, cancels);
@@ -335,6 +334,8 @@ static void lower_limits(void)
     lower.usual.order_shares = random_under(100);
     set_limits(lower);
     world_run(MS);
+    for (int trips = 0; trips < 4 && world.is_running && has_unread_requests(); trips++)
+        world_run(0);
     for (uint32_t i = 0; world.is_running && i < world.venue.live_count; i++)
         assert_true(world.venue.orders[world.venue.live[i]].shares <= lower.usual.order_shares);
     trade_for(50);

@@ -130,7 +130,7 @@ static enum fix_event on_sequence_reset(struct fix_link *link)
         send_reject(link, WRONG_VALUE);
     else
         *next_in = new_number;
-    link->has_skipped = true;
+    link->has_skipped |= fix_number(&link->message, FIX_NUMBER) != link->logon_number;
     return FIX_NO_EVENT;
 }
 
@@ -162,6 +162,7 @@ static enum fix_event act_on(struct fix_link *link, unsigned char type)
 static void note_restart(struct fix_link *link, uint64_t number)
 {
     uint64_t *next_in = &link->session->numbers.next_in;
+    link->logon_number = number;
     link->restarted_from = link->allows_restart && number && number < *next_in ? *next_in : 0;
     *next_in = link->restarted_from ? 1 : *next_in;
 }

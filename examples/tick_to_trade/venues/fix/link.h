@@ -29,6 +29,7 @@ struct fix_link {
 
     /* fix_link_reset() clears the rest. */
     bool is_logged_on, has_logged_out;
+    uint64_t logon_number;
     uint64_t restarted_from; /* the number that was expected, if the Logon showed a reset; or 0 */
     bool has_sent, has_tested, has_garbled;
     const char *problem;

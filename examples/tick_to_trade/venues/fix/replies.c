@@ -50,9 +50,22 @@ static void keep_pair(struct fix_pair *table, size_t count, uint64_t key, uint64
     *pair_for(table, count, key) = (struct fix_pair){key, value};
 }
 
+static inline void note_fill(struct fix_reader *reader, const struct reply *reply)
+{
+    reader->filled[reply->id % FIX_KEPT_ORDER_IDS] = 2 * reply->id + !reply->left_open;
+}
+
+void fix_forget(struct fix_reader *reader)
+{
+    memset(reader->order_ids, 0,
+           offsetof(struct fix_reader, foreign_count) - offsetof(struct fix_reader, order_ids));
+}
+
 void fix_recall(struct fix_reader *reader, const struct reply *reply)
 {
-    if (reply->kind == REPLY_ACCEPTED || reply->kind == REPLY_REPLACED)
+    if (reply->kind == REPLY_FILLED)
+        note_fill(reader, reply);
+    else if (reply->kind == REPLY_ACCEPTED || reply->kind == REPLY_REPLACED)
         keep_pair(reader->order_ids, FIX_KEPT_ORDER_IDS, reply->order_id, reply->id);
     else if (reply->kind == REPLY_BROKEN || reply->kind == REPLY_CORRECTED)
         keep_pair(reader->corrections, FIX_KEPT_CORRECTIONS, reply->change_id, reply->match);
@@ -169,6 +182,9 @@ static bool is_old_news(struct fix_reader *reader, const struct fix_message *mes
                         const struct reply *reply)
 {
     const struct fix_pair *known = pair_for(reader->order_ids, FIX_KEPT_ORDER_IDS, reply->order_id);
+    uint64_t filled = reader->filled[reply->id % FIX_KEPT_ORDER_IDS];
+    if (filled / 2 == reply->id && (reply->kind == REPLY_ACCEPTED || filled % 2))
+        return true;
     if (known->key != reply->order_id)
         return false;
     if (known->value == reply->id)
@@ -208,10 +224,14 @@ static bool read_change(struct fix_reader *reader, const struct fix_message *mes
     uint64_t named = number_of(fix_text(message, FIX_CHANGED_EXECUTION_ID));
     const struct fix_pair *earlier = pair_for(reader->corrections, FIX_KEPT_CORRECTIONS, named);
     reply->match = earlier->key == named ? earlier->value : named;
+    uint64_t key = number_of(fix_text(message, FIX_ORDER_ID));
+    const struct fix_pair *latest = pair_for(reader->order_ids, FIX_KEPT_ORDER_IDS, key);
+    if (latest->key == key && latest->value > reply->id && latest->value < FIX_FIRST_FOREIGN_ID)
+        reply->id = latest->value; /* the order has been replaced since the fill */
     reply->change_id = number_of(fix_text(message, FIX_EXECUTION_ID));
     fix_recall(reader, reply);
     if (fix_char(message, FIX_TYPE) == '8')
-        (void)read_shares(message, FIX_OPEN_SHARES, &reply->reopened);
+        (void)read_shares(message, FIX_OPEN_SHARES, &reply->left_open);
     (void)read_symbol_and_side(message, reply);
     return fix_has(message, FIX_CHANGED_EXECUTION_ID) &&
            (reply->kind == REPLY_BROKEN || read_trade(message, reply));
@@ -246,16 +266,6 @@ static bool has_come_before(struct fix_reader *reader, const struct fix_message 
     return is_repeat;
 }
 
-/* So that a late acceptance is known as such. That of somebody else's order is still news. */
-static void note_fill(struct fix_reader *reader, const struct fix_message *message,
-                      const struct reply *reply)
-{
-    uint64_t key = number_of(fix_text(message, FIX_ORDER_ID));
-    struct fix_pair *known = pair_for(reader->order_ids, FIX_KEPT_ORDER_IDS, key);
-    if (reply->id < FIX_FIRST_FOREIGN_ID && (known->key != key || known->value < reply->id))
-        *known = (struct fix_pair){key, reply->id};
-}
-
 static bool read_report(struct fix_reader *reader, const struct fix_message *message,
                         enum reply_kind kind, struct reply *reply)
 {
@@ -265,7 +275,11 @@ static bool read_report(struct fix_reader *reader, const struct fix_message *mes
     (void)read_shares(message, FIX_TOTAL_FILLED, &reply->total_filled);
     if (HP_LIKELY(kind == REPLY_FILLED)) {
         reply->may_repeat = fix_char(message, FIX_POSSIBLE_RESEND) == 'Y';
-        note_fill(reader, message, reply);
+        if (fix_char(message, FIX_STATUS) != '2')
+            (void)read_shares(message, FIX_OPEN_SHARES, &reply->left_open);
+        note_fill(reader, reply);
+        if (HP_UNLIKELY(reply->id >= FIX_FIRST_FOREIGN_ID))
+            remember_foreign(reader, message, reply->id);
         reply->match = number_of(fix_text(message, FIX_EXECUTION_ID));
         return fix_has(message, FIX_EXECUTION_ID) && read_symbol_and_side(message, reply) &&
                read_trade(message, reply);
@@ -304,8 +318,7 @@ static void read_cancel_reject(struct fix_reader *reader, const struct fix_messa
 {
     unsigned char status = fix_char(message, FIX_STATUS);
     bool is_over = status == '4' || status == 'C' || status == '3';
-    bool is_unknown = (status == '8' && fix_number(message, FIX_REASON) <= 1) ||
-                      (!status && fix_number(message, FIX_REASON) == 1);
+    bool is_unknown = (status == '8' || !status) && fix_number(message, FIX_REASON) == 1;
     bool is_of_cancel = fix_char(message, FIX_RESPONSE_TO) != '2' &&
                         fix_text(message, FIX_CLIENT_ID).size != HEX_BYTES;
     reply->id = order_named(reader, message, is_of_cancel);
@@ -313,9 +326,11 @@ static void read_cancel_reject(struct fix_reader *reader, const struct fix_messa
                   : is_over     ? REPLY_CANCELED
                   : is_unknown  ? REPLY_UNKNOWN_ORDER
                                 : REPLY_CANCEL_REFUSED;
-    if (!is_of_cancel && (is_over || (is_unknown && fix_has(message, FIX_REASON))))
+    if (!is_of_cancel && (is_over || is_unknown))
         reply->old_id = id_of(fix_text(message, FIX_OLD_CLIENT_ID));
     reply->shares = reply->kind == REPLY_CANCELED ? ALL_SHARES : 0;
+    if (reply->kind == REPLY_CANCEL_REFUSED)
+        reply->is_live = status != '2';
     read_reason(reader, message, reply);
 }
 

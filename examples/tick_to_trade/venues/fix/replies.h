@@ -32,7 +32,8 @@ struct fix_reader {
         uint64_t key, value;
     } order_ids[FIX_KEPT_ORDER_IDS], corrections[FIX_KEPT_CORRECTIONS];
 
-    uint64_t reports[FIX_KEPT_REPORTS]; /* to know one that comes again under another number */
+    uint64_t filled[FIX_KEPT_ORDER_IDS]; /* twice an order's id, plus 1 once it is filled in full */
+    uint64_t reports[FIX_KEPT_REPORTS];  /* to know one that comes again under another number */
 
     /* The ClOrdIDs of open orders that are not ours, to cancel them by. */
     size_t foreign_count;
@@ -64,8 +65,11 @@ static inline void fix_note_sent(struct fix_reader *reader, uint64_t number,
 void fix_read_reply(struct fix_reader *reader, const struct fix_message *message,
                     struct reply *reply);
 
-/* Cold. Learns again what it learned when an earlier run read that reply. */
+/* Learns what there is to learn from a reply, which an earlier run may have read. */
 void fix_recall(struct fix_reader *reader, const struct reply *reply);
+
+/* For a new day, on which the venue may use its ids again. */
+void fix_forget(struct fix_reader *reader);
 
 /* It has no bytes if the reader does not know that order. */
 struct span fix_foreign_id(const struct fix_reader *reader, uint64_t id);

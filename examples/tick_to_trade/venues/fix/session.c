@@ -45,7 +45,7 @@ struct fix_session {
     uint64_t retry_ns, logon_ns, test_ns, queue_ns;
     uint64_t test_number;   /* of our message with the test that ends the catching up, or 0 */
     uint64_t last_request;  /* the number of its message */
-    uint64_t last_order;    /* likewise, or of an earlier run's last message */
+    uint64_t last_order;    /* likewise for an order or a replacement, perhaps of an earlier run */
     uint64_t failed_logons; /* in a row */
     uint64_t said_reason, said_ns;
     struct fix_link link;
@@ -125,7 +125,7 @@ static void start(struct session *session)
     numbers->next_out += !numbers->next_out;
     if (numbers->next_out < fix->config.first_number)
         numbers->next_out = fix->config.first_number;
-    fix->last_order = numbers->next_out - 1;
+
     fix->state = DOWN;
 }
 
@@ -205,7 +205,9 @@ static void note_reset(struct fix_session *fix)
     session->was_in_step = false;
     session->has_begun_anew = !session->logins && (number == 1 || session->is_new_day);
     session->may_lack_replies = !session->has_begun_anew;
-    if (session->may_lack_replies)
+    if (session->has_begun_anew)
+        fix_forget(&fix->reader);
+    else
         HP_LOG_ERROR(session->log,
                      "the venue has reset its numbers: its Logon has %" PRIu64 ", not %" PRIu64,
                      number, fix->link.restarted_from);
@@ -298,6 +300,8 @@ static enum session_event on_application(struct fix_session *fix, uint64_t now_n
     fix_read_reply(&fix->reader, message, reply);
     reply->session = fix->session.name_hash;
     reply->number = fix->session.numbers.next_in - 1;
+    if (HP_UNLIKELY(reply->kind == REPLY_UNKNOWN_ORDER))
+        reply->follows_gap = fix->link.has_skipped;
     if (HP_UNLIKELY(refuses_a_cancel(reply->kind) ||
                     (reply->kind == REPLY_NOTICE && (type == '3' || type == 'j'))))
         say_refusal(fix, reply, now_ns);
@@ -481,10 +485,18 @@ static void recall(struct session *session, const struct reply *reply)
     fix_recall(&fix_of(session)->reader, reply);
 }
 
+static void recall_order(struct session *session, uint64_t id, uint64_t number)
+{
+    struct fix_session *fix = fix_of(session);
+    fix_note_sent(&fix->reader, number, &(struct order){.id = id});
+    fix->last_order = number > fix->last_order ? number : fix->last_order;
+}
+
 #define FIX_PROTOCOL(name, open)                                                                   \
     {                                                                                              \
         name, {FIX_FIRST_FOREIGN_ID - 1, MAX_SHARES, MAX_PRICE, MAX_SECONDS, false}, NULL, false,  \
-            footprint, open, start, next, send_request, is_backed_up, stop, explain, recall        \
+            footprint, open, start, next, send_request, is_backed_up, stop, explain, recall,       \
+            recall_order                                                                           \
     }
 
 const struct order_protocol fix42_protocol = FIX_PROTOCOL("fix42", open_42);

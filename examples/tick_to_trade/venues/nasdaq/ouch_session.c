@@ -181,7 +181,7 @@ static bool stop(struct session *session)
 #define OUCH_PROTOCOL(name, max_id, max_seconds, open, explain)                                    \
     {                                                                                              \
         name, {max_id, OUCH_MAX_SHARES, OUCH_MAX_PRICE, max_seconds, true}, &nasdaq_feed, true,    \
-            footprint, open, start, next, send_request, is_backed_up, stop, explain, NULL          \
+            footprint, open, start, next, send_request, is_backed_up, stop, explain, NULL, NULL    \
     }
 
 const struct order_protocol ouch42_protocol =
