@@ -59,7 +59,7 @@ case "$#:${1:-}" in
     cat <<'END'
 Left out, for tests/run.sh --hosts: the QEMU guests and their NICs, aarch64, the other compilers, the
 spin models, further builds of the project, clang with the fuzzers, ASan/UBSan and TSan; and for the
-sake of time, four soak tests and the full length of the random runs.
+sake of time, QuickFIX, four soak tests and the full length of the random runs.
 END
     ;;
 1:--hosts)

@@ -55,6 +55,10 @@ void relay_open(void)
     net_run(
         NEAR,
         "ethtool -K near tx off >/dev/null; ip route replace 10.77.0.0/24 dev near rto_min 2ms");
+    /* Under heavy loss its timeout can also double for minutes. Older kernels have no such limit.
+     */
+    net_run(FAR, "sysctl -qe net.ipv4.tcp_rto_max_ms=1000");
+    net_run(NEAR, "sysctl -qe net.ipv4.tcp_rto_max_ms=1000");
     fds[NEAR] = net_tap();
     assert_int_equal(fcntl(fds[NEAR], F_SETFL, O_NONBLOCK), 0);
     relay_faults = (struct relay_faults){0};
