@@ -14,7 +14,7 @@
 void hp_priv_monitor_lock(struct monitor *monitor)
 {
     while (!__atomic_compare_exchange_n(&monitor->holder, &(pthread_t){0}, pthread_self(), false,
-                                        __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+                                        __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
         hp_priv_sleep_ns(NAP_NS);
 }
 
@@ -23,7 +23,7 @@ void hp_priv_monitor_unlock(struct monitor *monitor)
 {
     bool wakes = monitor->owes_wake_up;
     monitor->owes_wake_up = false;
-    __atomic_store_n(&monitor->holder, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&monitor->holder, 0, __ATOMIC_SEQ_CST);
     if (wakes)
         syscall(SYS_futex, &monitor->changes, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
