@@ -53,7 +53,7 @@ struct hp_journal {
 
 /* Cold, in time that grows with the file. Makes the journal, or checks and recovers it and goes on
  * after its last record. A failed open loses no record, and hides no loss from the next open.
- * opts and err may be NULL. Returns 0, -errno, an arena's error, or:
+ * The handle must not be open. opts and err may be NULL. Returns 0, -errno, an arena's error, or:
  *   -EBUSY    a live process is writing it
  *   -EPROTO   it is foreign, of a newer version or damaged before its tail; it is left alone
  *   -ENODATA  it is incomplete, and opts refuses that; it is left alone
@@ -106,7 +106,7 @@ HP_MUST_USE static inline enum hp_room hp_journal_append(struct hp_journal *jour
 HP_MUST_USE int hp_journal_drain(struct hp_journal *journal, struct hp_error *err);
 
 /* Cold. Drains, and waits for the disk. Returns as hp_journal_drain() does. Once the disk has
- * failed a sync, every drain and sync fails until the journal has been opened again.
+ * failed a sync, every drain and sync fails until the journal has been closed and opened again.
  */
 HP_MUST_USE int hp_journal_sync(struct hp_journal *journal, struct hp_error *err);
 
@@ -122,8 +122,10 @@ static inline uint64_t hp_journal_synced(const struct hp_journal *journal)
  */
 HP_MUST_USE int hp_journal_close(struct hp_journal *journal, struct hp_error *err);
 
-/* For the C++ destructor, whose close does not show that the program has accepted a loss. */
+/* For the C++ handle. Neither close shows that the program has accepted a loss. */
 void hp_priv_journal_leave(struct hp_journal *journal);
+HP_MUST_USE int hp_priv_journal_reopen(struct hp_journal *journal, const char *path,
+                                       const struct hp_journal_opts *opts, struct hp_error *err);
 
 struct hp_journal_record {
     uint64_t sequence;

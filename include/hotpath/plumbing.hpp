@@ -225,11 +225,12 @@ class timers : public priv::owner<hp_timers, priv::forget<hp_timers>>
 class journal : public priv::owner<hp_journal, hp_priv_journal_leave>
 {
   public:
-    /* Cold. */
+    /* Cold. Closes the journal that it had. If that was another and the close fails, it returns
+     * that error and opens nothing.
+     */
     [[nodiscard]] int open(const char *path, const hp_journal_opts *opts, hp_error *err) noexcept
     {
-        reset();
-        return hp_journal_open(this, path, opts, err);
+        return hp_priv_journal_reopen(this, path, opts, err);
     }
 
     /* Hot. Of a string, a vector, a string view or a span it records the elements, and of anything

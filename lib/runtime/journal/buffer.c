@@ -127,6 +127,11 @@ bool hp_priv_journal_owns_buffer(int fd, const struct found_buffer *buffer)
     return buffer->has_note ? is_same_file(&file, &buffer->note.file) : file.inode == buffer->inode;
 }
 
+ssize_t hp_priv_journal_write_note(int fd, const struct buffer_note *note)
+{
+    return pwrite(fd, note, sizeof *note, note_offset(fd));
+}
+
 ssize_t hp_priv_journal_set_stage(int fd, enum buffer_stage stage)
 {
     const uint32_t word = stage;

@@ -7,6 +7,12 @@
 #include "base/crc32c.h"
 #include "os/records.h"
 
+enum journal_loss {
+    LOSS_NONE,
+    LOSS_POSSIBLE,
+    LOSS_OF_SYNCED, /* records that had been synced are missing */
+};
+
 struct journal_header {
     char magic[8];
     uint32_t version;
@@ -16,7 +22,7 @@ struct journal_header {
     uint64_t synced_bytes;
     uint64_t synced_sequence;
     uint64_t journal_id;       /* tells a new journal in the same file from the old one */
-    uint32_t found_incomplete; /* by the latest open, whose caller may have died before acting */
+    uint32_t found_incomplete; /* an enum journal_loss that no writer has accepted yet */
     uint32_t checksum;
 };
 

@@ -131,3 +131,12 @@ void hp_priv_journal_leave(struct hp_journal *journal)
 {
     close_journal(journal, false, NULL);
 }
+
+int hp_priv_journal_reopen(struct hp_journal *journal, const char *path,
+                           const struct hp_journal_opts *opts, struct hp_error *err)
+{
+    /* An open of the same path recovers what the close could not write, or reports it. */
+    bool is_same = journal->cold && path && !strcmp(path, journal->cold->path);
+    int rc = close_journal(journal, false, is_same ? NULL : err);
+    return rc && !is_same ? rc : hp_journal_open(journal, path, opts, err);
+}

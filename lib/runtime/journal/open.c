@@ -130,6 +130,7 @@ static int open_claimed(struct recovery *recovery, const struct hp_journal_opts 
     }
     hp_priv_journal_make_note(&recovery->note, self->file.fd, self->header.journal_id,
                               self->absolute_path, self->real_path);
+    memcpy(self->noted_path, self->real_path, sizeof self->noted_path);
     if (rc || (rc = hp_priv_journal_examine(recovery, err)))
         return rc;
     if (recovery->found.incomplete && opts->refuse_incomplete)

@@ -6,6 +6,7 @@
 #include "os/os.h"
 #include "os/zeroes.h"
 #include "runtime/journal/buffer.h"
+#include "runtime/journal/place.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -179,6 +180,19 @@ static bool later_record_follows(struct hp_priv_journal_reader *self, uint64_t z
     return false;
 }
 
+/* The offset of another journal's header behind the last whole record, or 0. */
+static uint64_t find_joined(struct hp_priv_journal_reader *self, uint64_t file_bytes)
+{
+    struct journal_header header;
+    uint64_t zeroes_offset = (uint64_t)hp_priv_without_zeroes(self->fd, (off_t)file_bytes);
+    for (uint64_t at = self->offset_bytes;
+         at < zeroes_offset && fetch(self, at, &header, sizeof header) == WHOLE; at++)
+        if (!memcmp(header.magic, hp_priv_journal_format.magic, sizeof header.magic) &&
+            header.checksum == header_checksum(&header))
+            return at;
+    return 0;
+}
+
 /* Whether the next record is wrong because it is damaged, and not because it is a torn tail. */
 static bool is_damage(struct hp_priv_journal_reader *self, const struct journal_header *header,
                       const struct record_head *head, uint64_t file_bytes)
@@ -205,10 +219,37 @@ static bool is_damage(struct hp_priv_journal_reader *self, const struct journal_
 static bool is_replaced(const struct hp_priv_journal_reader *self)
 {
     struct stat opened, named;
+    char moved[PATH_MAX];
     if (fstat(self->fd, &opened))
         return false;
-    return !opened.st_nlink || (!stat(self->absolute_path, &named) && named.st_size &&
+    const char *path = hp_priv_journal_follow_folder(self->fd, self->absolute_path, moved)
+                           ? moved
+                           : self->absolute_path;
+    return !opened.st_nlink || (!stat(path, &named) && named.st_size &&
                                 (opened.st_dev != named.st_dev || opened.st_ino != named.st_ino));
+}
+
+/* An open repairs a cut file, but the loss stands until a writer goes on in it. */
+static bool was_cut(const struct hp_priv_journal_reader *self, const struct journal_header *header)
+{
+    struct found_buffer buffer;
+    if (header->found_incomplete != LOSS_OF_SYNCED)
+        return false;
+    return !header->unclosed || (self->sequence < header->buffer_sequence &&
+                                 !(hp_priv_journal_find_buffer(header, &buffer) && buffer.is_live));
+}
+
+static int refuse_joined(const struct hp_priv_journal_reader *self, uint64_t offset_bytes,
+                         struct hp_error *err)
+{
+    hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT, NULL,
+                 "%s has another journal joined to it, from byte %" PRIu64, self->path,
+                 offset_bytes);
+    hp_priv_advise(err,
+                   "keep each journal in a file of its own; `head -c %" PRIu64
+                   "` gives the first, and `tail -c +%" PRIu64 "` the rest",
+                   offset_bytes, offset_bytes + 1);
+    return -EPROTO;
 }
 
 static int refuse_damage(const struct hp_priv_journal_reader *self, uint64_t file_bytes,
@@ -250,6 +291,9 @@ static int examine_end(struct hp_journal_reader *reader, struct record_head *hea
         return hp_priv_system(err, errno, "cannot read %s", self->path);
 
     uint64_t file_bytes = (uint64_t)status.st_size;
+    uint64_t joined_offset = finding == WRONG ? find_joined(self, file_bytes) : 0;
+    if (joined_offset)
+        return refuse_joined(self, joined_offset, err);
     if (finding == WRONG && is_damage(self, &header, head, file_bytes) &&
         (finding = read_record_afresh(self, head)) == WRONG)
         return refuse_damage(self, file_bytes, err);
@@ -265,6 +309,11 @@ static int examine_end(struct hp_journal_reader *reader, struct record_head *hea
                             "%s is cut: it has %" PRIu64 " of the %" PRIu64
                             " records that were synced",
                             self->path, self->sequence, header.synced_sequence);
+    if (self->file && was_cut(self, &header))
+        return hp_priv_fail(
+            err, -EPROTO, HP_CAUSE_FORMAT, "restore it from a copy",
+            "%s is cut: an open found that synced records are missing after record %" PRIu64,
+            self->path, self->sequence);
     return replaced ? refuse_change(self, "removed or replaced", err) : 0;
 }
 

@@ -131,8 +131,8 @@ static int examine_buffer(struct recovery *self, uint64_t position, struct hp_er
     return join_buffer(self, buffer.path.text, position, err);
 }
 
-/* A stray is a dead writer's buffer that was made for this file or this name, and that the file no
- * longer names. Containers can share /dev/shm, and have different journals under the same path.
+/* A stray is a dead writer's buffer that was made for this file, this name or this journal, and
+ * that the file does not name.
  */
 static bool is_stray(const struct recovery *self, const struct found_buffer *buffer)
 {
@@ -145,8 +145,8 @@ static bool is_stray(const struct recovery *self, const struct found_buffer *buf
                       !strcmp(basename(theirs->path), basename(ours->path));
     bool same_path =
         !strcmp(theirs->path, ours->path) || theirs->name_checksum == ours->name_checksum;
-    return is_same_file(&theirs->file, &ours->file) || same_place ||
-           (same_path && (!self->has_header || theirs->journal_id == ours->journal_id));
+    return is_same_file(&theirs->file, &ours->file) || same_place || same_path ||
+           (ours->journal_id && theirs->journal_id == ours->journal_id);
 }
 
 static bool report_stray(const struct found_buffer *buffer, void *self)
@@ -201,10 +201,14 @@ int hp_priv_journal_examine(struct recovery *self, struct hp_error *err)
     if ((rc = examine_buffer(self, position, err)))
         return rc;
     uint64_t sequence = journal->written_sequence + self->found.recovered;
+    bool is_unaccepted =
+        header->found_incomplete && (!header->unclosed || sequence < header->buffer_sequence);
+    self->lacks_synced = sequence < header->synced_sequence ||
+                         (is_unaccepted && header->found_incomplete == LOSS_OF_SYNCED);
     if (sequence < header->synced_sequence)
         note_loss(self, "it has %" PRIu64 " of the %" PRIu64 " that were synced", sequence,
                   header->synced_sequence);
-    if (header->found_incomplete && (!header->unclosed || sequence < header->buffer_sequence))
+    if (is_unaccepted)
         note_loss(self, "an earlier open found that, and no writer has gone on since");
     return 0;
 }
@@ -253,7 +257,9 @@ static int complete_file(struct recovery *self, struct hp_error *err)
 int hp_priv_journal_repair(struct recovery *self, struct hp_error *err)
 {
     struct hp_priv_journal *journal = self->journal;
-    journal->header.found_incomplete = self->found.incomplete;
+    journal->header.found_incomplete = self->lacks_synced       ? LOSS_OF_SYNCED
+                                       : self->found.incomplete ? LOSS_POSSIBLE
+                                                                : LOSS_NONE;
     /* Cutting the zeroes of a file without a header would leave no sign of the loss. */
     int rc = self->has_header ? 0 : hp_priv_journal_write_header(journal, err);
     if (!rc && self->found.cut_bytes && ftruncate(journal->file.fd, (off_t)journal->written_bytes))

@@ -9,6 +9,7 @@ struct recovery {
     struct buffer_note note; /* describes the file as it is now */
     bool existed, has_header;
     struct hp_journal_recovery found;
+    bool lacks_synced; /* records that had been synced are missing */
 
     struct hp_msgring old_buffer;    /* open if its records are to be added to the file */
     struct buffer_path buffer_to_go; /* to be removed once they have been; or empty */

@@ -5,29 +5,16 @@
 
 #include "base/bits.h"
 #include "base/fail.h"
+#include "base/units.h"
 #include "os/shared.h"
 #include "os/zeroes.h"
+#include "runtime/journal/place.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define BATCH_BYTES ((size_t)256 << 10)
-
-/* Whether the name by which the file was opened, or one that it was renamed to, still exists. The
- * kernel knows that even where this process can no longer look paths up, as after chroot().
- */
-static bool has_name(int fd)
-{
-    static const char deleted[] = " (deleted)";
-    char link[32], path[PATH_MAX + sizeof deleted] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    ssize_t length = readlink(link, path, sizeof path - 1);
-    /* NFS removes an open file by giving it a name that begins with .nfs until it is closed. */
-    return strncmp(basename(path), ".nfs", 4) != 0 &&
-           (length < (ssize_t)strlen(deleted) ||
-            strcmp(path + length - strlen(deleted), deleted) != 0);
-}
 
 /* A journal goes on in its file after a rename, as long as the old name is free or has gone to
  * another journal. A copy under the old name would pass for this journal at the next start.
@@ -47,12 +34,31 @@ static bool is_displaced_at(const struct hp_priv_journal *self, const char *path
 
 static bool is_in_place(const struct hp_priv_journal *self)
 {
+    char path[PATH_MAX];
     int fd = self->file.fd;
     if (hp_priv_shared_is_removed(fd))
         return false;
-    return hp_priv_shared_leads_to(self->absolute_path, fd) ||
-           (has_name(fd) && !is_displaced_at(self, self->absolute_path) &&
-            !is_displaced_at(self, self->real_path));
+    if (hp_priv_shared_leads_to(self->absolute_path, fd))
+        return true;
+    return hp_priv_journal_locate(fd, path) && !is_displaced_at(self, self->absolute_path) &&
+           !is_displaced_at(self, self->real_path) &&
+           !(hp_priv_journal_follow_folder(fd, self->absolute_path, path) &&
+             is_displaced_at(self, path));
+}
+
+/* After a crash, the buffer's note lets an open miss the file under its new name too. */
+static void note_rename(struct hp_priv_journal *self)
+{
+    char path[PATH_MAX];
+    struct buffer_note note;
+    int fd = self->file.fd;
+    if (hp_priv_shared_leads_to(self->noted_path, fd) || !hp_priv_journal_locate(fd, path) ||
+        !hp_priv_shared_leads_to(path, fd) || !is_in_place(self))
+        return;
+    hp_priv_journal_make_note(&note, fd, self->header.journal_id, self->absolute_path, path);
+    note.stage = BUFFER_IN_USE;
+    if (hp_priv_journal_write_note(self->buffer.link.fd, &note) == sizeof note)
+        memcpy(self->noted_path, path, sizeof path);
 }
 
 /* After chroot(), the path leads to another file system, or nowhere, and so shows nothing. */
@@ -68,7 +74,7 @@ static bool buffer_is_in_place(const struct hp_priv_journal *self)
 /* A write into a file that has just been cut leaves a hole, which makes its size right again. So a
  * byte that must not be zero is read too.
  */
-static int check_file(const struct hp_priv_journal *self, struct hp_error *err)
+static int check_file(struct hp_priv_journal *self, struct hp_error *err)
 {
     int fd = self->file.fd;
     struct stat status;
@@ -78,11 +84,13 @@ static int check_file(const struct hp_priv_journal *self, struct hp_error *err)
         pread(fd, &last, 1, (off_t)self->nonzero_offset) < 0)
         return hp_priv_system(err, errno, "cannot read %s", self->path);
     if ((uint64_t)status.st_size < self->written_bytes || !last ||
-        header.buffer_id != self->header.buffer_id)
+        header.buffer_id != self->header.buffer_id) {
+        self->synced_change_ns = 0;
         return hp_priv_fail(err, -ESTALE, HP_CAUSE_FORMAT,
                             "put the copy back; rotate a journal only while it is closed",
                             "%s has been cut short or overwritten while it was being written",
                             self->path);
+    }
     if (is_in_place(self))
         return 0;
     hp_error_set(err, -ESTALE, HP_CAUSE_NOT_FOUND, NULL,
@@ -191,7 +199,9 @@ int hp_priv_journal_rewrite(struct hp_priv_journal *self, uint64_t offset_bytes,
 static int refuse_after_failed_sync(const struct hp_priv_journal *self, struct hp_error *err)
 {
     int rc = hp_priv_system(err, self->sync_error, "cannot sync %s", self->path);
-    hp_priv_advise(err, "mend the disk, and open the journal again before any remount or reboot");
+    hp_priv_advise(
+        err,
+        "mend the disk, then close the journal and open it again, before any remount or reboot");
     return rc;
 }
 
@@ -213,16 +223,26 @@ int hp_priv_journal_note_synced(struct hp_priv_journal *self, struct hp_error *e
     return hp_priv_journal_write_header(self, err);
 }
 
+static uint64_t change_ns(const struct hp_priv_journal *self)
+{
+    struct stat status = {0};
+    fstat(self->file.fd, &status);
+    return (uint64_t)status.st_ctim.tv_sec * NS_PER_S + (uint64_t)status.st_ctim.tv_nsec;
+}
+
+/* A file that somebody has filled again from a copy needs a sync even if no record is new. */
 static int sync_written(struct hp_priv_journal *self, struct hp_error *err)
 {
     uint64_t *synced = &self->buffer.link.header->synced;
-    if (self->written_sequence == *synced)
+    if (self->written_sequence == *synced && change_ns(self) == self->synced_change_ns)
         return 0;
     int rc = hp_priv_journal_flush(self, err);
     if (rc)
         return rc;
     __atomic_store_n(synced, self->written_sequence, __ATOMIC_RELAXED);
-    return hp_priv_journal_note_synced(self, err);
+    rc = hp_priv_journal_note_synced(self, err);
+    self->synced_change_ns = change_ns(self);
+    return rc;
 }
 
 static int save(struct hp_priv_journal *self, bool syncs, struct hp_error *err)
@@ -237,6 +257,7 @@ static int save(struct hp_priv_journal *self, bool syncs, struct hp_error *err)
 
 int hp_priv_journal_drain(struct hp_priv_journal *self, bool syncs, struct hp_error *err)
 {
+    note_rename(self);
     int rc = save(self, syncs, err);
     if (rc || buffer_is_in_place(self))
         return rc;
@@ -256,7 +277,7 @@ int hp_priv_journal_finish(struct hp_priv_journal *self, bool accepts_loss, stru
         return rc;
     self->header.unclosed = false;
     if (accepts_loss || self->written_sequence >= self->header.buffer_sequence)
-        self->header.found_incomplete = false;
+        self->header.found_incomplete = LOSS_NONE;
     if ((rc = hp_priv_journal_note_synced(self, err)) || (rc = hp_priv_journal_flush(self, err)))
         return rc;
     /* A program that has given up privileges may be unable to remove it. A later open then does. */

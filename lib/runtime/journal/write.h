@@ -16,7 +16,9 @@ struct hp_priv_journal {
 
     struct hp_priv_claim file;
     char path[PATH_MAX], real_path[PATH_MAX];
-    char *absolute_path; /* with its links unresolved */
+    char noted_path[PATH_MAX]; /* where the buffer's note says that the file is */
+    char *absolute_path;       /* with its links unresolved */
+    uint64_t synced_change_ns; /* the file's time of last change, as the latest sync left it */
     int sync_error;
     struct journal_header header;
     uint64_t written_bytes; /* up to the end of the last whole record */

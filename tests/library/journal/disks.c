@@ -31,6 +31,34 @@ TEST(what_a_failed_sync_left_in_the_cache_reaches_the_disk_at_the_next_open)
     }
 }
 
+static bool drains_while_empty;
+
+static void crash_after_a_copy_is_put_back(void)
+{
+    assert_ok(hp_journal_open(&journal, path, NULL, &err));
+    append(1000);
+    assert_ok(hp_journal_sync(&journal, &err));
+    shell("cp $j copy && sleep 0.02 && : >$j && sync -f $j");
+    if (drains_while_empty)
+        assert_int_equal(hp_journal_drain(&journal, &err), -ESTALE);
+    shell("cat copy >>$j");
+    assert_ok(hp_journal_sync(&journal, &err));
+}
+
+TEST(a_sync_saves_a_file_that_was_filled_again_from_a_copy)
+{
+    volumes_begin();
+    for (size_t i = 0; i < 4; i++) {
+        struct volume *volume = volume_create(types[i % 2]);
+        put_on(volume);
+        drains_while_empty = i < 2;
+        assert_int_equal(run_in_child(crash_after_a_copy_is_put_back), 0);
+        volume_cut_power(volume);
+        assert_int_equal(read_all(), 1000);
+        unlink(buffer_path().text);
+    }
+}
+
 TEST(a_copy_with_the_same_inode_number_leaves_the_buffer_alone_whether_live_or_dead)
 {
     static struct hp_journal twin;

@@ -134,6 +134,9 @@ TEST(a_crashed_journal_is_missed_whatever_became_of_its_folder_or_its_link)
         const char *before, *after, *name;
     } cases[] = {
         {"cp -a d backup", "rm -r d && cp -a backup d", "d/j"},
+        {"cp -a d backup && rm d/j", "rm -r d && cp -a backup d", "d/j"},
+        {"cp -a d backup && rm d/j", "mv d gone && mv backup d", "d/j"},
+        {"cp d/j backup", "mv backup d/k && rm d/j", "d/k"},
         {"true", "rm -r d && mkdir d", "d/j"},
         {"true", "mv d e && rm e/j", "e/j"},
         {"mv d/j d/real && ln -s real d/j", "rm d/j", "d/j"},
@@ -149,6 +152,71 @@ TEST(a_crashed_journal_is_missed_whatever_became_of_its_folder_or_its_link)
         path = text_of("%s/%zu/%s", test_folder(), i, cases[i].name);
         reopen(0, 0, 0, true);
     }
+}
+
+static void crash_after_a_rename(void)
+{
+    open_with_records(3);
+    shell("mv $j new");
+    assert_ok(hp_journal_drain(&journal, &err));
+    append(2);
+}
+
+TEST(a_journal_that_was_renamed_before_the_crash_is_missed_under_its_new_name)
+{
+    name_it();
+    assert_int_equal(run_in_child(crash_after_a_rename), 0);
+    shell("rm new");
+    path = text_of("%s/new", test_folder());
+    reopen(0, 0, 0, true);
+}
+
+TEST(a_cut_is_reported_to_readers_until_a_writer_goes_on)
+{
+    name_it();
+    write_closed(3);
+    assert_int_equal(truncate(path, HEADER_BYTES + 2 * RECORD_BYTES), 0);
+    for (int restarts = 0; restarts < 2; restarts++) {
+        assert_ok(hp_journal_open(&journal, path, &small, &err));
+        assert_int_equal(read_all(), 2);
+        hp_priv_journal_leave(&journal);
+        assert_int_equal(read_all(), -EPROTO);
+        assert_contains(err.what, "is cut");
+    }
+    reopen(2, 0, 0, true);
+}
+
+TEST(journals_that_are_joined_are_refused_and_the_advice_splits_them)
+{
+    for (size_t i = 0; i < 6; i++) {
+        start_afresh(i);
+        write_closed(i / 2 * 3);
+        shell("mv $j second");
+        write_closed(3);
+        shell(i % 2 ? "printf torn | cat - second >>$j" : "cat second >>$j");
+        assert_int_equal(read_all(), -EPROTO);
+        assert_error(hp_journal_open(&journal, path, NULL, &err), -EPROTO, HP_CAUSE_FORMAT,
+                     "joined");
+        long byte = strtol(strstr(err.fix, "tail -c +") + strlen("tail -c +"), NULL, 10);
+        shell(text_of("tail -c +%ld $j | cmp - second", byte));
+    }
+}
+
+TEST(a_handle_that_moves_on_to_another_journal_reports_a_failed_close)
+{
+    name_it();
+    open_with_records(3);
+    append(2);
+    shell("cp $j saved && rm $j");
+    const char *next = text_of("%s/next", test_folder());
+    assert_error(hp_priv_journal_reopen(&journal, next, NULL, &err), -ESTALE, HP_CAUSE_NOT_FOUND,
+                 path);
+    shell("test ! -e next && mv saved $j");
+    assert_ok(hp_priv_journal_reopen(&journal, path, NULL, &err));
+    append(1);
+    shell("cp $j saved && mv saved $j");
+    assert_ok(hp_priv_journal_reopen(&journal, path, NULL, &err));
+    assert_int_equal(read_all(), 6);
 }
 
 TEST(an_emptied_journal_is_missed_by_a_buffer_without_a_note_too)
@@ -216,6 +284,24 @@ TEST(a_follower_reads_a_rotated_file_to_its_end_first_even_from_another_folder)
     write_closed(0);
     assert_int_equal(read_on(&reader, &count), -ESTALE);
     assert_int_equal(count, 5);
+    hp_journal_reader_close(&reader);
+}
+
+TEST(a_writer_and_a_follower_watch_their_name_in_a_folder_that_is_renamed)
+{
+    struct hp_journal_reader reader;
+    uint64_t count = 0;
+    name_it();
+    shell("mkdir d");
+    path = text_of("%s/d/j", test_folder());
+    open_with_records(3);
+    assert_ok(hp_journal_reader_open(&reader, path, &err));
+    shell("mv d e");
+    assert_ok(hp_journal_drain(&journal, &err));
+    assert_ok(read_on(&reader, &count));
+    shell("mv e/j e/old && cp e/old e/j");
+    assert_int_equal(hp_journal_drain(&journal, &err), -ESTALE);
+    assert_int_equal(read_on(&reader, &count), -ESTALE);
     hp_journal_reader_close(&reader);
 }
 
