@@ -42,6 +42,9 @@ function(hotpath_archive name)
         target_compile_options(${target} PRIVATE -ftls-model=initial-exec)
     else()
         add_library(${target} STATIC ${sources})
+        # A plugin that called into another file's copy would take that file's lifetime for its own,
+        # and would keep the other file loaded.
+        set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden)
     endif()
     add_library(hotpath::${name} ALIAS ${target})
     hotpath_own_target(${target})

@@ -180,8 +180,11 @@ static int refuse_access(const struct file *file)
         hp_priv_advise(
             file->err,
             "user %u made it, with group %u and mode %04o; have that user unlink it, and "
-            "start the writer first or give a mode that lets both ends write",
-            status.st_uid, status.st_gid, status.st_mode & 0777);
+            "%s",
+            status.st_uid, status.st_gid, status.st_mode & 0777,
+            status.st_mode & S_IWGRP
+                ? "run both ends with the same primary group, as `sg` does"
+                : "start the writer first or give a mode that lets both ends write");
     return rc;
 }
 

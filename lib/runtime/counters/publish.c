@@ -230,8 +230,9 @@ static int check_new(const struct hp_counters *counters, const char *name, size_
     for (size_t at = sizeof(struct counters_header); at < counters->memory.used_bytes;
          at += sizeof(struct counters_record) + record_at(counters, at)->value_bytes)
         if (!strcmp(record_at(counters, at)->name, name))
-            return hp_priv_fail(err, -EEXIST, HP_CAUSE_ARGUMENT, NULL, "%s already publishes %s",
-                                counters->name, name);
+            return hp_priv_fail(err, -EEXIST, HP_CAUSE_ARGUMENT,
+                                "add it once, and pass the handle to whatever counts in it",
+                                "%s already publishes %s", counters->name, name);
     if (counters->count == counters->max_count)
         return hp_priv_fail(err, -ENOSPC, HP_CAUSE_NO_SPACE, "raise opts.max_count",
                             "cannot add %s: all %zu counters are taken", name, counters->count);

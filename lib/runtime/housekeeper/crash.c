@@ -88,6 +88,10 @@ static bool is_finished(struct worker *worker)
     hp_priv_monitor_unlock(&worker->lock);
     if (!worker->rescue_run || crashed)
         stand_in(worker);
+    /* A thread that has started meanwhile may be in a run that began before the crash. */
+    if (!worker->rescue_run &&
+        (worker->rescue_run = hp_priv_worker_ask_if_sound(worker, has_crashed)))
+        return false;
     if (done || crashed)
         worker->rescue_run = UINT64_MAX;
     return done || crashed;

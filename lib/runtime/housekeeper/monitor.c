@@ -1,5 +1,7 @@
 #include "runtime/housekeeper/monitor.h"
 
+#include <hotpath/arch.h>
+
 #include "base/units.h"
 #include "os/os.h"
 
@@ -16,6 +18,7 @@ void hp_priv_monitor_lock(struct monitor *monitor)
     while (!__atomic_compare_exchange_n(&monitor->holder, &(pthread_t){0}, pthread_self(), false,
                                         __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
         hp_priv_sleep_ns(NAP_NS);
+    hp_priv_note_acquire(monitor);
 }
 
 /* The monitor may be freed as soon as it is unlocked. Waking its address is harmless even then. */
@@ -23,6 +26,7 @@ void hp_priv_monitor_unlock(struct monitor *monitor)
 {
     bool wakes = monitor->owes_wake_up;
     monitor->owes_wake_up = false;
+    hp_priv_note_release(monitor);
     __atomic_store_n(&monitor->holder, 0, __ATOMIC_SEQ_CST);
     if (wakes)
         syscall(SYS_futex, &monitor->changes, FUTEX_WAKE_PRIVATE, INT_MAX);

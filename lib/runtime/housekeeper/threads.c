@@ -2,6 +2,17 @@
 
 #include <sched.h>
 
+#define MIN_STACK_BYTES ((size_t)256 << 10)
+
+/* The stack for signals lies on the thread's own, whose default size follows `ulimit -s`. */
+static void size_stack(pthread_attr_t *attributes)
+{
+    size_t size_bytes = 0;
+    pthread_attr_getstacksize(attributes, &size_bytes);
+    if (size_bytes < MIN_STACK_BYTES + SIGNAL_STACK_BYTES)
+        pthread_attr_setstacksize(attributes, MIN_STACK_BYTES + SIGNAL_STACK_BYTES);
+}
+
 static int place(pthread_attr_t *attributes, const struct hp_cpuset *cpus)
 {
     int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
@@ -17,7 +28,7 @@ static int place(pthread_attr_t *attributes, const struct hp_cpuset *cpus)
 /* The signals of a fault cannot be put off, and must reach the program's handlers. */
 void hp_priv_block_signals(sigset_t *before)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
     sigset_t blocked;
     sigfillset(&blocked);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
@@ -32,6 +43,7 @@ int hp_priv_start_thread(pthread_t *thread, const struct hp_cpuset *cpus, void *
     sigset_t before;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
+    size_stack(&attributes);
     int error = cpus ? place(&attributes, cpus) : 0;
     hp_priv_block_signals(&before);
     if (!error)

@@ -137,6 +137,8 @@ static void *work(void *argument)
     hp_priv_use_signal_stack(signal_stack);
 
     hp_priv_monitor_lock(&worker->lock);
+    while (worker->is_starting)
+        hp_priv_monitor_await(&worker->lock, UINT64_MAX);
     while (!(worker->last_wanted && worker->last_done) && !worker->is_destroyed) {
         if (worker->asked > worker->done && !worker->running && !worker->given_up)
             run(worker);
@@ -162,18 +164,36 @@ static uint64_t note_request(struct worker *worker, enum request request)
     return worker->asked += !busy || request != RUN_UNLESS_BUSY;
 }
 
+/* Needs the lock, and lets go of it meanwhile: a new thread takes memory from the heap, which a
+ * crash may have left locked, and the last words must not wait for that.
+ */
+static int start_thread(struct worker *worker, const struct hp_cpuset *cpus)
+{
+    pthread_t thread = 0;
+    worker->is_starting = true;
+    hp_priv_monitor_unlock(&worker->lock);
+    int error = hp_priv_start_thread(&thread, cpus, work, worker);
+    hp_priv_monitor_lock(&worker->lock);
+    worker->thread = thread;
+    worker->has_thread = !error;
+    worker->is_starting = false;
+    hp_priv_monitor_announce(&worker->lock);
+    return error;
+}
+
 uint64_t hp_priv_worker_ask(struct worker *worker, enum request request,
                             const struct hp_cpuset *cpus)
 {
     hp_priv_monitor_lock(&worker->lock);
+    while (worker->is_starting)
+        hp_priv_monitor_await(&worker->lock, UINT64_MAX);
     uint64_t number = note_request(worker, request);
     if (worker->task.never_blocks) {
         if (!worker->running && !worker->last_done)
             run(worker);
     } else if (!worker->has_thread) {
         struct hp_error err;
-        int error = hp_priv_start_thread(&worker->thread, cpus, work, worker);
-        worker->has_thread = !error;
+        int error = start_thread(worker, cpus);
         if (error)
             end_run(worker, number, worker->last_wanted,
                     hp_priv_system(&err, error, "cannot start its thread"), &err);

@@ -53,7 +53,7 @@ struct worker {
     struct printed_text ahead;
 
     struct monitor lock; /* of all below; never held while a task runs */
-    bool has_thread, running;
+    bool is_starting, has_thread, running;
     pthread_t thread, runner;
     uint64_t asked, done; /* runs are numbered, and one serves all who asked before it began */
     bool flush_wanted, last_wanted, last_done;

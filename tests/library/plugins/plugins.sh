@@ -26,6 +26,9 @@ g++ host.o own.o "${static[@]}" -o host
 g++ host.o own.o "${static[@]}" -rdynamic -o exporting_host
 gcc host.o -o bare_host
 
+# A file that exported its copy would lend it to the others, and could then not be unloaded.
+! nm -D --defined-only a.so b.so exporting_host | grep ' hp_' || fail "the archives' symbols are exported"
+
 # takes HOST WORD...
 takes() {
     rm -f trace trace.1 events
@@ -103,6 +106,10 @@ logs 1 static_host :{set_up,keep_house,start,log_late}
 
 # A plugin's own housekeeper leaves no thread in a write, from which it would return to no code.
 takes host +./closed.so ./closed.so:{set_up,keep_house_on_a_full_pipe,log,stop_in_vain} -./closed.so :{empty_pipe,await_other_threads}
+
+# A plugin's housekeeper and guard leave nothing behind in a host that exports its symbols.
+takes exporting_host :check +./b.so ./b.so:{set_up,keep_house,start,log,stop,guard,enter,allow,leave} -./b.so
+(ulimit -s 128 && logs 1 host :{set_up,keep_house,start,catch,log,flush,stop})
 
 # A crash inside a guard that traps keeps its last words and its signal.
 for end in fault:132 abort:134; do

@@ -37,3 +37,32 @@ gcc -shared -fPIC -fsanitize=thread -I"$root/include" keeper.c "$bin/../lib/libh
 echo 'int main(void) { void *plugin = dlopen("./keeper.so", RTLD_NOW); return !plugin || dlclose(plugin); }' |
     gcc -fsanitize=thread -include dlfcn.h -xc - -o unloader
 ./unloader 2>said || fail "an exit after an unload failed: $(cat said)"
+
+# What a plugin's destructor logs is printed on the unloading thread, and written on the task's own.
+cat >farewell.c <<'END'
+#include <hotpath/log.h>
+struct hp_log *to;
+__attribute__((destructor)) static void leave(void) { HP_LOG(to, "farewell %d", 1); }
+END
+cat >reloader.cpp <<'END'
+#include <hotpath/process.hpp>
+#include <dlfcn.h>
+int main()
+{
+    hp::process process;
+    hp::process_opts opts;
+    opts.keeper.period_ns = 200000;
+    int rc = process.start("reloader", -1, 1, &opts, nullptr);
+    for (int i = 0; !rc && i < 20; i++) {
+        void *plugin = dlopen("./farewell.so", RTLD_NOW);
+        *static_cast<hp_log **>(dlsym(plugin, "to")) = &process.log;
+        rc = process.keeper.flush(nullptr) || dlclose(plugin);
+    }
+    return rc;
+}
+END
+flags=(-fsanitize=thread -I"$root/include" "$bin/../lib/libhotpath.a" -lnuma)
+gcc -shared -fPIC farewell.c "${flags[@]}" -o farewell.so
+g++ -std=c++17 reloader.cpp "${flags[@]}" -o reloader
+./reloader >lines 2>said || fail "a destructor that logs: $(head -n 40 said)"
+(($(grep -c farewell lines) == 20)) || fail "the log has $(cat lines)"

@@ -147,6 +147,19 @@ TEST(each_fatal_signal_writes_everything_and_then_kills)
     expect(SIGABRT, (struct plan){.crash = corrupt_heap});
 }
 
+static void corrupt_heap_while_threads_start(void)
+{
+    assert_ok(hp_housekeeper_start(&keeper, NULL, -1, &err));
+    corrupt_heap();
+}
+
+TEST(a_crash_in_the_heap_while_the_tasks_threads_start_writes_everything)
+{
+    for (int round = 0; round < 20; round++)
+        expect(SIGABRT,
+               (struct plan){.crash = corrupt_heap_while_threads_start, .patience_ns = 5000 * MS});
+}
+
 static size_t *flushed_lines;
 static useconds_t delay_us;
 
