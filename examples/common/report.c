@@ -1,6 +1,7 @@
 #include "common/report.h"
 #include "common/cli.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -13,6 +14,17 @@ json_t *report_counts(const struct report_count *counts)
                             counts->value > INT64_MAX ? json_null()
                                                       : json_integer((json_int_t)counts->value));
     return object;
+}
+
+json_t *report_text(const char *text)
+{
+    json_t *string = json_string(text);
+    char *plain = string ? NULL : strdup(text);
+    for (char *at = plain; at && *at; at++)
+        *at = (char)(*at & 0x80 ? '?' : *at);
+    string = plain ? json_string(plain) : string;
+    free(plain);
+    return string;
 }
 
 json_t *report_summary(const struct hp_hist *hist)

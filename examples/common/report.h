@@ -16,6 +16,9 @@ struct report_count {
 #define REPORT_COUNTS(...) report_counts((const struct report_count[]){__VA_ARGS__, {NULL, 0}})
 json_t *report_counts(const struct report_count *counts);
 
+/* JSON takes only UTF-8. In any other text, each byte beyond ASCII becomes a question mark. */
+json_t *report_text(const char *text);
+
 /* The count and percentiles, which are null without samples. */
 json_t *report_summary(const struct hp_hist *hist);
 

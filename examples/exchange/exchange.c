@@ -157,7 +157,7 @@ static json_t *make_report(struct exchange *exchange)
     const struct hp_pacer *pacer = &exchange->pacer;
     const char *path = options->source.feed;
     json_t *feed =
-        path ? json_string(basename(path))
+        path ? report_text(basename(path))
              : json_sprintf("generated, seed %llu", (unsigned long long)options->source.seed);
     json_t *report = host_report(&exchange->host);
     json_object_update_new(

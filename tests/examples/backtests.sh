@@ -9,8 +9,8 @@ backtest() {
 
 mkdir days
 "$bin/exchange" write day --messages 300000
-"$bin/exchange" write - --messages 100000 --seed 2 | gzip >days/monday.itch.gz
-"$bin/exchange" write - --messages 100000 --seed 3 | gzip >days/tuesday.itch.gz
+"$bin/exchange" write - --messages 100000 --seed 2 | gzip >days/day.monday
+"$bin/exchange" write - --messages 100000 --seed 3 | gzip >days/day.tuesday
 
 for strategy in follow quote; do
     backtest day --strategy $strategy --out first/run >first.txt
@@ -37,6 +37,7 @@ holds gross/run.json '[.ledger.symbols[].position] | min >= 0'
 refuses 1 "trading was halted: the day's loss" backtest day --set limits.loss_dollars=1 --out lost
 grep -q "^halted  *at 09:30:00: the day's loss" stdout || fail "the summary does not say so"
 holds lost/run.json '.refused.halted > 0 and (.halted | test("loss"))'
+"$bin/hotpath" report lost | grep -q "lost was halted.*the day's loss" || fail "the report does not say so"
 symbol=$(sed -n 2p gross/fills.csv | cut -d, -f2)
 printf 'symbol,shares,cost\n%s,-300,1\nELSE,7,2.5\n' "$symbol" >held.csv
 backtest day --positions held.csv --set limits.order_shares=0 --set "limits.$symbol.order_shares=100" --out held >/dev/null
@@ -61,6 +62,16 @@ refuses 1 'order_shares takes plain digits' backtest day --set limits.order_shar
 refuses 1 'takes SECTION.NAME=VALUE' backtest day --set order_shares=1
 refuses 2 '--latency-us takes a whole number' backtest day --latency-us -1
 refuses 1 'cannot make the folder day/out' backtest day --out day/out
+
+# The decisions overwrite no other file of the run, may lie in its new folder, and fail it if they are lost.
+refuses 1 'which is the input' backtest day --config desk.ini --decisions desk.ini
+refuses 1 'which is the input' backtest day --positions held.csv --decisions ./held.csv
+refuses 1 'which is a result of --out' backtest day --out set --decisions set/fills.csv
+refuses 1 'cannot write /dev/full' backtest day --out set --decisions /dev/full
+holds set/run.json '.incomplete | test("/dev/full")'
+ln -s day $'d\xffy'
+backtest $'d\xffy' --latency-us 1000000 --out new --decisions new/orders.csv | head -n 1 | same - <(head -n 1 first.txt)
+holds new/run.json '.conditions.feed == "d?y"'
 
 # A day that is cut gives no result that could pass for the whole day's.
 head -c 5000001 day >part

@@ -5,6 +5,7 @@ void order_entry_on_event(void *listener, const struct market_event *event, cons
 {
     struct order_entry *entry = listener;
     entry->gateway.tick = *tick;
+    entry->gateway.account.ledger.is_after_hours = tick->is_after_hours || tick->is_closed;
     if (HP_UNLIKELY(tick->follows_snapshot))
         context_mark_all(&entry->context);
     context_on_event(&entry->context, event);
@@ -101,6 +102,7 @@ bool order_entry_take(struct order_entry *entry, const struct input *input, stru
                                         feed.is_stale,
                                         .is_closed = feed.is_closed,
                                         .is_after_hours = feed.is_after_hours};
+    entry->gateway.account.ledger.is_after_hours = feed.is_after_hours || feed.is_closed;
     if (HP_LIKELY(input->kind == INPUT_TIME) && !on_time(entry, input, feed.is_lost))
         return false;
     entry->was_trading &= !entry->gateway.halts; /* a tick may have halted it */

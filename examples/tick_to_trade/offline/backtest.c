@@ -118,6 +118,7 @@ static void end_day(struct backtest *backtest)
     struct playback *playback = &backtest->playback;
     uint64_t *halted_count = &playback->desk.engine.orders.gateway.verdicts[REFUSED_HALTED];
     uint64_t halted_before = *halted_count;
+    backtest->scorecard.feed_end_ns = playback->now_ns - playback->latency_ns;
     playback_put(playback, INPUT_HALT, HALT_STOP);
     while (playback->first < playback->end) {
         move_to(backtest, playback_next_request_ns(playback));
@@ -207,8 +208,12 @@ int run_backtest(const struct engine_options *engine_options,
     memset(&backtest, 0, sizeof backtest);
     playback->latency_ns = options->latency_us * NS_PER_US;
     backtest.account = &engine->orders.gateway.account;
-    scorecard_remove_files(options);
-    int rc = playback_open(playback, engine_options, path, options->session, err);
+    int rc = scorecard_prepare_folder(options, err);
+    if (rc)
+        return rc;
+    rc = playback_open(playback, engine_options, path, options->session, err);
+    if (!rc)
+        rc = scorecard_check_decisions(options, engine_options->decisions, err);
     if (!rc)
         rc = matcher_open(&backtest.matcher, &engine->feeds.market, MAX_OPEN_ORDERS,
                           (struct matcher_calls){on_fill, on_expiry, &backtest}, err);
@@ -216,6 +221,8 @@ int run_backtest(const struct engine_options *engine_options,
         rc = play(&backtest, err);
         if (playback->has_started)
             end_day(&backtest);
+        rc = output_close(playback->desk.decisions, engine_options->decisions, rc, err);
+        playback->desk.decisions = NULL;
         rc = scorecard_close(&backtest.scorecard, engine_options->books ? stderr : stdout, rc, err);
     }
     const char *fault = gateway_fault(&engine->orders.gateway);

@@ -60,6 +60,8 @@ static int recognise(struct feed_file *file, const char *session, struct hp_erro
     if (is_packed && !(file->stream = gzip_open(file->stream)))
         return file_error(err, "unpack", file->path);
     magic = is_packed ? peek(file->stream) : magic;
+    if (cli_interrupted())
+        return hp_error_set(err, -EINTR, HP_CAUSE_SYSTEM, NULL, "stopped by a signal");
     if (magic == JOURNAL_MAGIC)
         return hp_error_set(err, -EPROTO, HP_CAUSE_FORMAT,
                             "only replay reads what --inputs recorded, and only from a plain file",

@@ -73,8 +73,10 @@ int playback_open(struct playback *playback, const struct engine_options *option
                                              order_protocols[0]->bounds, options->capacities,
                                              .feed_lacks_us = true},
                        err);
-    if (!rc)
-        rc = output_check(options->decisions, path, err);
+    rc = rc ? rc : output_check(options->decisions, path, err);
+    rc = rc ? rc : output_check(options->decisions, options->positions, err);
+    for (size_t i = 0; !rc && i < options->configs.count; i++)
+        rc = output_check(options->decisions, options->configs.items[i], err);
     return rc ? rc : desk_open_decisions(&playback->desk, options->decisions, err);
 }
 

@@ -50,12 +50,28 @@ static int make_folder(const char *folder, struct hp_error *err)
     return 0;
 }
 
-void scorecard_remove_files(const struct backtest_options *options)
+static const char *const file_names[] = {"run.json", "fills.csv", "series.csv", "report.html"};
+#define FILE_COUNT (sizeof file_names / sizeof *file_names)
+
+int scorecard_prepare_folder(const struct backtest_options *options, struct hp_error *err)
 {
-    static const char *const names[] = {"run.json", "fills.csv", "series.csv", "report.html"};
-    bool is_usable = options->out && *options->out && strlen(options->out) < PATH_MAX / 2;
-    for (size_t i = 0; is_usable && i < sizeof names / sizeof *names; i++)
-        unlink(path_of(options, names[i]).text);
+    int rc = options->out ? make_folder(options->out, err) : 0;
+    for (size_t i = 0; !rc && options->out && i < FILE_COUNT; i++)
+        unlink(path_of(options, file_names[i]).text);
+    return rc;
+}
+
+int scorecard_check_decisions(const struct backtest_options *options, const char *decisions,
+                              struct hp_error *err)
+{
+    for (size_t i = 0; options->out && decisions && i < FILE_COUNT; i++) {
+        const struct path path = path_of(options, file_names[i]);
+        if (!access(path.text, F_OK))
+            return hp_error_set(err, -EEXIST, HP_CAUSE_ARGUMENT, "name another file",
+                                "will not write the decisions to %s, which is a result of --out",
+                                path.text);
+    }
+    return 0;
 }
 
 int scorecard_open(struct scorecard *card, const struct playback *playback,
@@ -67,10 +83,10 @@ int scorecard_open(struct scorecard *card, const struct playback *playback,
                                .fee = micros_of_dollars(options->fee),
                                .rebate = micros_of_dollars(options->rebate),
                                .row_spacing_ns = NS_PER_MS};
-    int rc = options->out ? make_folder(options->out, err) : 0;
-    if (rc || !options->out)
-        return rc;
-    if (!(rc = output_open(&card->fills, path_of(card->options, "fills.csv").text, err)))
+    if (!options->out)
+        return 0;
+    int rc = output_open(&card->fills, path_of(card->options, "fills.csv").text, err);
+    if (!rc)
         fputs("time_ns,symbol,side,shares,price,liquidity,fee,order\n", card->fills);
     return rc;
 }
@@ -196,7 +212,7 @@ static json_t *make_report(const struct scorecard *card)
                                          {"orders_refused", gateway_refusals(gateway)}));
     json_object_update_new(
         run, json_pack("{so s{so? so? sI sf sf} so so}", "refused", report_refusals(gateway),
-                       "conditions", "feed", json_string(basename(playback->file.path)), "strategy",
+                       "conditions", "feed", report_text(basename(playback->file.path)), "strategy",
                        json_string(playback->strategy->name), "latency_us",
                        (json_int_t)card->options->latency_us, "fee", dollars_of_micros(card->fee),
                        "rebate", dollars_of_micros(card->rebate), "settings",
@@ -211,7 +227,7 @@ static void print_summary(const struct scorecard *card, FILE *out)
     int64_t profit = ledger_profit(card->ledger);
     const struct market *market = &card->playback->desk.engine.feeds.market;
     fprintf(out, "feed       %" PRIu64 " messages over %.3f s, %s\n", market->messages,
-            (double)(card->rows[card->row_count - 1].time_ns - card->rows->time_ns) / NS_PER_S,
+            (double)(card->feed_end_ns - card->rows->time_ns) / NS_PER_S,
             market->after_hours || market->closed ? "past the close"
                                                   : "which end before the close");
     fprintf(out, "profit     %.2f before fees, %.2f after\n", dollars_of(profit),
@@ -259,10 +275,8 @@ int scorecard_close(struct scorecard *card, FILE *out, int rc, struct hp_error *
     int written = write_series(card, rc ? &unwritten : err);
     rc = rc ? rc : written;
     json_t *run = make_report(card);
-    if (rc) {
-        json_t *why = json_string(err->what);
-        json_object_set_new(run, "incomplete", why ? why : json_string("the backtest failed"));
-    }
+    if (rc)
+        json_object_set_new(run, "incomplete", report_text(err->what));
     written = report_write(run, path_of(card->options, "run.json").text, rc ? &unwritten : err);
     return rc ? rc : written;
 }

@@ -20,7 +20,8 @@ struct scorecard {
     micros peak, drawdown; /* of the profit after fees */
     int64_t peak_exposure;
     uint64_t orders_entered, orders_filled;
-    uint64_t shares[2]; /* taken, and made */
+    uint64_t shares[2];   /* taken, and made */
+    uint64_t feed_end_ns; /* the requests that are then on their way arrive later */
 
     /* Rows are evenly spaced. When there are too many, every second one is dropped. */
     uint64_t next_row_ns, row_spacing_ns;
@@ -32,10 +33,15 @@ struct scorecard {
     } rows[MAX_SERIES_ROWS + 1];
 };
 
-/* So that an earlier backtest's results cannot pass for those of one that fails. */
-void scorecard_remove_files(const struct backtest_options *options);
+/* Makes the folder, and removes an earlier backtest's results, so that they cannot pass for those
+ * of one that fails.
+ */
+int scorecard_prepare_folder(const struct backtest_options *options, struct hp_error *err);
 
-/* Makes the folder. */
+/* Once the file of decisions has been made, refuses it if it has the place of a result. */
+int scorecard_check_decisions(const struct backtest_options *options, const char *decisions,
+                              struct hp_error *err);
+
 int scorecard_open(struct scorecard *card, const struct playback *playback,
                    const struct backtest_options *options, struct hp_error *err);
 

@@ -107,6 +107,10 @@ void ledger_mark(struct ledger *ledger, struct holding *holding, const struct bo
     int64_t bid = book ? best_price(book, BID) : 0, ask = book ? best_price(book, ASK) : 0;
     bool is_tight = bid && ask && 10 * magnitude(ask - bid) <= bid;
     uint32_t mark = is_tight ? (uint32_t)((bid + ask) / 2) : traded_price;
+    if (HP_UNLIKELY(ledger->is_after_hours) && is_tight && holding->mark) {
+        int64_t bounded = holding->mark < bid ? bid : holding->mark > ask ? ask : holding->mark;
+        mark = traded_price ? traded_price : (uint32_t)bounded;
+    }
     if (!mark && holding->awaits_opening_price && !holding->mark && !holding->is_unvalued) {
         holding->is_unvalued = true;
         ledger->unvalued++;

@@ -58,6 +58,8 @@ struct ledger {
     uint32_t positions; /* symbols that are not flat */
     uint32_t unvalued;  /* carried positions with no cost, whose books have shown no price yet */
 
+    bool is_after_hours;
+
     /* The carried positions that have got their opening price, as a list from the latest. */
     const struct holding *last_priced;
 };
@@ -80,6 +82,9 @@ void ledger_undo(struct ledger *ledger, struct holding *holding, int64_t shares,
 /* Marks the position at the middle of the book, while the spread is within a tenth of the bid.
  * A wider book may hold only stub quotes. Then, or if book is NULL, it takes the price of a trade
  * that has just happened, or if traded_price is 0, keeps the mark that it has.
+ *
+ * After market hours the book empties, and its middle means nothing. A trade then sets the mark,
+ * and the book only keeps it between the bid and the offer.
  */
 void ledger_mark(struct ledger *ledger, struct holding *holding, const struct book *book,
                  uint32_t traded_price);

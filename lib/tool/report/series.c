@@ -327,6 +327,8 @@ static int load_chart(struct report *report, const char *folder, const char *nam
     const char *why = json_string_value(json_object_get(chart->summary, "incomplete"));
     if (why && !has_any(folder, ".trace"))
         report_warn(report, "%s is incomplete: %s", name, why);
+    if ((why = json_string_value(json_object_get(chart->summary, "halted"))))
+        report_warn(report, "%s was halted, and did not trade all day: %s", name, why);
     return rc == -EPROTO ? 0 : rc;
 }
 

@@ -303,6 +303,20 @@ TEST(the_drawdown_sees_each_fill_and_the_mark_ignores_an_old_print)
     assert_true(fabs(figure("drawdown") - (100 * (10.02 - 9.955) + 0.30)) < 1e-9);
 }
 
+TEST(a_book_that_empties_after_the_close_moves_no_mark_but_a_trade_or_a_better_bid_does)
+{
+    const struct {
+        const char *last;
+        double mark;
+    } cases[] = {{"950 D 4", 10.00}, {"950 P 1 1001", 10.01}, {"950 A 5 B 100 1001", 10.01}};
+    for (size_t i = 0; i < 2 * sizeof cases / sizeof *cases; i++) {
+        EXPECT_FILLS("150 B,50,10.0200,taker\n", "0 A 3 B 100 920", "0 A 4 S 100 1050",
+                     "100 take 50 1002", i % 2 ? "800 S E" : "800 S M", "900 D 1",
+                     cases[i / 2].last);
+        assert_true(fabs(figure("profit") - 50 * (cases[i / 2].mark - 10.02)) < 1e-9);
+    }
+}
+
 TEST(timers_run_on_the_feeds_time_from_its_first_message)
 {
     backtest("ticker", DAY("3500000 P 5 1000"));
