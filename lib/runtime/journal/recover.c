@@ -93,17 +93,23 @@ static int join_buffer(struct recovery *self, const char *buffer_path, uint64_t 
     return 0;
 }
 
+/* Whether the buffer's file is still where its writer last saw it. */
+static bool has_its_file(const struct found_buffer *buffer)
+{
+    struct journal_header original;
+    return hp_priv_journal_peek_header(buffer->note.path, &original) &&
+           original.buffer_id == buffer->id;
+}
+
 /* Without a note, a file that is not the buffer's own may have been copied or moved. It is taken
  * for a move, and gets the records, only if the buffer is there to be read and has no writer.
  */
 static bool is_copy(const struct recovery *self, const struct found_buffer *buffer, bool owns)
 {
-    struct journal_header original;
     if (!buffer->has_note)
         return buffer->is_live || (!owns && eaccess(buffer->path.text, R_OK));
     return !owns && !hp_priv_shared_leads_to(buffer->note.path, self->journal->file.fd) &&
-           hp_priv_journal_peek_header(buffer->note.path, &original) &&
-           original.buffer_id == buffer->id;
+           has_its_file(buffer);
 }
 
 static int examine_buffer(struct recovery *self, uint64_t position, struct hp_error *err)
@@ -131,22 +137,29 @@ static int examine_buffer(struct recovery *self, uint64_t position, struct hp_er
     return join_buffer(self, buffer.path.text, position, err);
 }
 
-/* A stray is a dead writer's buffer that was made for this file, this name or this journal, and
- * that the file does not name.
- */
-static bool is_stray(const struct recovery *self, const struct found_buffer *buffer)
+/* Whether the buffer was made for this file, or for this name. */
+static bool was_made_here(const struct recovery *self, const struct found_buffer *buffer)
 {
     const struct buffer_note *theirs = &buffer->note, *ours = &self->note;
-    if (buffer->is_live || buffer->id == self->journal->header.buffer_id)
-        return false;
     if (!buffer->has_note)
         return self->existed && !self->has_header && buffer->inode == ours->file.inode;
     bool same_place = is_same_file(&theirs->folder, &ours->folder) &&
                       !strcmp(basename(theirs->path), basename(ours->path));
     bool same_path =
         !strcmp(theirs->path, ours->path) || theirs->name_checksum == ours->name_checksum;
-    return is_same_file(&theirs->file, &ours->file) || same_place || same_path ||
-           (ours->journal_id && theirs->journal_id == ours->journal_id);
+    return is_same_file(&theirs->file, &ours->file) || same_place || same_path;
+}
+
+/* A stray is a dead writer's buffer that the file does not name, although it was made here, or for
+ * another copy of this journal that has gone.
+ */
+static bool is_stray(const struct recovery *self, const struct found_buffer *buffer)
+{
+    if (buffer->is_live || buffer->id == self->journal->header.buffer_id)
+        return false;
+    return was_made_here(self, buffer) ||
+           (buffer->has_note && self->note.journal_id &&
+            buffer->note.journal_id == self->note.journal_id && !has_its_file(buffer));
 }
 
 static bool report_stray(const struct found_buffer *buffer, void *self)
@@ -160,20 +173,31 @@ static bool report_stray(const struct found_buffer *buffer, void *self)
     return true;
 }
 
-/* A stray that was in use stays, since its file may turn up under another name. */
-static bool settle_stray(const struct found_buffer *buffer, void *self)
+/* A copy under another name leaves the loss to be reported under the buffer's own name as well. */
+static void mark_reported(const struct recovery *self, const struct found_buffer *buffer)
 {
+    struct buffer_note note = buffer->note;
+    if (was_made_here(self, buffer))
+        note.stage = BUFFER_REPORTED;
+    else
+        note.journal_id = 0;
+    int fd = open(buffer->path.text, O_WRONLY | HP_PRIV_SHARED_FLAGS);
+    if (fd >= 0) {
+        hp_priv_journal_write_note(fd, &note);
+        close(fd);
+    }
+}
+
+/* A stray that was in use stays, since its file may turn up under another name. */
+static bool settle_stray(const struct found_buffer *buffer, void *context)
+{
+    const struct recovery *self = context;
     if (!buffer->has_note || !is_stray(self, buffer))
         return false;
-    if (buffer->note.stage == BUFFER_UNUSED) {
+    if (buffer->note.stage == BUFFER_UNUSED && was_made_here(self, buffer))
         unlink(buffer->path.text);
-    } else if (((struct recovery *)self)->found.incomplete) {
-        int fd = open(buffer->path.text, O_WRONLY | HP_PRIV_SHARED_FLAGS);
-        if (fd >= 0) {
-            hp_priv_journal_set_stage(fd, BUFFER_REPORTED);
-            close(fd);
-        }
-    }
+    else if (buffer->note.stage == BUFFER_IN_USE && self->found.incomplete)
+        mark_reported(self, buffer);
     return false;
 }
 

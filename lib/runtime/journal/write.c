@@ -255,10 +255,19 @@ static int save(struct hp_priv_journal *self, bool syncs, struct hp_error *err)
     return rc ? rc : synced;
 }
 
+/* The first record after a cut accepts the loss. It is synced at once, or a power cut would make
+ * readers refuse the file again.
+ */
+static bool accepts_cut(const struct hp_priv_journal *self)
+{
+    return self->header.found_incomplete == LOSS_OF_SYNCED &&
+           self->header.synced_sequence < self->header.buffer_sequence;
+}
+
 int hp_priv_journal_drain(struct hp_priv_journal *self, bool syncs, struct hp_error *err)
 {
     note_rename(self);
-    int rc = save(self, syncs, err);
+    int rc = save(self, syncs || accepts_cut(self), err);
     if (rc || buffer_is_in_place(self))
         return rc;
     return hp_priv_fail(err, -ENOENT, HP_CAUSE_NOT_FOUND,

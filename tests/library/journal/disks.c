@@ -59,6 +59,29 @@ TEST(a_sync_saves_a_file_that_was_filled_again_from_a_copy)
     }
 }
 
+static void crash_after_going_on(void)
+{
+    assert_ok(hp_journal_open(&journal, path, NULL, &err));
+    assert_true(journal.recovery.incomplete);
+    append(1);
+    assert_ok(hp_journal_drain(&journal, &err));
+}
+
+TEST(a_power_cut_does_not_bring_back_a_cut_that_a_writer_has_accepted)
+{
+    volumes_begin();
+    for (size_t i = 0; i < 2; i++) {
+        struct volume *volume = volume_create(types[i]);
+        put_on(volume);
+        write_closed(3);
+        assert_int_equal(truncate(path, HEADER_BYTES + 2 * RECORD_BYTES), 0);
+        assert_int_equal(run_in_child(crash_after_going_on), 0);
+        volume_cut_power(volume);
+        unlink(buffer_path().text);
+        assert_int_equal(read_all(), 3);
+    }
+}
+
 TEST(a_copy_with_the_same_inode_number_leaves_the_buffer_alone_whether_live_or_dead)
 {
     static struct hp_journal twin;

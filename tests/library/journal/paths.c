@@ -154,6 +154,28 @@ TEST(a_crashed_journal_is_missed_whatever_became_of_its_folder_or_its_link)
     }
 }
 
+TEST(the_open_of_a_copy_does_not_use_up_the_news_that_the_original_is_gone)
+{
+    const struct {
+        const char *before_crash, *before_copy_opens;
+        uint64_t copy_count;
+    } cases[] = {{"true", "cp $j copy", 6}, {"cp $j copy", "rm $j", 0}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        start_afresh(i);
+        const char *original = path;
+        write_closed(0);
+        shell(cases[i].before_crash);
+        assert_int_equal(run_in_child(crash), 0);
+        shell(cases[i].before_copy_opens);
+        path = text_of("%s/copy", test_folder());
+        reopen(cases[i].copy_count, 0, 0, true);
+        reopen(cases[i].copy_count + 1, 0, 0, false);
+        path = original;
+        shell("rm -f $j copy");
+        reopen(0, 0, 0, true);
+    }
+}
+
 static void crash_after_a_rename(void)
 {
     open_with_records(3);
