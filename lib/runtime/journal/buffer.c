@@ -127,6 +127,13 @@ bool hp_priv_journal_owns_buffer(int fd, const struct found_buffer *buffer)
     return buffer->has_note ? is_same_file(&file, &buffer->note.file) : file.inode == buffer->inode;
 }
 
+bool hp_priv_journal_buffer_has_file(const struct found_buffer *buffer)
+{
+    struct journal_header header;
+    return hp_priv_journal_peek_header(buffer->note.path, &header) &&
+           header.buffer_id == buffer->id;
+}
+
 ssize_t hp_priv_journal_write_note(int fd, const struct buffer_note *note)
 {
     return pwrite(fd, note, sizeof *note, note_offset(fd));

@@ -66,6 +66,9 @@ bool hp_priv_journal_find_buffer(const struct journal_header *header, struct fou
 /* Whether the buffer was made for the very file that is open as fd, and not for a twin of it. */
 bool hp_priv_journal_owns_buffer(int fd, const struct found_buffer *buffer);
 
+/* Whether the buffer's file is still where its writer last saw it. The buffer must have a note. */
+bool hp_priv_journal_buffer_has_file(const struct found_buffer *buffer);
+
 /* fd is the buffer's. Both return as pwrite() does. */
 ssize_t hp_priv_journal_write_note(int fd, const struct buffer_note *note);
 ssize_t hp_priv_journal_set_stage(int fd, enum buffer_stage stage);

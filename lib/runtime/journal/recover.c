@@ -93,14 +93,6 @@ static int join_buffer(struct recovery *self, const char *buffer_path, uint64_t 
     return 0;
 }
 
-/* Whether the buffer's file is still where its writer last saw it. */
-static bool has_its_file(const struct found_buffer *buffer)
-{
-    struct journal_header original;
-    return hp_priv_journal_peek_header(buffer->note.path, &original) &&
-           original.buffer_id == buffer->id;
-}
-
 /* Without a note, a file that is not the buffer's own may have been copied or moved. It is taken
  * for a move, and gets the records, only if the buffer is there to be read and has no writer.
  */
@@ -109,7 +101,7 @@ static bool is_copy(const struct recovery *self, const struct found_buffer *buff
     if (!buffer->has_note)
         return buffer->is_live || (!owns && eaccess(buffer->path.text, R_OK));
     return !owns && !hp_priv_shared_leads_to(buffer->note.path, self->journal->file.fd) &&
-           has_its_file(buffer);
+           hp_priv_journal_buffer_has_file(buffer);
 }
 
 static int examine_buffer(struct recovery *self, uint64_t position, struct hp_error *err)
@@ -157,9 +149,9 @@ static bool is_stray(const struct recovery *self, const struct found_buffer *buf
 {
     if (buffer->is_live || buffer->id == self->journal->header.buffer_id)
         return false;
-    return was_made_here(self, buffer) ||
-           (buffer->has_note && self->note.journal_id &&
-            buffer->note.journal_id == self->note.journal_id && !has_its_file(buffer));
+    return was_made_here(self, buffer) || (buffer->has_note && self->note.journal_id &&
+                                           buffer->note.journal_id == self->note.journal_id &&
+                                           !hp_priv_journal_buffer_has_file(buffer));
 }
 
 static bool report_stray(const struct found_buffer *buffer, void *self)

@@ -143,10 +143,8 @@ static void add_file(struct objects *objects, const char *path)
         struct object *object =
             add(objects, path, name_of(path), is_buffer ? "journal_buffer" : kind->name);
         if (is_buffer && buffer.has_note) {
-            struct journal_header header;
             object->journal = allocated(strdup(buffer.note.path));
-            object->journal_is_there = hp_priv_journal_peek_header(object->journal, &header) &&
-                                       header.buffer_id == buffer.id;
+            object->journal_is_there = hp_priv_journal_buffer_has_file(&buffer);
         }
         if (kind->read(object, &err))
             object->problem = allocated(strdup(err.what));
